@@ -1,0 +1,157 @@
+#include "sconce/tests/support/compare.h"
+
+#include <cmath>
+
+#include "sconce/devices/status.h"
+#include "sconce/devices/tensor_encoding.h"
+
+namespace sconce::test {
+namespace {
+
+double default_tolerance(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat64:
+    case DType::kComplex128:
+      return 1e-9;
+    case DType::kFloat32:
+    case DType::kComplex64:
+      return 2e-4;
+    case DType::kFloat16:
+    case DType::kComplex32:
+      return 1e-2;
+    case DType::kBFloat16:
+      return 4e-2;
+    default:
+      return 0;
+  }
+}
+
+double magnitude(Scalar x) { return std::hypot(x.to_double(), x.imag()); }
+
+bool is_close(double got, double want, double bound) {
+  if (std::isnan(want)) return std::isnan(got);
+  return got == want || (std::isfinite(want) && std::abs(got - want) <= bound);
+}
+
+bool is_close(Scalar got, Scalar want, double tolerance, double rms) {
+  if (want.is_int() || want.is_bool()) return got.to_int() == want.to_int();
+  const double bound = tolerance * (rms + (std::isfinite(magnitude(want)) ? magnitude(want) : 0));
+  return is_close(got.to_double(), want.to_double(), bound) &&
+         is_close(got.imag(), want.imag(), bound);
+}
+
+// Elements that have no arithmetic come as their bytes.
+absl::StatusOr<std::vector<Scalar>> elements_of(const Tensor& x) {
+  const size_t width = element_size(x.dtype());
+  std::vector<uint8_t> bytes(x.numel() * width);
+  SCONCE_RETURN_IF_ERROR(x.copy_to(bytes.data(), x.numel(), x.dtype()));
+  const DType dtype = has_arithmetic(x.dtype()) ? x.dtype() : DType::kUInt8;
+  std::vector<Scalar> elements;
+  for (size_t at = 0; at < bytes.size(); at += width) {
+    elements.push_back(Scalar::load(dtype, &bytes[at]));
+  }
+  return elements;
+}
+
+double root_mean_square(const std::vector<Scalar>& elements) {
+  double norm = 0;
+  double count = 0;
+  for (const Scalar& x : elements) {
+    if (!std::isfinite(magnitude(x))) continue;
+    norm = std::hypot(norm, magnitude(x));
+    ++count;
+  }
+  return count == 0 ? 0 : norm / std::sqrt(count);
+}
+
+absl::Status compare_elements(const Tensor& got, const Tensor& want, double tolerance) {
+  SCONCE_ASSIGN_OR_RETURN(const std::vector<Scalar> mine, elements_of(got));
+  SCONCE_ASSIGN_OR_RETURN(const std::vector<Scalar> theirs, elements_of(want));
+  const double rms = root_mean_square(theirs);
+  for (size_t i = 0; i < mine.size(); ++i) {
+    SCONCE_REQUIRE(is_quantized(want.dtype())
+                       ? is_close(mine[i].to_double(), theirs[i].to_double(), tolerance)
+                       : is_close(mine[i], theirs[i], tolerance, rms),
+                   "element ", i, " of ", got, " is ", Value(mine[i]), ", not ", Value(theirs[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status compare_encodings(const Encoding& got, const Encoding& want, Comparison how) {
+  SCONCE_REQUIRE(is_close(got.scale, want.scale, 1e-6 * want.scale) &&
+                     got.zero_point == want.zero_point && got.axis == want.axis,
+                 "scale, zero point and axis are ", got.scale, ", ", got.zero_point, ", ", got.axis,
+                 ", not ", want.scale, ", ", want.zero_point, ", ", want.axis);
+  SCONCE_REQUIRE(got.parts.size() == want.parts.size(), "the encodings differ");
+  how.strides = false;
+  for (size_t i = 0; i < got.parts.size(); ++i) {
+    SCONCE_RETURN_IF_ERROR(compare_tensors(got.parts[i], want.parts[i], how));
+  }
+  return absl::OkStatus();
+}
+
+// The stride of a dimension with one index, or of a tensor with no elements, means nothing.
+bool same_strides(const Tensor& got, const Tensor& want) {
+  for (int64_t d = 0; d < got.dim() && got.numel() > 0; ++d) {
+    if (got.size(d) > 1 && got.stride(d) != want.stride(d)) return false;
+  }
+  return true;
+}
+
+absl::Status compare_at(const Value& got, const Value& want, const Value& place,
+                        const Comparison& how) {
+  const absl::Status status = compare_values(got, want, how);
+  return status.ok() ? status : annotate(status, concat("[", place, "] "));
+}
+
+}  // namespace
+
+absl::Status compare_tensors(const Tensor& got, const Tensor& want, const Comparison& how) {
+  SCONCE_REQUIRE(got.dtype() == want.dtype() && got.sizes() == want.sizes(), "got ", got, ", not ",
+                 want);
+  SCONCE_REQUIRE(got.layout() == want.layout(), "the layouts differ");
+  SCONCE_REQUIRE(!how.strides || got.is_sparse() || same_strides(got, want), "the strides of ", got,
+                 " are ", got.strides(), ", not ", want.strides());
+  if (!how.values || got.is_meta()) return absl::OkStatus();
+  if (want.is_sparse() || is_quantized(want.dtype())) {
+    SCONCE_REQUIRE(encoding_of(got) != nullptr, got, " has no encoding");
+    SCONCE_RETURN_IF_ERROR(compare_encodings(*encoding_of(got), *encoding_of(want), how));
+  }
+  if (want.is_sparse()) return absl::OkStatus();
+  return compare_elements(got, want, how.tolerance.value_or(default_tolerance(want.dtype())));
+}
+
+absl::Status compare_values(const Value& got, const Value& want, const Comparison& how) {
+  SCONCE_REQUIRE(got.kind() == want.kind() && got.items().size() == want.items().size() &&
+                     got.entries().size() == want.entries().size(),
+                 "got ", got, ", not ", want);
+  if (want.is_tensor()) return compare_tensors(got.as_tensor(), want.as_tensor(), how);
+  for (size_t i = 0; i < want.items().size(); ++i) {
+    SCONCE_RETURN_IF_ERROR(compare_at(got.items()[i], want.items()[i], i, how));
+  }
+  for (size_t i = 0; i < want.entries().size(); ++i) {
+    const auto& [key, value] = want.entries()[i];
+    SCONCE_RETURN_IF_ERROR(compare_at(got.entries()[i].first, key, "keys", how));
+    SCONCE_RETURN_IF_ERROR(compare_at(got.entries()[i].second, value, key, how));
+  }
+  if (want.is_list() || want.is_tuple() || want.is_dict()) return absl::OkStatus();
+  // A float often comes from a float32 tensor.
+  const double tolerance = how.tolerance.value_or(default_tolerance(DType::kFloat32));
+  SCONCE_REQUIRE(want.is_number() ? is_close(got.as_scalar(), want.as_scalar(), tolerance, 0)
+                                  : to_string(got) == to_string(want),
+                 "got ", got, ", not ", want);
+  return absl::OkStatus();
+}
+
+std::vector<Tensor> tensors_in(const Value& value) {
+  if (value.is_tensor()) return {value.as_tensor()};
+  std::vector<Tensor> found;
+  const auto add = [&](const Value& part) {
+    for (const Tensor& x : tensors_in(part)) found.push_back(x);
+  };
+  for (const Value& item : value.items()) add(item);
+  for (const auto& [key, item] : value.entries()) add(item);
+  return found;
+}
+
+}  // namespace sconce::test
