@@ -1,0 +1,50 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the scripts beside it: finds the workspace, installs what is missing and runs Bazel.
+
+ROOT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sconce
+BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev)
+
+has_package() {
+  case $1 in
+    bazel-bootstrap) command -v bazel ;;
+    libabsl-dev) pkg-config --exists absl_statusor ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
+    libhwy-dev) pkg-config --exists libhwy ;;
+    libgtest-dev) pkg-config --exists gtest ;;
+    libgmock-dev) pkg-config --exists gmock_main ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
+    *) command -v "$1" ;;
+  esac >/dev/null 2>&1
+}
+
+# Takes Debian's package names.
+require_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    has_package "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || as_root=(sudo)
+  if ! type apt-get "${as_root[@]}" >/dev/null 2>&1; then
+    echo "Sconce needs these packages, which go by these names on Debian: ${missing[*]}" >&2
+    echo "Install them (any Bazel 4.2 or 7 will do), then run this again." >&2
+    exit 1
+  fi
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  # Standard input and output belong to the command that runs afterwards.
+  "${as_root[@]}" apt-get update -qq </dev/null >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# run_bazel COMMAND ARGUMENT... works from any folder, and leaves standard input alone.
+run_bazel() (
+  cd "$ROOT" || exit
+  local flags=()
+  if [[ $(bazel --version </dev/null) =~ ([0-9]+)\.[0-9] ]] && ((BASH_REMATCH[1] >= 7)); then
+    flags=(--noenable_bzlmod)
+  fi
+  bazel "$1" "${flags[@]}" "${@:2}" </dev/null
+)

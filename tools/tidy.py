@@ -1,0 +1,80 @@
+"""Runs clang-tidy on every core, and remembers the files that passed.
+
+Usage: tools/tidy.py CACHE_FOLDER FILE...
+
+A pass stands for as long as the file, the project's headers that it includes, the flags, the
+configuration and clang-tidy's version stay the same, in any checkout. Headers are checked as part
+of the files that include them.
+"""
+
+import functools
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROJECT_INCLUDE = re.compile(rb'^#include "sconce/(.+?)"', re.MULTILINE)
+CPP_FLAGS = ["-std=c++20", "-fno-exceptions"]
+# What sconce_simd_library passes for the one instruction set that every machine has.
+SIMD_FLAGS = [
+    "-DSCONCE_ISA=portable",
+    "-DHWY_COMPILE_ONLY_STATIC",
+    "-DHWY_BASELINE_TARGETS=HWY_SCALAR",
+]
+
+
+@functools.cache
+def content(file: str) -> bytes:
+    return (ROOT / file).read_bytes() if (ROOT / file).exists() else b""
+
+
+def with_includes(file: str) -> list[str]:
+    found = [file]
+    for each in found:
+        names = [name.decode() for name in PROJECT_INCLUDE.findall(content(each))]
+        found += [name for name in dict.fromkeys(names) if name not in found]
+    return found
+
+
+def flags_for(file: str) -> list[str]:
+    return ["-std=c11"] if file.endswith(".c") else CPP_FLAGS + SIMD_FLAGS
+
+
+def fingerprint(file: str, version: bytes) -> str:
+    digest = hashlib.sha256(version + " ".join([file, *flags_for(file)]).encode())
+    for each in [".clang-tidy", *with_includes(file)]:
+        digest.update(content(each))
+    return digest.hexdigest()
+
+
+def check(file: str, stamp: Path, include_folder: str) -> bool:
+    command = ["clang-tidy", "--quiet", file, "--", *flags_for(file), "-I", include_folder]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print((result.stdout or result.stderr).replace(f"{include_folder}/sconce/", ""), end="")
+    return result.returncode == 0
+
+
+def main(cache: Path, files: list[str]) -> int:
+    cache.mkdir(parents=True, exist_ok=True)
+    banner = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
+    version = b"".join(re.findall(rb"version \S+", banner))  # The rest names the host's CPU.
+    stamps = {f: cache / fingerprint(f, version) for f in files if not f.endswith(".h")}
+    stale = [file for file, stamp in stamps.items() if not stamp.exists()]
+    print(f"clang-tidy: {len(stale)} of {len(stamps)} files to check", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sconce").symlink_to(ROOT)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            passed = list(pool.map(lambda file: check(file, stamps[file], folder), stale))
+    return int(not all(passed))
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
