@@ -1,0 +1,91 @@
+"""The C++ rules that every Sconce target uses."""
+
+_COPTS = [
+    "-std=c++20",
+    "-fno-exceptions",
+    "-fno-semantic-interposition",
+    "-Wall",
+    "-Wextra",
+    "-Wno-unused-parameter",
+    "-Wno-missing-field-initializers",
+    "-Wno-sign-compare",
+] + select({
+    "@sconce//tools/build:warnings_are_errors": ["-Werror"],
+    "//conditions:default": [],
+})
+
+_FOR_SIZE = ["-Os"]
+_FOR_SPEED = ["-O2", "-fno-math-errno"]
+
+# For each instruction set: the architecture that has it (None for all) and Highway's name for it.
+# Highway enables the instructions function by function. With -m flags instead, an inline function
+# of the standard library could be compiled for AVX-512 and then chosen by the linker for everyone.
+_ISAS = {
+    "portable": (None, "HWY_SCALAR"),
+    "avx2": ("x86_64", "HWY_AVX2"),
+    "avx512": ("x86_64", "HWY_AVX3"),
+    "neon": ("aarch64", "HWY_NEON"),
+}
+
+def sconce_library(name, hot = False, copts = [], **attributes):
+    """A library whose headers are included as sconce/<folder>/<file>.h.
+
+    Args:
+      name: the target's name.
+      hot: optimise for speed. Everything else is optimised for size.
+      copts: further compiler flags.
+      **attributes: those of cc_library.
+    """
+    native.cc_library(
+        name = name,
+        copts = _COPTS + (_FOR_SPEED if hot else _FOR_SIZE) + copts,
+        include_prefix = "sconce/" + native.package_name(),
+        linkstatic = True,
+        **attributes
+    )
+
+def _variants(name, wanted):
+    return [":%s_%s" % (name, isa) for isa, (architecture, _) in _ISAS.items() if architecture in (None, wanted)]
+
+def sconce_simd_library(name, srcs, deps, **attributes):
+    """Compiles `srcs` once for each instruction set, with SCONCE_ISA naming it.
+
+    Args:
+      name: the target that holds every variant for the target architecture.
+      srcs: Highway kernels, and the headers that only they include.
+      deps: their dependencies, which should be light: they are parsed once for each variant.
+      **attributes: those of cc_library.
+    """
+    for isa, (_, target) in _ISAS.items():
+        sconce_library(
+            name = name + "_" + isa,
+            srcs = srcs,
+            hot = True,
+            copts = ["-DSCONCE_ISA=" + isa, "-DHWY_COMPILE_ONLY_STATIC", "-DHWY_BASELINE_TARGETS=" + target],
+            deps = deps + ["@com_google_highway//:hwy"],
+            tags = ["manual"],
+            visibility = ["//visibility:private"],
+        )
+
+    native.cc_library(
+        name = name,
+        deps = select({
+            "@sconce//tools/build:x86_64": _variants(name, "x86_64"),
+            "@sconce//tools/build:aarch64": _variants(name, "aarch64"),
+            "//conditions:default": _variants(name, None),
+        }),
+        **attributes
+    )
+
+def sconce_binary(name, copts = [], **attributes):
+    native.cc_binary(name = name, copts = _COPTS + _FOR_SIZE + copts, **attributes)
+
+def sconce_test(name, deps = [], size = "small", hot = False, **attributes):
+    """A GoogleTest program. Unless `hot` it is not optimised, which halves its compile time."""
+    native.cc_test(
+        name = name,
+        size = size,
+        copts = _COPTS + (["-O1"] if hot else ["-O0", "-U_FORTIFY_SOURCE"]),
+        deps = deps + ["@com_google_googletest//:gtest_main"],
+        **attributes
+    )
