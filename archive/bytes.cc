@@ -1,0 +1,75 @@
+#include "sconce/archive/bytes.h"
+
+#include <cerrno>
+#include <system_error>
+
+#include "sconce/devices/status.h"
+
+namespace sconce::archive {
+
+uint64_t load_number(std::string_view bytes) {
+  uint64_t number = 0;
+  for (size_t i = bytes.size(); i-- > 0;) number = number << 8 | static_cast<uint8_t>(bytes[i]);
+  return number;
+}
+
+void append_number(uint64_t number, size_t width, std::string& out) {
+  for (size_t i = 0; i < width; ++i, number >>= 8) out += static_cast<char>(number);
+}
+
+void append_utf8(uint32_t code_point, std::string& out) {
+  constexpr uint32_t kLeads[] = {0, 0xc0, 0xe0, 0xf0};
+  const int trailing = (code_point >= 0x80 ? 1 : 0) + (code_point >= 0x800 ? 1 : 0) +
+                       (code_point >= 0x10000 ? 1 : 0);
+  out += static_cast<char>(kLeads[trailing] | code_point >> (6 * trailing));
+  for (int i = trailing; i-- > 0;) out += static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3f));
+}
+
+std::string printable(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string out;
+  for (const char letter : text.substr(0, kLongest)) {
+    const auto byte = static_cast<uint8_t>(letter);
+    if (byte >= ' ' && byte != 0x7f) {
+      out += letter;
+    } else {
+      out += concat("\\x", kDigits[byte >> 4], kDigits[byte & 15]);
+    }
+  }
+  return text.size() > kLongest ? out + "..." : out;
+}
+
+absl::Status check_range(const ByteSource& source, uint64_t offset, uint64_t bytes) {
+  if (offset <= source.size() && bytes <= source.size() - offset) return absl::OkStatus();
+  return data_loss("the data is truncated or damaged: it ends after ", source.size(),
+                   " bytes, before all that it promises. Download or copy the file again");
+}
+
+absl::StatusOr<std::string> read_range(const ByteSource& source, uint64_t offset, uint64_t bytes) {
+  SCONCE_RETURN_IF_ERROR(check_range(source, offset, bytes));
+  std::string data(bytes, '\0');
+  if (bytes > 0) SCONCE_RETURN_IF_ERROR(source.read(offset, data.data(), bytes));
+  return data;
+}
+
+absl::Status system_error(std::string_view action, std::string_view path) {
+  const int error = errno;
+  absl::StatusCode code = absl::StatusCode::kUnavailable;
+  if (error == ENOENT || error == ENOTDIR) code = absl::StatusCode::kNotFound;
+  if (error == EACCES || error == EPERM || error == EROFS) {
+    code = absl::StatusCode::kPermissionDenied;
+  }
+  if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EMFILE) {
+    code = absl::StatusCode::kResourceExhausted;
+  }
+  return make_error(code,
+                    {"cannot ", action, " ", path, ": ", std::generic_category().message(error)});
+}
+
+absl::Status over_limit(std::string_view things, std::string_view limit_name, uint64_t limit) {
+  return resource_exhausted("the file has more than ", limit, " ", things, ". If you trust it, ",
+                            "raise the limit ", limit_name);
+}
+
+}  // namespace sconce::archive

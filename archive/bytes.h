@@ -1,0 +1,38 @@
+// Small helpers for the bytes of files.
+#ifndef SCONCE_ARCHIVE_BYTES_H_
+#define SCONCE_ARCHIVE_BYTES_H_
+
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "sconce/archive/byte_source.h"
+
+namespace sconce::archive {
+
+static_assert(std::endian::native == std::endian::little, "tensor bytes are used as stored");
+
+// The little-endian number in up to eight `bytes`.
+uint64_t load_number(std::string_view bytes);
+void append_number(uint64_t number, size_t width, std::string& out);
+
+void append_utf8(uint32_t code_point, std::string& out);
+
+// Text from a file, made fit for a message: control characters are escaped, and a long text is cut.
+std::string printable(std::string_view text);
+
+// Returns DataLoss unless the source has `bytes` bytes at `offset`.
+absl::Status check_range(const ByteSource& source, uint64_t offset, uint64_t bytes);
+absl::StatusOr<std::string> read_range(const ByteSource& source, uint64_t offset, uint64_t bytes);
+
+// The error of the system call that has just failed, as "cannot <action> <path>: <reason>".
+absl::Status system_error(std::string_view action, std::string_view path);
+
+// The ResourceExhausted error for a file that has more `things` than the field `limit_name` allows.
+absl::Status over_limit(std::string_view things, std::string_view limit_name, uint64_t limit);
+
+}  // namespace sconce::archive
+
+#endif  // SCONCE_ARCHIVE_BYTES_H_

@@ -1,0 +1,26 @@
+#ifndef SCONCE_ARCHIVE_LIMITS_H_
+#define SCONCE_ARCHIVE_LIMITS_H_
+
+#include <cstdint>
+
+namespace sconce::archive {
+
+// What a file may make a reader spend before any tensor is placed. Real models stay far below.
+struct Limits {
+  // Entries in a zip directory.
+  uint64_t max_records = uint64_t{1} << 20;
+
+  // All that is read into memory while opening, once inflated: code, pickles and extra files.
+  uint64_t max_metadata_bytes = uint64_t{1} << 29;
+
+  // Values that one pickle builds. A tensor takes about 25.
+  uint64_t max_values = uint64_t{1} << 23;
+
+  // The same if nothing were shared, which is what a walk over the result may meet. A string counts
+  // once more for every 16 bytes.
+  uint64_t max_unshared_values = uint64_t{1} << 25;
+};
+
+}  // namespace sconce::archive
+
+#endif  // SCONCE_ARCHIVE_LIMITS_H_
