@@ -1,0 +1,63 @@
+#ifndef SCONCE_DEVICES_CPU_INDEX_ROW_WALK_H_
+#define SCONCE_DEVICES_CPU_INDEX_ROW_WALK_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "sconce/devices/cpu/strided_loop.h"
+#include "sconce/devices/prim/index.h"
+
+namespace sconce::cpu {
+
+// Some rows of a selection, each with its place in the table. Offsets count elements.
+struct Rows {
+  void* table;
+  const int64_t* table_offsets;  // One for each row, all within the table.
+  void* selection;               // The first row.
+  int64_t selection_stride;
+  int64_t count;
+  int64_t length;
+  int64_t element_size;
+};
+
+using RowFunction = void (*)(const Rows& rows);
+
+// Follows the indices of a gather or scatter. A row is the longest run of elements that is
+// contiguous in both tensors and shares its indices; at worst it is one element.
+class RowWalk {
+ public:
+  RowWalk(const prim::Addressing& addressing, const Tensor& table, const Tensor& selection,
+          Tensors indices);
+
+  // Each calls `function` on every row, and returns OutOfRange if an index is. When writing, the
+  // rows that can meet in the table go to one thread in order, so results never depend on threads.
+  absl::Status read_table(ThreadPool* threads, RowFunction function) const;
+  absl::Status write_table(ThreadPool* threads, RowFunction function) const;
+
+ private:
+  struct Index {
+    const int64_t* values;
+    int64_t dim;  // The table's.
+  };
+  struct Stray {
+    int64_t value;
+    int64_t dim;
+  };
+
+  absl::Status run(ThreadPool* threads, int64_t rows_per_task, RowFunction function) const;
+  std::optional<Stray> visit_run(const int64_t* offsets, int64_t count, RowFunction function) const;
+
+  const Tensor& table_;
+  const Tensor& selection_;
+  bool wraps_;
+  absl::InlinedVector<Index, 4> indices_;
+  int64_t row_length_ = 1;
+  int64_t rows_per_batch_ = 1;       // Rows of different batches never meet in the table.
+  std::optional<StridedLoop> loop_;  // Over rows: the selection, the table, then the indices.
+};
+
+}  // namespace sconce::cpu
+
+#endif  // SCONCE_DEVICES_CPU_INDEX_ROW_WALK_H_

@@ -1,0 +1,107 @@
+#include "sconce/runtime/ops/indexing/segments.h"
+
+#include <utility>
+
+#include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/expr.h"
+#include "sconce/devices/prim/index.h"
+#include "sconce/devices/prim/reduce.h"
+#include "sconce/devices/prim/view.h"
+
+namespace sconce::ops {
+namespace {
+
+using prim::Combine;
+using prim::Expr;
+
+Combine combine_for(GroupReduction reduction) {
+  if (reduction == GroupReduction::kProduct) return Combine::kMultiply;
+  if (reduction == GroupReduction::kMin) return Combine::kMin;
+  return reduction == GroupReduction::kMax ? Combine::kMax : Combine::kAdd;
+}
+
+// What an element can be set to without changing the reduction of the `values` that land on it.
+absl::StatusOr<Tensor> neutral_values(Context& context, const Tensor& values, Combine combine) {
+  if (combine == Combine::kMin || combine == Combine::kMax) return values;
+  return prim::full(context, {}, combine == Combine::kMultiply, values.dtype(), values.device());
+}
+
+absl::Status divide_by_landings(Context& context, const Tensor& x, int64_t dim, const Tensor& index,
+                                bool includes_self) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor near, prim::move_beside(context, index, x));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor landings, count_landings(context, x.sizes(), dim, near));
+  const Expr terms = prim::maximum(Expr(landings) + includes_self, 1);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor divisor, prim::evaluate(context, terms));
+  const bool is_exact = is_floating(x.dtype()) || is_complex(x.dtype());
+  return prim::evaluate_into(context, is_exact ? Expr(x) / divisor : prim::floor_divide(x, divisor),
+                             x);
+}
+
+}  // namespace
+
+// A gather checks each index on the device, here against a table that takes one byte.
+absl::Status check_range(Context& context, const Tensor& values, int64_t limit) {
+  SCONCE_ASSIGN_OR_RETURN(Tensor table, prim::full(context, {}, 0, DType::kBool, values.device()));
+  SCONCE_ASSIGN_OR_RETURN(table, prim::expand(context, table, {limit}));
+  return prim::index_select(context, table, 0, values).status();
+}
+
+absl::StatusOr<Tensor> count_landings(Context& context, Ints sizes, int64_t dim,
+                                      const Tensor& index) {
+  SCONCE_ASSIGN_OR_RETURN(Tensor counts,
+                          prim::full(context, sizes, 0, DType::kInt64, index.device()));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor one,
+                          prim::full(context, {}, 1, DType::kInt64, index.device()));
+  SCONCE_RETURN_IF_ERROR(prim::scatter(context, counts, dim, index, one, Combine::kAdd));
+  return counts;
+}
+
+absl::StatusOr<Tensor> running_total(Context& context, const Tensor& counts) {
+  SCONCE_REQUIRE(is_integer(counts.dtype()) || counts.dtype() == DType::kBool,
+                 "expected integers, not ", counts);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor wide, prim::to_dtype(context, counts, DType::kInt64));
+  SCONCE_ASSIGN_OR_RETURN(prim::Indexed totals, prim::scan(context, prim::Scan::kSum, wide, -1));
+  return std::move(totals.values);
+}
+
+absl::StatusOr<Tensor> count_boundaries(Context& context, const Tensor& boundaries,
+                                        int64_t length) {
+  SCONCE_REQUIRE(boundaries.dim() > 0, "offsets need a dimension, unlike ", boundaries);
+  SCONCE_RETURN_IF_ERROR(count_elements({length}).status());
+  Shape sizes = to_shape(boundaries.sizes());
+  sizes.back() = length + 1;
+  const absl::StatusOr<Tensor> marks = count_landings(context, sizes, -1, boundaries);
+  SCONCE_RETURN_IF_ERROR(explain_range(marks.status(), "each offset must be from 0 to ", length));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor inside, prim::narrow(context, *marks, -1, 0, length));
+  return running_total(context, inside);
+}
+
+absl::StatusOr<Tensor> spread_index(Context& context, const Tensor& index, Ints sizes) {
+  Shape padded = to_shape(index.sizes());
+  padded.resize(sizes.size(), 1);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor column, prim::view(context, index, padded));
+  return prim::expand(context, column, sizes);
+}
+
+absl::StatusOr<GroupReduction> parse_group_reduction(std::string_view name) {
+  if (name == "sum") return GroupReduction::kSum;
+  if (name == "prod") return GroupReduction::kProduct;
+  if (name == "mean") return GroupReduction::kMean;
+  if (name == "amin" || name == "min") return GroupReduction::kMin;
+  if (name == "amax" || name == "max") return GroupReduction::kMax;
+  return invalid_argument("reduce must be sum, prod, mean, amin or amax, not '", name, "'");
+}
+
+absl::Status scatter_reduce(Context& context, const Tensor& x, int64_t dim, const Tensor& index,
+                            const Tensor& values, GroupReduction reduction, bool includes_self) {
+  const Combine combine = combine_for(reduction);
+  if (!includes_self) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor neutral, neutral_values(context, values, combine));
+    SCONCE_RETURN_IF_ERROR(prim::scatter(context, x, dim, index, neutral));
+  }
+  SCONCE_RETURN_IF_ERROR(prim::scatter(context, x, dim, index, values, combine));
+  if (reduction != GroupReduction::kMean) return absl::OkStatus();
+  return divide_by_landings(context, x, dim, index, includes_self);
+}
+
+}  // namespace sconce::ops
