@@ -1,0 +1,194 @@
+// Interprets an elementwise program a tile at a time, so that choosing each step costs little and
+// its result is still in the first-level cache for the next.
+#include "sconce/devices/prim/elementwise.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include "sconce/devices/cpu/elementwise/convert.h"
+#include "sconce/devices/cpu/elementwise/scalar_steps.h"
+#include "sconce/devices/cpu/elementwise/tile_loop.h"
+#include "sconce/devices/cpu/elementwise/vector_kernels.h"
+#include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/status.h"
+
+namespace sconce::cpu {
+namespace {
+
+using prim::Elementwise;
+using prim::Opcode;
+
+constexpr size_t kArenaBytes = 32768;
+constexpr size_t kLargestBuffer = 4096;
+
+// Enough float32 additions to be worth another thread.
+constexpr int64_t kGrain = 16384;
+
+// Hands out the buffers for one tile.
+class Arena {
+ public:
+  explicit Arena(size_t buffer_bytes) : buffer_bytes_(buffer_bytes) {}
+
+  // Room for values that vary as those of `like` do, and the size that they need computing at.
+  std::pair<Tile, TileSize> take(const Tile& like, TileSize size) {
+    const bool has_rows = like.row_step != 0;
+    const bool has_columns = like.column_step != 0;
+    const TileSize distinct = {has_rows ? size.rows : 1, has_columns ? size.columns : 1};
+    char* buffer = bytes_ + std::exchange(used_, used_ + buffer_bytes_);
+    return {{buffer, has_rows ? distinct.columns : 0, has_columns ? 1 : 0}, distinct};
+  }
+
+ private:
+  alignas(64) char bytes_[kArenaBytes];
+  size_t buffer_bytes_;
+  size_t used_ = 0;
+};
+
+// Makes one long row of the tiles if their steps allow it.
+void join_rows(StepCall& call) {
+  const int64_t columns = call.size.columns;
+  bool joins = call.result.row_step == columns;
+  for (const Tile& tile : call.operands) {
+    joins &= columns == 1 ? tile.row_step <= 1 : tile.row_step == tile.column_step * columns;
+  }
+  if (!joins) return;
+  for (Tile& tile : call.operands) tile = {tile.data, 0, std::min<int64_t>(tile.row_step, 1)};
+  call.size = {1, call.size.rows * columns};
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Elementwise& program, Tensors inputs, const Tensor& output)
+      : program_(program), inputs_(inputs), output_(output), loop_(output, inputs) {
+    choose_functions();
+    for (int i = 0; i < program.constant_count; ++i) load_constant(i);
+    writes_directly_ = output.dtype() == lanes_ && loop_.column_step(0) == 1;
+    buffers_ = program.step_count - (writes_directly_ ? 1 : 0);
+    for (int k = 0; k < std::ssize(inputs); ++k) buffers_ += reads_directly(k) ? 0 : 1;
+    buffer_bytes_ = std::min(kLargestBuffer, kArenaBytes / std::bit_ceil(buffers_ + 0U));
+  }
+
+  absl::Status run(ThreadPool* threads) {
+    loop_.run(threads, tile_capacity(), kGrain / cost(),
+              [this](const Tile* tiles, TileSize size) { run_tile(tiles, size); });
+    const Opcode failed = failed_.load(std::memory_order_relaxed);
+    SCONCE_REQUIRE(failed != Opcode::kPolynomial, "a polynomial's degree can be at most ",
+                   kHighestDegree);
+    SCONCE_REQUIRE(failed == Opcode::kIdentity, "ZeroDivisionError: an integer is divided by zero");
+    return absl::OkStatus();
+  }
+
+ private:
+  bool try_functions(DType lanes, StepFunction (*find)(Opcode)) {
+    lanes_ = lanes;
+    for (int i = 0; i < program_.step_count; ++i) {
+      functions_[i] = find(program_.steps[i].opcode);
+      if (functions_[i] == nullptr) return false;
+    }
+    return true;
+  }
+
+  void choose_functions() {
+    const DType dtype = program_.dtype;
+    if (is_complex(dtype)) {
+      try_functions(DType::kComplex128, complex128_step);
+    } else if (is_integer(dtype)) {
+      try_functions(DType::kInt64, int64_step);
+    } else if (dtype == DType::kFloat64 ||
+               !try_functions(DType::kFloat32, SCONCE_FOR_ACTIVE_ISA(float32_step))) {
+      try_functions(DType::kFloat64, float64_step);
+    }
+  }
+
+  // A float32 program that runs in float64 must still see 0.1 as its tensors hold it.
+  void load_constant(int i) {
+    Scalar value = program_.constants[i];
+    const DType dtype = program_.dtype;
+    if (lanes_ != dtype && (dtype == DType::kFloat32 || dtype == DType::kComplex64)) {
+      value.store(dtype, constants_[i]);
+      value = Scalar::load(dtype, constants_[i]);
+    }
+    value.store(lanes_, constants_[i]);
+  }
+
+  bool reads_directly(int input) const {
+    return inputs_[input].dtype() == lanes_ && loop_.column_step(1 + input) <= 1;
+  }
+
+  // For one element, in float32 additions.
+  int cost() const {
+    int total = 0;
+    for (int i = 0; i < program_.step_count; ++i) {
+      const Opcode opcode = program_.steps[i].opcode;
+      total += traits_of(opcode).has(prim::OpcodeTraits::kMakesFloating) ? 3 : 1;
+    }
+    return lanes_ == DType::kFloat32 ? total : 4 * total;
+  }
+
+  int64_t tile_capacity() const {
+    if (buffers_ > 0) return static_cast<int64_t>(buffer_bytes_ / element_size(lanes_));
+    // With nothing to keep in the cache, tiles only have to spread evenly over the threads.
+    constexpr int64_t kSmallest = 2048;
+    constexpr int64_t kMostTiles = 64;
+    return (output_.numel() / (kMostTiles * kSmallest) + 1) * kSmallest;
+  }
+
+  void run_tile(const Tile* tiles, TileSize size) {
+    Arena arena(buffer_bytes_);
+    Tile slots[Elementwise::kSlots];
+    for (int k = 0; k < std::ssize(inputs_); ++k) {
+      slots[k] = tiles[1 + k];
+      if (reads_directly(k)) continue;
+      const auto [buffer, distinct] = arena.take(slots[k], size);
+      convert(inputs_[k].dtype(), slots[k], lanes_, buffer, distinct);
+      slots[k] = buffer;
+    }
+    for (int i = 0; i < program_.constant_count; ++i) {
+      slots[Elementwise::kFirstConstant + i] = {constants_[i], 0, 0};
+    }
+    const int last = program_.step_count - 1;
+    for (int i = 0; i <= last; ++i) {
+      const uint8_t* operands = program_.steps[i].operands;
+      StepCall call = {
+          {slots[operands[0]], slots[operands[1]], slots[operands[2]]}, tiles[0], size};
+      if (i < last || !writes_directly_) {
+        std::tie(call.result, call.size) = arena.take(varying_as(call.operands), size);
+      }
+      slots[Elementwise::kFirstStep + i] = call.result;
+      if (call.size.rows > 1) join_rows(call);
+      if (!functions_[i](call)) {
+        failed_.store(program_.steps[i].opcode, std::memory_order_relaxed);
+        return;
+      }
+    }
+    if (writes_directly_) return;
+    convert(lanes_, slots[Elementwise::kFirstStep + last], output_.dtype(), tiles[0], size);
+  }
+
+  static Tile varying_as(const Tile (&tiles)[3]) {
+    return {nullptr, tiles[0].row_step | tiles[1].row_step | tiles[2].row_step,
+            tiles[0].column_step | tiles[1].column_step | tiles[2].column_step};
+  }
+
+  const Elementwise& program_;
+  const Tensors inputs_;
+  const Tensor& output_;
+  const TileLoop loop_;
+  DType lanes_;  // What the steps compute in.
+  StepFunction functions_[Elementwise::kMaxSteps];
+  alignas(double) char constants_[Elementwise::kMaxConstants][2 * sizeof(double)];
+  bool writes_directly_;
+  int buffers_;
+  size_t buffer_bytes_;
+  std::atomic<Opcode> failed_ = Opcode::kIdentity;
+};
+
+}  // namespace
+
+absl::Status run_elementwise(Context& context, const Launch& launch) {
+  return Interpreter(*launch.as<Elementwise>(), launch.inputs, launch.outputs[0])
+      .run(context.threads);
+}
+
+}  // namespace sconce::cpu
