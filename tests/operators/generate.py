@@ -31,6 +31,7 @@ NAMES = vars(typing) | {
     "Tensor": torch.Tensor,
     "F": torch.nn.functional,
     "math": math,
+    "ValueError": ValueError,
 }
 
 # An instance of __torch__.Printed without attributes, and an empty tuple.
