@@ -27,17 +27,23 @@ _ISAS = {
     "neon": ("aarch64", "HWY_NEON"),
 }
 
-def sconce_library(name, hot = False, copts = [], **attributes):
+def sconce_library(name, srcs = [], hdrs = [], hot = False, copts = [], **attributes):
     """A library whose headers are included as sconce/<folder>/<file>.h.
 
     Args:
       name: the target's name.
+      srcs: sources and private headers.
+      hdrs: headers for other targets.
       hot: optimise for speed. Everything else is optimised for size.
       copts: further compiler flags.
       **attributes: those of cc_library.
     """
+
+    # Bazel gives the prefix to hdrs only, and private headers are included with it too.
     native.cc_library(
         name = name,
+        srcs = [file for file in srcs if not file.endswith(".h")],
+        hdrs = hdrs + [file for file in srcs if file.endswith(".h")],
         copts = _COPTS + (_FOR_SPEED if hot else _FOR_SIZE) + copts,
         include_prefix = "sconce/" + native.package_name(),
         linkstatic = True,

@@ -1,0 +1,48 @@
+// The vector code under every matrix product, convolution, attention and recurrent layer.
+#ifndef SCONCE_DEVICES_CPU_DENSE_PRODUCT_KERNELS_H_
+#define SCONCE_DEVICES_CPU_DENSE_PRODUCT_KERNELS_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "sconce/devices/cpu/dense/matrix.h"
+#include "sconce/devices/cpu/isa.h"
+
+namespace sconce::cpu {
+
+// Each runs on the calling thread, and leaves blocking for the cache to its caller.
+template <typename T>
+struct ProductKernels {
+  int64_t lanes;
+  int64_t panel_columns;  // The most that one pass over `left` computes.
+
+  // Both of these broadcast elements of `left`, which has any strides, against vectors of `right`.
+  // The columns fill whole vectors and are contiguous, though the addend's may repeat instead.
+  void (*multiply)(const Product<T>& product);
+  void (*multiply_packed)(const Product<T>& product);  // right.data is what `pack` wrote.
+
+  // For few columns. The vectors run along the depth, which is contiguous in both operands.
+  void (*multiply_by_dots)(const Product<T>& product);
+
+  // Writes contiguous panels, with zeros to the end of the last vector of each row. Up to
+  // `panel_columns` columns make one panel, which is a plain row-major matrix.
+  void (*pack)(const Matrix<const T>& from, int64_t rows, int64_t columns, T* to);
+
+  void (*copy)(const Matrix<const T>& from, int64_t rows, int64_t columns, const Matrix<T>& to);
+};
+
+SCONCE_DECLARE_FOR_EACH_ISA(template <typename T> const ProductKernels<T>& product_kernels())
+
+// T is float, double, or uint64_t for all integers, which have only portable kernels.
+template <typename T>
+const ProductKernels<T>& active_product_kernels() {
+  if constexpr (std::is_integral_v<T>) {
+    return portable::product_kernels<T>();
+  } else {
+    return SCONCE_FOR_ACTIVE_ISA(product_kernels<T>());
+  }
+}
+
+}  // namespace sconce::cpu
+
+#endif  // SCONCE_DEVICES_CPU_DENSE_PRODUCT_KERNELS_H_

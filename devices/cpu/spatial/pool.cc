@@ -1,0 +1,99 @@
+#include "sconce/devices/prim/pool.h"
+
+#include <algorithm>
+
+#include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/cpu/spatial/window_runner.h"
+#include "sconce/devices/status.h"
+#include "sconce/devices/thread_pool.h"
+
+namespace sconce::cpu {
+namespace {
+
+using prim::Pool;
+
+struct Window {
+  int64_t first;
+  int64_t count;
+  int64_t padded_count;
+};
+
+Window adaptive_window(int64_t i, int64_t input_size, int64_t output_size) {
+  const int64_t first = i * input_size / output_size;
+  const int64_t count = ((i + 1) * input_size + output_size - 1) / output_size - first;
+  return {first, count, count};
+}
+
+Window sliding_window(int64_t i, int64_t input_size, const Pool::Axis& axis) {
+  const int64_t start = i * axis.stride - axis.padding;
+  const auto taps_below = [&](int64_t limit) {
+    if (start >= limit) return int64_t{0};
+    if (start + (axis.kernel - 1) * axis.dilation < limit) return axis.kernel;
+    return (limit - start + axis.dilation - 1) / axis.dilation;
+  };
+  const int64_t skipped = taps_below(0);
+  const int64_t count = taps_below(input_size) - skipped;
+  return {count > 0 ? start + skipped * axis.dilation : 0, count,
+          taps_below(input_size + axis.padding)};
+}
+
+int64_t divisor_along(int64_t d, const Pool& pool, const Window& window) {
+  if (pool.divisor != 0) return d == 0 ? pool.divisor : 1;
+  return std::max<int64_t>(pool.counts_padding ? window.padded_count : window.count, 1);
+}
+
+template <typename T>
+absl::Status pool_in(Context& context, const Launch& launch, const Pool& pool) {
+  WindowRunner<T> runner(launch, pool.kind == Pool::Kind::kMax);
+  for (int64_t d = 0; d < launch.inputs[0].dim() - 2; ++d) {
+    const int64_t input_size = launch.inputs[0].size(d + 2);
+    const int64_t output_size = launch.outputs[0].size(d + 2);
+    const int64_t dilation = pool.adaptive ? 1 : std::min(pool.axes[d].dilation, input_size);
+    SCONCE_ASSIGN_OR_RETURN(const WindowTables<T> tables, runner.add_axis(d, dilation, 0));
+    for (int64_t i = 0; i < output_size; ++i) {
+      const Window window = pool.adaptive ? adaptive_window(i, input_size, output_size)
+                                          : sliding_window(i, input_size, pool.axes[d]);
+      tables.first[i] = static_cast<int32_t>(window.first);
+      tables.count[i] = static_cast<int32_t>(window.count);
+      if (tables.divisors != nullptr) {
+        tables.divisors[i] = static_cast<T>(divisor_along(d, pool, window));
+      }
+    }
+  }
+  return runner.run(context);
+}
+
+bool is_global_average(const Pool& pool, const Tensor& input, const Tensor& output) {
+  return pool.kind == Pool::Kind::kAverage && pool.adaptive && pool.divisor == 0 &&
+         product(output.sizes().subspan(2)) == 1 && input.dtype() == DType::kFloat32 &&
+         input.is_contiguous();
+}
+
+void average_planes(Context& context, const Tensor& input, const Tensor& output) {
+  constexpr int64_t kElementsPerTask = 1 << 16;
+  const int64_t length = input.numel() / output.numel();
+  const WindowKernels& kernels = SCONCE_FOR_ACTIVE_ISA(window_kernels());
+  parallel_for(context.threads, output.numel(), kElementsPerTask / length + 1,
+               [&](int64_t begin, int64_t end) {
+                 kernels.average_runs(input.data<float>() + begin * length, length, end - begin,
+                                      output.data<float>() + begin);
+               });
+}
+
+}  // namespace
+
+absl::Status run_pool(Context& context, const Launch& launch) {
+  const Pool& pool = *launch.as<Pool>();
+  const Tensor& input = launch.inputs[0];
+  if (is_global_average(pool, input, launch.outputs[0])) {
+    average_planes(context, input, launch.outputs[0]);
+    return absl::OkStatus();
+  }
+  const DType dtype = input.dtype();
+  if (dtype == DType::kFloat64) return pool_in<double>(context, launch, pool);
+  const bool fits_float = pool.kind == Pool::Kind::kMax && element_size(dtype) <= 2;
+  if (is_floating(dtype) || fits_float) return pool_in<float>(context, launch, pool);
+  return pool_in<int64_t>(context, launch, pool);
+}
+
+}  // namespace sconce::cpu

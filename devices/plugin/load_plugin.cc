@@ -1,0 +1,159 @@
+#include "sconce/devices/plugin/load_plugin.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "sconce/devices/plugin/operation.h"
+#include "sconce/devices/plugin/sconce_plugin.h"
+#include "sconce/devices/registry.h"
+#include "sconce/devices/status.h"
+
+namespace sconce {
+namespace {
+
+absl::StatusCode status_code(SconceCode code) {
+  switch (code) {
+    case SCONCE_OUT_OF_MEMORY:
+      return absl::StatusCode::kResourceExhausted;
+    case SCONCE_INVALID_ARGUMENT:
+      return absl::StatusCode::kInvalidArgument;
+    case SCONCE_UNAVAILABLE:
+      return absl::StatusCode::kUnavailable;
+    default:
+      return absl::StatusCode::kInternal;
+  }
+}
+
+// Calls one of the plug-in's functions that take a SconceError last.
+template <typename Function, typename... Arguments>
+absl::Status call(const SconcePlugin& plugin, Function function, Arguments... arguments) {
+  SconceError error = {sizeof(SconceError)};
+  const SconceCode code = function(arguments..., &error);
+  if (code == SCONCE_OK) return absl::OkStatus();
+  const std::string_view message(error.message, strnlen(error.message, sizeof(error.message)));
+  return make_error(status_code(code), {"the ", plugin.name, " plug-in failed: ",
+                                        message.empty() ? "it gave no reason" : message});
+}
+
+class PluginBackend final : public Backend {
+ public:
+  PluginBackend(const SconcePlugin& plugin, int device_count)
+      : plugin_(plugin), device_count_(device_count) {}
+
+  int device_count() const override { return device_count_; }
+
+  std::string description(int index) const override {
+    const char* words = plugin_.describe == nullptr ? nullptr : plugin_.describe(index);
+    return words == nullptr ? "a plug-in" : words;
+  }
+
+  absl::StatusOr<void*> allocate(int index, size_t bytes) override {
+    void* block = nullptr;
+    SCONCE_RETURN_IF_ERROR(call(plugin_, plugin_.allocate, index, bytes, &block));
+    return block;
+  }
+
+  void release(int index, void* handle, size_t bytes) override {
+    plugin_.release(index, handle, bytes);
+  }
+
+  absl::Status copy_from_host(int index, void* handle, size_t offset, const void* from,
+                              size_t bytes) override {
+    return call(plugin_, plugin_.copy_from_host, index, handle, offset, from, bytes);
+  }
+
+  absl::Status copy_to_host(int index, void* handle, size_t offset, void* to,
+                            size_t bytes) override {
+    return call(plugin_, plugin_.copy_to_host, index, handle, offset, to, bytes);
+  }
+
+  bool supports(const Launch& launch) const override {
+    if (plugin_.supports == nullptr) return false;
+    bool is_supported = false;
+    plugin::with_operation(launch, [&](const SconceOperation& operation) {
+      is_supported = plugin_.supports(&operation);
+    });
+    return is_supported;
+  }
+
+  absl::Status run(Context& context, int index, const Launch& launch) override {
+    std::optional<absl::Status> status;
+    plugin::with_operation(launch, [&](const SconceOperation& operation) {
+      status = call(plugin_, plugin_.run, index, &operation);
+    });
+    return status ? *status : Backend::run(context, index, launch);
+  }
+
+ private:
+  const SconcePlugin plugin_;
+  const int device_count_;
+};
+
+// A copy in this version's size, with null for whatever an older plug-in lacks.
+absl::StatusOr<SconcePlugin> read_table(const SconcePlugin& given) {
+  SconcePlugin plugin = {};
+  std::memcpy(&plugin, &given, std::min(given.struct_size, sizeof(plugin)));
+  SCONCE_REQUIRE(SCONCE_HAS_FIELD(SconcePlugin, &plugin, minor_version),
+                 "the plug-in does not set struct_size to sizeof(SconcePlugin)");
+  if (plugin.major_version != SCONCE_PLUGIN_MAJOR_VERSION) {
+    return failed_precondition("the plug-in was built for version ", plugin.major_version, '.',
+                               plugin.minor_version, " of the interface, but this Sconce has ",
+                               SCONCE_PLUGIN_MAJOR_VERSION, '.', SCONCE_PLUGIN_MINOR_VERSION,
+                               ". Rebuild it with this Sconce's sconce_plugin.h");
+  }
+  SCONCE_REQUIRE(plugin.name != nullptr && plugin.allocate != nullptr && plugin.release != nullptr &&
+                     plugin.copy_from_host != nullptr && plugin.copy_to_host != nullptr,
+                 "a plug-in must set name, allocate, release, copy_from_host and copy_to_host");
+  SCONCE_REQUIRE((plugin.supports == nullptr) == (plugin.run == nullptr),
+                 "a plug-in must set both supports and run, or neither");
+  return plugin;
+}
+
+absl::Status open_and_register(const std::string& file) {
+  struct stat facts = {};
+  if (::stat(file.c_str(), &facts) != 0) return not_found("there is no such file");
+  SCONCE_REQUIRE(S_ISREG(facts.st_mode), "it is not a file; name the shared library itself");
+  void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return invalid_argument("it does not open as a shared library (", std::string(::dlerror()), ")");
+  }
+  const auto get_plugin =
+      reinterpret_cast<decltype(&sconce_get_plugin)>(::dlsym(library, "sconce_get_plugin"));
+  const SconcePlugin* plugin = get_plugin == nullptr ? nullptr : get_plugin();
+  if (plugin != nullptr) return register_plugin(*plugin);
+  ::dlclose(library);
+  return invalid_argument("the library is not a Sconce plug-in: sconce_get_plugin ",
+                          get_plugin == nullptr ? "is not exported" : "returned null");
+}
+
+}  // namespace
+
+absl::Status register_plugin(const SconcePlugin& plugin) {
+  static std::mutex mutex;
+  static auto* const started = new std::map<const SconcePlugin*, absl::Status>;
+  const std::lock_guard lock(mutex);
+  if (const auto known = started->find(&plugin); known != started->end()) return known->second;
+
+  SCONCE_ASSIGN_OR_RETURN(const SconcePlugin table, read_table(plugin));
+  int32_t device_count = 1;
+  if (table.start != nullptr) SCONCE_RETURN_IF_ERROR(call(table, table.start, &device_count));
+  return (*started)[&plugin] =
+             register_backend(table.name, std::make_unique<PluginBackend>(table, device_count),
+                              {.is_privateuseone = table.is_privateuseone != 0});
+}
+
+absl::Status load_plugin(std::string_view path) {
+  SCONCE_REQUIRE(!path.empty() && path.find('\0') == std::string_view::npos,
+                 "the path of a plug-in is empty or holds a zero byte");
+  // Given a bare name, dlopen would search the system's folders.
+  const absl::Status status = open_and_register(concat(path.starts_with('/') ? "" : "./", path));
+  return status.ok() ? status : annotate(status, concat("cannot load the plug-in ", path, ": "));
+}
+
+}  // namespace sconce

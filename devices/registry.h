@@ -1,0 +1,36 @@
+// The backends of this process. cpu and meta are always there. Safe to call from any thread.
+#ifndef SCONCE_DEVICES_REGISTRY_H_
+#define SCONCE_DEVICES_REGISTRY_H_
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sconce/devices/backend.h"
+#include "sconce/devices/device.h"
+
+namespace sconce {
+
+struct BackendOptions {
+  // Lets "privateuseone" name this backend too, like torch.utils.rename_privateuse1_backend.
+  bool is_privateuseone = false;
+};
+
+// Makes `name`, `name:0` and so on present until the process ends. Returns InvalidArgument if the
+// name is malformed or the device count is not from 1 to 128, and AlreadyExists if it is taken.
+absl::Status register_backend(std::string_view name, std::unique_ptr<Backend> backend,
+                              BackendOptions options = {});
+
+// The name that tensors on `device` report: "cpu" and "meta" have no index, and other devices
+// have one. Returns NotFound, naming the devices that are present, if `device` is absent.
+absl::StatusOr<Device> resolve_device(Device device);
+
+// Null if no backend has that type.
+Backend* find_backend(Device device);
+
+std::vector<Device> present_devices();
+
+}  // namespace sconce
+
+#endif  // SCONCE_DEVICES_REGISTRY_H_

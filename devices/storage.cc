@@ -1,0 +1,116 @@
+#include "sconce/devices/storage.h"
+
+#include <algorithm>
+
+#include "sconce/devices/status.h"
+
+namespace sconce {
+namespace {
+
+class OtherStorage final : public StorageSource {
+ public:
+  explicit OtherStorage(const Storage* storage) : storage_(storage) {}
+  absl::Status read(void* to, size_t bytes) const override { return storage_->read(0, to, bytes); }
+
+ private:
+  Ref<const Storage> storage_;
+};
+
+int memory_index(Device device) { return std::max(device.index(), 0); }
+
+absl::StatusOr<Ref<Storage>> read_to_host(const StorageSource& source, size_t bytes) {
+  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> host, Storage::allocate(host_memory(), Device(), bytes));
+  if (bytes > 0) SCONCE_RETURN_IF_ERROR(source.read(host->handle(), bytes));
+  return host;
+}
+
+}  // namespace
+
+absl::StatusOr<Ref<Storage>> Storage::allocate(DeviceMemory& memory, Device device, size_t bytes) {
+  Ref<Storage> storage(new Storage(device, bytes));
+  storage->memory_ = &memory;
+  if (bytes == 0) return storage;
+  absl::StatusOr<void*> handle = memory.allocate(memory_index(device), bytes);
+  if (!handle.ok()) {
+    return annotate(handle.status(), concat("cannot allocate ", bytes, " bytes on ", device, ": "));
+  }
+  storage->handle_ = *handle;
+  storage->owns_handle_ = true;
+  return storage;
+}
+
+Ref<Storage> Storage::wrap(void* data, size_t bytes, std::shared_ptr<const void> owner) {
+  Ref<Storage> storage(new Storage(Device::cpu(), bytes));
+  storage->memory_ = &host_memory();
+  storage->handle_ = data;
+  storage->owner_ = std::move(owner);
+  return storage;
+}
+
+Ref<Storage> Storage::meta(size_t bytes) {
+  return Ref<Storage>(new Storage(Device::meta(), bytes));
+}
+
+Ref<Storage> Storage::deferred(Device device, size_t bytes, Ref<const StorageSource> source) {
+  if (device.is_meta()) return meta(bytes);
+  Ref<Storage> storage(new Storage(device, bytes));
+  storage->source_ = std::move(source);
+  return storage;
+}
+
+Ref<Storage> Storage::deferred_copy(Device device) const {
+  Ref<const StorageSource> source = source_;
+  if (!source) source = make_ref<OtherStorage>(this);
+  return deferred(device, size_, std::move(source));
+}
+
+Storage::~Storage() {
+  if (owns_handle_) memory_->release(memory_index(device_), handle_, size_);
+}
+
+absl::Status Storage::place(DeviceMemory& memory, Device device) {
+  if (!source_) return absl::OkStatus();
+  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> placed, read_to_host(*source_, size_));
+  if (!device.is_cpu()) {
+    const Ref<Storage> host = std::move(placed);
+    SCONCE_ASSIGN_OR_RETURN(placed, allocate(memory, device, size_));
+    SCONCE_RETURN_IF_ERROR(placed->write(0, host->handle(), size_));
+  }
+  device_ = device;
+  memory_ = placed->memory_;
+  handle_ = placed->handle_;
+  std::swap(owns_handle_, placed->owns_handle_);
+  source_ = nullptr;
+  return absl::OkStatus();
+}
+
+absl::Status Storage::check_range(size_t offset, size_t bytes) const {
+  if (device_.is_meta()) {
+    return failed_precondition(label_.empty() ? "the tensor" : label_,
+                               " is on meta, where it has a shape but no data to read");
+  }
+  if (offset > size_ || bytes > size_ - offset) {
+    return out_of_range(bytes, " bytes at offset ", offset, " pass the end of a storage of ", size_,
+                        " bytes");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Storage::read(size_t offset, void* to, size_t bytes) const {
+  SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
+  if (bytes == 0) return absl::OkStatus();
+  if (!source_) return memory_->copy_to_host(memory_index(device_), handle_, offset, to, bytes);
+  if (bytes == size_) return source_->read(to, bytes);
+  SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> whole, read_to_host(*source_, size_));
+  return whole->read(offset, to, bytes);
+}
+
+absl::Status Storage::write(size_t offset, const void* from, size_t bytes) {
+  SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
+  if (source_) return failed_precondition("a storage cannot be written before it is placed");
+  if (bytes == 0) return absl::OkStatus();
+  mark_changed();
+  return memory_->copy_from_host(memory_index(device_), handle_, offset, from, bytes);
+}
+
+}  // namespace sconce

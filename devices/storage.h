@@ -1,0 +1,88 @@
+#ifndef SCONCE_DEVICES_STORAGE_H_
+#define SCONCE_DEVICES_STORAGE_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "sconce/devices/device.h"
+#include "sconce/devices/memory.h"
+#include "sconce/devices/ref.h"
+
+namespace sconce {
+
+// Where the bytes of a storage wait until it is placed: a record of a file, or another storage.
+class StorageSource : public RefCounted {
+ public:
+  // Writes all `bytes` of the storage to host memory at `to`, checking them on the way.
+  virtual absl::Status read(void* to, size_t bytes) const = 0;
+};
+
+// A block of bytes on a device, which tensors view. It is in one of three states:
+//   placed    its bytes are in the device's memory
+//   deferred  its bytes are still in a source, and its device need not be present
+//   meta      it has a size and no bytes
+class Storage final : public RefCounted {
+ public:
+  // Uninitialised bytes. Returns ResourceExhausted, naming the device, if there is no room.
+  static absl::StatusOr<Ref<Storage>> allocate(DeviceMemory& memory, Device device, size_t bytes);
+
+  // Host memory that the caller keeps alive, or that `owner` does.
+  static Ref<Storage> wrap(void* data, size_t bytes, std::shared_ptr<const void> owner = nullptr);
+
+  static Ref<Storage> meta(size_t bytes);
+
+  // On the meta device the source is dropped.
+  static Ref<Storage> deferred(Device device, size_t bytes, Ref<const StorageSource> source);
+
+  // A deferred copy of this storage on `device`. No bytes move. This storage must not be meta.
+  Ref<Storage> deferred_copy(Device device) const;
+
+  Storage(const Storage&) = delete;
+  ~Storage() override;
+
+  Device device() const { return device_; }
+  size_t size() const { return size_; }
+  bool is_deferred() const { return static_cast<bool>(source_); }
+
+  // What the device's allocate() returned: a pointer on the CPU. Null unless placed and not empty.
+  void* handle() const { return handle_; }
+
+  // Moves a deferred storage's bytes into `memory` in one copy; `device` is its full name. If that
+  // fails, nothing has changed.
+  absl::Status place(DeviceMemory& memory, Device device);
+
+  // Copies a range to or from host memory. Reading also works while deferred; neither does on meta.
+  absl::Status read(size_t offset, void* to, size_t bytes) const;
+  absl::Status write(size_t offset, const void* from, size_t bytes);
+
+  // Counts changes, so that whatever was derived from the bytes can tell when it is stale.
+  uint32_t version() const { return version_.load(std::memory_order_relaxed); }
+  void mark_changed() { version_.store(version() + 1, std::memory_order_relaxed); }
+
+  // The attribute that holds this storage, such as "head.weight", for errors. May be empty. On
+  // meta only a weight that is still to be bound has one, and whatever was computed from it.
+  const std::string& label() const { return label_; }
+  void set_label(std::string label) { label_ = std::move(label); }
+
+ private:
+  Storage(Device device, size_t bytes) : device_(device), size_(bytes) {}
+  absl::Status check_range(size_t offset, size_t bytes) const;
+
+  Device device_;
+  bool owns_handle_ = false;
+  std::atomic<uint32_t> version_{0};
+  size_t size_;
+  void* handle_ = nullptr;
+  DeviceMemory* memory_ = nullptr;
+  Ref<const StorageSource> source_;
+  std::shared_ptr<const void> owner_;
+  std::string label_;
+};
+
+}  // namespace sconce
+
+#endif  // SCONCE_DEVICES_STORAGE_H_

@@ -1,0 +1,131 @@
+#include "sconce/ir/script/lexer.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "sconce/devices/status.h"
+
+namespace sconce::ir {
+namespace {
+
+bool is_name_letter(char c) { return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c); }
+
+class Lexer {
+ public:
+  explicit Lexer(std::string_view source) : source_(source) {}
+
+  absl::StatusOr<std::vector<Token>> run() {
+    while (at_ < source_.size()) {
+      SCONCE_RETURN_IF_ERROR(indentation());
+      SCONCE_RETURN_IF_ERROR(logical_line());
+    }
+    for (; indents_.size() > 1; indents_.pop_back()) add(Token::Kind::kDedent, at_);
+    add(Token::Kind::kEnd, at_);
+    return std::move(tokens_);
+  }
+
+ private:
+  char peek(size_t ahead = 0) const {
+    return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\n';
+  }
+
+  void add(Token::Kind kind, size_t start) {
+    tokens_.push_back({kind, line_, source_.substr(start, at_ - start)});
+  }
+
+  absl::Status indentation() {
+    const size_t start = at_;
+    while (peek() == ' ' || peek() == '\t') ++at_;
+    if (peek() == '\n' || peek() == '\r' || peek() == '#') return absl::OkStatus();
+    const size_t width = at_ - start;
+    if (width > indents_.back()) {
+      indents_.push_back(width);
+      add(Token::Kind::kIndent, at_);
+    }
+    for (; width < indents_.back(); indents_.pop_back()) add(Token::Kind::kDedent, at_);
+    SCONCE_REQUIRE(width == indents_.back(), line_, ": the indentation matches no outer block");
+    return absl::OkStatus();
+  }
+
+  // Up to a line end outside brackets.
+  absl::Status logical_line() {
+    const size_t tokens_before = tokens_.size();
+    for (int open = 0; at_ < source_.size() && (peek() != '\n' || open > 0);) {
+      const char c = peek();
+      if (c == '#') {
+        while (peek() != '\n') ++at_;
+      } else if (absl::ascii_isspace(c)) {
+        line_ += c == '\n' ? 1 : 0;
+        ++at_;
+      } else {
+        open += c == '(' || c == '[' || c == '{' ? 1 : c == ')' || c == ']' || c == '}' ? -1 : 0;
+        SCONCE_RETURN_IF_ERROR(token());
+      }
+    }
+    if (tokens_.size() > tokens_before) add(Token::Kind::kNewline, at_);
+    at_ = std::min(at_ + 1, source_.size());
+    ++line_;
+    return absl::OkStatus();
+  }
+
+  absl::Status token() {
+    const size_t start = at_;
+    const char c = peek();
+    if (c == '"' || c == '\'') return string(c);
+    if (absl::ascii_isdigit(c)) {
+      const auto is_exponent_sign = [this] {
+        return (peek() == '-' || peek() == '+') && absl::ascii_tolower(source_[at_ - 1]) == 'e';
+      };
+      while (absl::ascii_isalnum(peek()) || peek() == '.' || is_exponent_sign()) ++at_;
+      add(Token::Kind::kNumber, start);
+    } else if (is_name_letter(c)) {
+      while (is_name_letter(peek())) ++at_;
+      add(Token::Kind::kName, start);
+    } else {
+      at_ += c == '-' && peek(1) == '>' ? 2 : 1;
+      add(Token::Kind::kSymbol, start);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status string(char quote) {
+    const size_t start = ++at_;
+    while (peek() != quote) {
+      SCONCE_REQUIRE(peek() != '\n', line_, ": the string has no closing quote");
+      at_ += peek() == '\\' ? 2 : 1;
+    }
+    add(Token::Kind::kString, start);
+    ++at_;
+    return absl::OkStatus();
+  }
+
+  std::string_view source_;
+  size_t at_ = 0;
+  int line_ = 1;
+  std::vector<size_t> indents_ = {0};
+  std::vector<Token> tokens_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Token>> tokenize(std::string_view source) { return Lexer(source).run(); }
+
+std::string unescape(std::string_view text) {
+  const auto is_octal = [text](size_t i) { return i < text.size() && (text[i] & ~7) == '0'; };
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\\' || i + 1 == text.size()) {
+      out += text[i];
+    } else if (is_octal(++i)) {
+      int code = text[i] - '0';
+      for (int n = 1; n < 3 && is_octal(i + 1); ++n) code = code * 8 + (text[++i] - '0');
+      out += static_cast<char>(code);
+    } else {
+      const size_t known = std::string_view("abfnrtv").find(text[i]);
+      out += known == std::string_view::npos ? text[i] : "\a\b\f\n\r\t\v"[known];
+    }
+  }
+  return out;
+}
+
+}  // namespace sconce::ir

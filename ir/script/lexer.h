@@ -1,0 +1,28 @@
+#ifndef SCONCE_IR_SCRIPT_LEXER_H_
+#define SCONCE_IR_SCRIPT_LEXER_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace sconce::ir {
+
+struct Token {
+  enum class Kind : uint8_t { kName, kNumber, kString, kSymbol, kNewline, kIndent, kDedent, kEnd };
+  Kind kind;
+  int line;
+  std::string_view text;  // A string's is still escaped, and lacks its quotes.
+};
+
+// Splits source as Python does. The tokens view `source`, and end with kEnd. An error starts with
+// its line number and a colon.
+absl::StatusOr<std::vector<Token>> tokenize(std::string_view source);
+
+std::string unescape(std::string_view text);
+
+}  // namespace sconce::ir
+
+#endif  // SCONCE_IR_SCRIPT_LEXER_H_

@@ -1,0 +1,274 @@
+#include "absl/strings/numbers.h"
+#include "sconce/devices/status.h"
+#include "sconce/ir/script/lexer.h"
+#include "sconce/ir/script/syntax.h"
+
+namespace sconce::ir {
+namespace {
+
+// Bounds the recursion of everything that walks a syntax tree or a graph.
+constexpr int kMaxNesting = 256;
+
+using ExpressionKind = Expression::Kind;
+using StatementKind = Statement::Kind;
+
+class Parser {
+ public:
+  explicit Parser(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
+
+  absl::Status statements(std::vector<Statement>& out, int depth) {
+    while (!take(Token::Kind::kDedent) && peek().kind != Token::Kind::kEnd) {
+      if (take("pass") || take("import")) {
+        while (!take(Token::Kind::kNewline) && peek().kind != Token::Kind::kEnd) next();
+        continue;
+      }
+      Statement& statement = out.emplace_back();
+      statement.line = peek().line;
+      SCONCE_RETURN_IF_ERROR(any_statement(statement, depth));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status whole_expression(Expression& out) {
+    SCONCE_RETURN_IF_ERROR(expression(out, 0));
+    return expect(Token::Kind::kNewline, "the end");
+  }
+
+ private:
+  const Token& peek(size_t ahead = 0) const {
+    return tokens_[std::min(at_ + ahead, tokens_.size() - 1)];
+  }
+  const Token& next() { return tokens_[std::min(at_++, tokens_.size() - 1)]; }
+
+  bool sees(std::string_view text, size_t ahead = 0) const {
+    return peek(ahead).text == text && peek(ahead).kind != Token::Kind::kString;
+  }
+  bool take(std::string_view text) { return sees(text) && (next(), true); }
+  bool take(Token::Kind kind) { return peek().kind == kind && (next(), true); }
+
+  absl::Status expected(std::string_view what) const {
+    const std::string_view found = peek().text.substr(0, 40);
+    return invalid_argument(peek().line, ": expected ", what, " but found ",
+                            found.empty() ? "the end of the line" : concat("'", found, "'"));
+  }
+  absl::Status expect(std::string_view text) {
+    return take(text) ? absl::OkStatus() : expected(concat("'", text, "'"));
+  }
+  absl::Status expect(Token::Kind kind, std::string_view what) {
+    return take(kind) ? absl::OkStatus() : expected(what);
+  }
+  absl::Status name(std::string_view& out) {
+    out = peek().text;
+    return expect(Token::Kind::kName, "a name");
+  }
+  absl::Status check_depth(int depth) const {
+    if (depth <= kMaxNesting) return absl::OkStatus();
+    return resource_exhausted(peek().line, ": the code nests more than ", kMaxNesting, " deep");
+  }
+
+  absl::Status block(std::vector<Statement>& out, int depth) {
+    SCONCE_RETURN_IF_ERROR(expect(":"));
+    SCONCE_RETURN_IF_ERROR(expect(Token::Kind::kNewline, "the end of the line"));
+    SCONCE_RETURN_IF_ERROR(check_depth(depth));
+    // A class with no members is printed with no body.
+    return take(Token::Kind::kIndent) ? statements(out, depth + 1) : absl::OkStatus();
+  }
+
+  absl::Status any_statement(Statement& out, int depth) {
+    if (take("def")) {
+      out.kind = StatementKind::kDef;
+      SCONCE_RETURN_IF_ERROR(function_header(out, depth));
+    } else if (take("class")) {
+      out.kind = StatementKind::kClass;
+      SCONCE_RETURN_IF_ERROR(name(out.name));
+      if (sees("(")) SCONCE_RETURN_IF_ERROR(expression(out.value.emplace(), depth));
+    } else if (take("for")) {
+      out.kind = StatementKind::kFor;
+      SCONCE_RETURN_IF_ERROR(expression(out.target.emplace(), depth));
+      SCONCE_RETURN_IF_ERROR(expect("in"));
+      SCONCE_RETURN_IF_ERROR(expect("range"));
+      SCONCE_RETURN_IF_ERROR(expression(out.value.emplace(), depth));
+    } else if (sees("if") || sees("while") || sees("with")) {
+      out.kind = sees("if")     ? StatementKind::kIf
+                 : sees("with") ? StatementKind::kWith
+                                : StatementKind::kWhile;
+      next();
+      SCONCE_RETURN_IF_ERROR(expression(out.value.emplace(), depth));
+      if (out.kind == StatementKind::kWith && take("as")) {
+        SCONCE_RETURN_IF_ERROR(expression(out.target.emplace(), depth));
+      }
+    } else {
+      SCONCE_RETURN_IF_ERROR(simple_statement(out, depth));
+      return expect(Token::Kind::kNewline, "the end of the line");
+    }
+    SCONCE_RETURN_IF_ERROR(block(out.body, depth));
+    if (out.kind == StatementKind::kIf && take("else")) return block(out.others, depth);
+    return absl::OkStatus();
+  }
+
+  absl::Status function_header(Statement& out, int depth) {
+    SCONCE_RETURN_IF_ERROR(name(out.name));
+    SCONCE_RETURN_IF_ERROR(expect("("));
+    while (!take(")")) {
+      if (!take("*")) {
+        Statement& parameter = out.others.emplace_back();
+        parameter.line = peek().line;
+        SCONCE_RETURN_IF_ERROR(name(parameter.name));
+        if (take(":")) SCONCE_RETURN_IF_ERROR(expression(parameter.type.emplace(), depth));
+        if (take("=")) SCONCE_RETURN_IF_ERROR(expression(parameter.value.emplace(), depth));
+      }
+      if (!sees(")")) SCONCE_RETURN_IF_ERROR(expect(","));
+    }
+    return take("->") ? expression(out.type.emplace(), depth) : absl::OkStatus();
+  }
+
+  absl::Status simple_statement(Statement& out, int depth) {
+    out.kind = take("return") ? StatementKind::kReturn : StatementKind::kEvaluate;
+    SCONCE_RETURN_IF_ERROR(expression_list(out.value.emplace(), depth));
+    if (out.kind == StatementKind::kReturn || (!sees(":") && !sees("="))) return absl::OkStatus();
+    out.kind = StatementKind::kAssign;
+    out.target = std::exchange(out.value, std::nullopt);
+    if (take(":")) SCONCE_RETURN_IF_ERROR(expression(out.type.emplace(), depth));
+    return take("=") ? expression_list(out.value.emplace(), depth) : absl::OkStatus();
+  }
+
+  // Makes `inner` the first child of a new expression, in its place.
+  static void wrap(Expression& inner, ExpressionKind kind) {
+    Expression outer{kind, inner.line};
+    outer.children.push_back(std::move(inner));
+    inner = std::move(outer);
+  }
+
+  // One expression, or a tuple of them without brackets.
+  absl::Status expression_list(Expression& out, int depth) {
+    SCONCE_RETURN_IF_ERROR(expression(out, depth));
+    if (sees(",")) wrap(out, ExpressionKind::kTuple);
+    while (take(",") && !sees("=") && !sees(")") && peek().kind != Token::Kind::kNewline) {
+      SCONCE_RETURN_IF_ERROR(expression(out.children.emplace_back(), depth + 1));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status expression(Expression& out, int depth) {
+    SCONCE_RETURN_IF_ERROR(check_depth(depth));
+    SCONCE_RETURN_IF_ERROR(atom(out, depth));
+    while (sees(".") || sees("(") || sees("[")) {
+      SCONCE_RETURN_IF_ERROR(check_depth(++depth));
+      if (take(".")) {
+        wrap(out, ExpressionKind::kAttribute);
+        SCONCE_RETURN_IF_ERROR(name(out.name));
+      } else {
+        wrap(out, next().text == "(" ? ExpressionKind::kCall : ExpressionKind::kSubscript);
+        SCONCE_RETURN_IF_ERROR(items(out, out.kind == ExpressionKind::kCall ? ")" : "]", depth));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status items(Expression& out, std::string_view closer, int depth) {
+    while (!take(closer)) {
+      SCONCE_RETURN_IF_ERROR(item(out, depth + 1));
+      if (!sees(closer)) SCONCE_RETURN_IF_ERROR(expect(","));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status item(Expression& parent, int depth) {
+    const Expression none{ExpressionKind::kLiteral, peek().line};
+    Expression& out = parent.children.emplace_back(none);
+    if (parent.kind == ExpressionKind::kCall && sees("=", 1)) {
+      out.kind = ExpressionKind::kKeyword;
+      SCONCE_RETURN_IF_ERROR(name(out.name));
+      next();
+      return expression(out.children.emplace_back(), depth);
+    }
+    const bool may_slice = parent.kind == ExpressionKind::kSubscript;
+    if (!may_slice || !sees(":")) SCONCE_RETURN_IF_ERROR(expression(out, depth));
+    if (parent.kind == ExpressionKind::kDict) {
+      SCONCE_RETURN_IF_ERROR(expect(":"));
+      return expression(parent.children.emplace_back(), depth);
+    }
+    if (!may_slice || !take(":")) return absl::OkStatus();
+    wrap(out, ExpressionKind::kSlice);
+    out.children.push_back(none);
+    return sees("]") ? absl::OkStatus() : expression(out.children.back(), depth);
+  }
+
+  absl::Status atom(Expression& out, int depth) {
+    out = {ExpressionKind::kLiteral, peek().line};
+    if (take("(")) {
+      out.kind = ExpressionKind::kTuple;
+      if (!sees(")")) SCONCE_RETURN_IF_ERROR(expression_list(out, depth + 1));
+      return expect(")");
+    }
+    if (sees("[") || sees("{")) {
+      out.kind = next().text == "[" ? ExpressionKind::kList : ExpressionKind::kDict;
+      return items(out, out.kind == ExpressionKind::kList ? "]" : "}", depth);
+    }
+    if (sees("-") || sees("inf") || sees("nan") || peek().kind == Token::Kind::kNumber) {
+      return number(out.literal);
+    }
+    if (peek().kind == Token::Kind::kString) {
+      out.literal = unescape(next().text);
+    } else if (sees("True") || sees("False")) {
+      out.literal = next().text == "True";
+    } else if (!take("None")) {
+      out.kind = ExpressionKind::kName;
+      out.name = peek().text;
+      return expect(Token::Kind::kName, "an expression");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status number(Value& out) {
+    const std::string text = concat(take("-") ? "-" : "", peek().text);
+    const bool is_imaginary = text.ends_with('j');
+    const absl::string_view digits(text.data(), text.size() - (is_imaginary ? 1 : 0));
+    int64_t whole = 0;
+    double real = 0;
+    if (!absl::SimpleAtod(digits, &real)) return expected("a number");
+    if (is_imaginary) {
+      out = Scalar::complex(0, real);
+    } else if (text.find_first_not_of("-0123456789") != std::string::npos) {
+      out = real;
+    } else if (absl::SimpleAtoi(digits, &whole)) {
+      out = whole;
+    } else {
+      return expected("an int that fits in 64 bits");
+    }
+    next();
+    if (is_imaginary || !(take("+") || sees("-"))) return absl::OkStatus();
+    if (!peek(sees("-") ? 1 : 0).text.ends_with('j')) return expected("an imaginary part");
+    SCONCE_RETURN_IF_ERROR(number(out));
+    out = Scalar::complex(real, out.as_scalar().imag());
+    return absl::OkStatus();
+  }
+
+  std::vector<Token> tokens_;
+  size_t at_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Statement>> parse_file(std::string_view source) {
+  SCONCE_ASSIGN_OR_RETURN(std::vector<Token> tokens, tokenize(source));
+  std::vector<Statement> statements;
+  SCONCE_RETURN_IF_ERROR(Parser(std::move(tokens)).statements(statements, 0));
+  return statements;
+}
+
+absl::StatusOr<Expression> parse_expression(std::string_view source) {
+  SCONCE_ASSIGN_OR_RETURN(std::vector<Token> tokens, tokenize(source));
+  Expression expression{};
+  SCONCE_RETURN_IF_ERROR(Parser(std::move(tokens)).whole_expression(expression));
+  return expression;
+}
+
+std::string dotted_name(const Expression& expression) {
+  if (expression.kind == ExpressionKind::kName) return std::string(expression.name);
+  if (expression.kind != ExpressionKind::kAttribute) return {};
+  const std::string prefix = dotted_name(expression.children[0]);
+  return prefix.empty() ? prefix : concat(prefix, ".", expression.name);
+}
+
+}  // namespace sconce::ir

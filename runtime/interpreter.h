@@ -1,0 +1,61 @@
+// Runs the routines of a loaded program. Internal.
+#ifndef SCONCE_RUNTIME_INTERPRETER_H_
+#define SCONCE_RUNTIME_INTERPRETER_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sconce/runtime/loaded_program.h"
+#include "sconce/runtime/ops/call.h"
+#include "sconce/runtime/routine.h"
+
+namespace sconce::internal {
+
+// Also sees the operators that primitives belong to.
+class Profiler : public Observer {
+ public:
+  virtual void begin_operator(const ir::Schema& schema) = 0;
+  virtual void end_operator() = 0;
+};
+
+// The state of one call from outside. The program is not changed, so each thread can have its own.
+class Interpreter final : public ops::CallContext {
+ public:
+  explicit Interpreter(const LoadedProgram& program, Profiler* profiler = nullptr);
+
+  // `arguments` has one for each parameter.
+  absl::StatusOr<Value> call(int function, absl::Span<const Value> arguments);
+
+  absl::StatusOr<Value> call_method(const Value& object, std::string_view name,
+                                    absl::Span<const Value> arguments) override;
+  bool has_method(const Value& object, std::string_view name) const override;
+  void print(std::string_view line) override;
+  void warn(std::string_view message) override;
+
+ private:
+  class Frame;
+
+  absl::StatusOr<int> find_method(const Value& object, std::string_view name,
+                                  size_t argument_count) const;
+  absl::Status finish(Frame& frame, Value& result);
+  absl::Status run(const Sequence& sequence, Frame& frame);
+  absl::Status step(const Instruction& instruction, Frame& frame);
+  absl::Status run_operator(const Instruction& instruction, Frame& frame);
+  absl::Status run_call(int function, const Instruction& instruction, Frame& frame);
+  absl::Status run_branch(const Sequence& branch, Value* outputs, Frame& frame);
+  absl::Status run_loop(const Instruction& instruction, Frame& frame);
+  void run_fork(const Instruction& instruction, Frame& frame);
+  void leave_contexts(size_t keep);
+  absl::Status with_trace(const absl::Status& status, Frame& frame) const;
+
+  const LoadedProgram& program_;
+  Profiler* profiler_;
+  int depth_ = 0;
+  std::vector<Value> entered_;  // The objects of the `with` blocks that are open.
+};
+
+}  // namespace sconce::internal
+
+#endif  // SCONCE_RUNTIME_INTERPRETER_H_

@@ -1,0 +1,35 @@
+#include "sconce/runtime/jit_load.h"
+
+#include "sconce/archive/read.h"
+#include "sconce/devices/status.h"
+#include "sconce/runtime/loaded_program.h"
+#include "sconce/runtime/operator_table.h"
+
+namespace sconce {
+
+absl::StatusOr<Module> jit_load(std::string_view path, const LoadOptions& options) {
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<const ByteSource> source, open_file(path));
+  return jit_load(std::move(source), options);
+}
+
+absl::StatusOr<Module> jit_load(std::istream& stream, const LoadOptions& options) {
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<const ByteSource> source, read_stream(stream));
+  return jit_load(std::move(source), options);
+}
+
+absl::StatusOr<Module> jit_load(absl::Span<const std::byte> bytes, const LoadOptions& options) {
+  return jit_load(view_memory(bytes.data(), bytes.size()), options);
+}
+
+absl::StatusOr<Module> jit_load(std::shared_ptr<const ByteSource> source,
+                                const LoadOptions& options) {
+  SCONCE_REQUIRE(source != nullptr, "jit_load was given a null source");
+  SCONCE_ASSIGN_OR_RETURN(
+      const ir::Program program,
+      archive::read_program(std::move(source), internal::OperatorTable::instance()));
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<internal::LoadedProgram> loaded,
+                          internal::LoadedProgram::load(program, options));
+  return Module(std::move(loaded));
+}
+
+}  // namespace sconce

@@ -1,0 +1,203 @@
+#include "sconce/runtime/loaded_program.h"
+
+#include <chrono>
+#include <unordered_map>
+
+#include "sconce/devices/registry.h"
+#include "sconce/devices/status.h"
+#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/thread_pool.h"
+#include "sconce/ir/containers.h"
+#include "sconce/ir/passes/effects.h"
+#include "sconce/ir/passes/remap_devices.h"
+#include "sconce/ir/passes/value_walk.h"
+#include "sconce/runtime/interpreter.h"
+#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/place.h"
+
+namespace sconce::internal {
+namespace {
+
+constexpr size_t kMostWarningsKept = 1000;
+
+// Places the tensors, and names their storages for errors.
+absl::Status place_program(Context& context, const ir::Program& program, bool is_on_meta) {
+  std::vector<Value> tensors;
+  std::vector<std::string> paths;
+  SCONCE_RETURN_IF_ERROR(ir::walk_program(program, [&](const Value& value, const ir::Site& site) {
+    if (value.is_tensor()) {
+      tensors.push_back(value);
+      paths.push_back(site.is_constant ? concat("a constant of ", site.path) : site.path);
+    }
+    return absl::OkStatus();
+  }));
+  SCONCE_RETURN_IF_ERROR(place_storages(context, tensors));
+  for (size_t i = tensors.size(); i-- > 0;) {  // Backwards, so that the first name stays.
+    const Tensor& tensor = tensors[i].as_tensor();
+    // On meta a label marks a weight that must not meet real tensors, and here none is real.
+    std::string label = is_on_meta && tensor.is_meta() ? "" : std::move(paths[i]);
+    if (label != tensor.storage()->label()) tensor.storage()->set_label(std::move(label));
+  }
+  return absl::OkStatus();
+}
+
+// The storages that a clone needs its own copies of.
+absl::StatusOr<std::unordered_map<const Storage*, Ref<Storage>>> copy_written_storages(
+    const ir::Program& program) {
+  const ir::WrittenTensors written = ir::find_written_tensors(program);
+  std::unordered_map<const Storage*, Ref<Storage>> copies;
+  SCONCE_RETURN_IF_ERROR(ir::walk_program(program, [&](const Value& value, const ir::Site& site) {
+    const bool is_weight = site.is_constant || site.role == ir::Field::Role::kParameter;
+    if (value.is_tensor() && (is_weight ? written.weights : written.others)) {
+      const Ref<Storage>& storage = value.as_tensor().storage();
+      copies[storage.get()] = storage->deferred_copy(storage->device());
+    }
+    return absl::OkStatus();
+  }));
+  return copies;
+}
+
+}  // namespace
+
+absl::StatusOr<DeviceRequest> resolve_request(DeviceRequest request) {
+  if (request.device) {
+    SCONCE_ASSIGN_OR_RETURN(request.device, resolve_device(*request.device));
+  }
+  for (auto& [source, target] : request.map) {
+    SCONCE_ASSIGN_OR_RETURN(target, resolve_device(target));
+  }
+  if (request.choose) {
+    request.choose = [choose = std::move(request.choose)](const Placement& placement) {
+      const std::optional<Device> chosen = choose(placement);
+      return chosen ? resolve_device(*chosen).value_or(*chosen) : chosen;
+    };
+  }
+  return request;
+}
+
+LoadedProgram::LoadedProgram(LoadOptions options, std::shared_ptr<ThreadPool> threads)
+    : options_(std::move(options)), threads_(std::move(threads)) {
+  seed(std::chrono::system_clock::now().time_since_epoch().count() ^
+       reinterpret_cast<uintptr_t>(this));
+}
+
+absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::load(const ir::Program& program,
+                                                                   const LoadOptions& options) {
+  SCONCE_REQUIRE(options.threads >= 0, "the number of threads cannot be ", options.threads);
+  const int count = options.threads > 0 ? options.threads : ThreadPool::available_cores();
+  std::shared_ptr<LoadedProgram> loaded(
+      new LoadedProgram(options, count > 1 ? std::make_shared<ThreadPool>(count) : nullptr));
+  SCONCE_RETURN_IF_ERROR(loaded->replace(program, options.devices));
+  SCONCE_RETURN_IF_ERROR(loaded->run_pending_states());
+  return loaded;
+}
+
+absl::Status LoadedProgram::replace(const ir::Program& program, const DeviceRequest& request) {
+  SCONCE_ASSIGN_OR_RETURN(const DeviceRequest resolved, resolve_request(request));
+  SCONCE_ASSIGN_OR_RETURN(ir::Remapped remapped,
+                          ir::remap_devices(program, resolved, OperatorTable::instance()));
+  SCONCE_RETURN_IF_ERROR(adopt(std::move(remapped.program), resolved.device));
+  report_ = std::move(remapped.report);
+  return absl::OkStatus();
+}
+
+absl::Status LoadedProgram::replace_tensors(ir::Program program) {
+  return adopt(std::move(program), requested_device_);
+}
+
+absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> requested_device) {
+  Context context;
+  configure(context);
+  SCONCE_RETURN_IF_ERROR(place_program(context, program, requested_device == Device::meta()));
+  requested_device_ = requested_device;
+  program_ = std::move(program);
+  routines_.clear();
+  for (const ir::Function& function : program_.code->functions) {
+    routines_.push_back(compile_routine(function));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LoadedProgram::run_pending_states() {
+  std::vector<std::pair<Value, std::string>> pending;  // Inner objects come first.
+  SCONCE_RETURN_IF_ERROR(ir::walk_program(program_, [&](const Value& value, const ir::Site& site) {
+    if (value.is_object() && value.as_object()->pending_state) pending.emplace_back(value, site.path);
+    return absl::OkStatus();
+  }));
+  for (const auto& [value, path] : pending) {
+    ir::Object& object = *value.as_object();
+    const Value state = *std::exchange(object.pending_state, std::nullopt);
+    SCONCE_RETURN_IF_ERROR(Interpreter(*this).call_method(value, "__setstate__", {state}).status());
+    for (size_t i = 0; i < object.slots.size(); ++i) {
+      const ir::Type& type = *object.type->children[i];
+      SCONCE_REQUIRE(!object.slots[i].is_none() || is_subtype(*simple_type(ir::TypeKind::kNone), type),
+                     "the __setstate__ of ", path.empty() ? object.type->name : path,
+                     " did not set its attribute ", object.type->fields[i].name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::clone() const {
+  SCONCE_ASSIGN_OR_RETURN(const auto copies, copy_written_storages(program_));
+  const auto own_storage = [&copies](const Ref<Storage>& storage) {
+    const auto found = copies.find(storage.get());
+    return found == copies.end() ? storage : found->second;
+  };
+  // Every tensor is a new alias, since a method can also change its shape in place.
+  const auto replace = [&](const Value& value, const ir::Site&) -> absl::StatusOr<Value> {
+    return value.is_tensor() ? alias_of(replace_storages(value.as_tensor(), own_storage)) : value;
+  };
+  SCONCE_ASSIGN_OR_RETURN(ir::Program program, ir::rewrite_program(program_, replace));
+  std::shared_ptr<LoadedProgram> copy(new LoadedProgram(options_, threads_));
+  SCONCE_RETURN_IF_ERROR(copy->adopt(std::move(program), requested_device_));
+  copy->report_ = report_;
+  return copy;
+}
+
+int LoadedProgram::find_method(const Value& object, std::string_view name) const {
+  const ir::Class* found =
+      object.is_object() ? program_.code->find_class(*object.as_object()->type) : nullptr;
+  return found == nullptr ? -1 : found->find_method(name);
+}
+
+Device LoadedProgram::device() const {
+  if (requested_device_) return *requested_device_;
+  std::optional<Device> first;
+  const auto note = [&first](const Value& value, const ir::Site& site) {
+    if (!first && value.is_tensor() && site.role == ir::Field::Role::kParameter &&
+        !value.as_tensor().is_meta()) {
+      first = value.as_tensor().device();
+    }
+    return absl::OkStatus();
+  };
+  ir::ValueVisitor().walk(program_.root, ir::root_site(), note).IgnoreError();
+  return first.value_or(Device::cpu());
+}
+
+void LoadedProgram::seed(uint64_t seed) {
+  random_.seed = seed;
+  random_.position = 0;
+}
+
+void LoadedProgram::configure(Context& context) const {
+  context.threads = threads_.get();
+  context.random = &random_;
+  context.forbids_host_fallback = options_.strict;
+}
+
+void LoadedProgram::print(std::string_view line) const {
+  if (options_.on_print) options_.on_print(line);
+}
+
+void LoadedProgram::warn(std::string_view message) const {
+  if (!options_.on_warning) return;
+  {
+    const std::lock_guard lock(warnings_mutex_);
+    if (warnings_given_.contains(message)) return;
+    if (warnings_given_.size() < kMostWarningsKept) warnings_given_.emplace(message);
+  }
+  options_.on_warning(message);
+}
+
+}  // namespace sconce::internal
