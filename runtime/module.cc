@@ -10,34 +10,14 @@
 #include "sconce/runtime/attribute_path.h"
 #include "sconce/runtime/bind_weights.h"
 #include "sconce/runtime/method_call.h"
+#include "sconce/runtime/module_tree.h"
 
 namespace sconce {
 namespace {
 
-bool is_module(const Value& value) { return value.is_object() && value.as_object()->type->is_module; }
-
-std::string joined(std::string_view path, std::string_view name) {
-  return concat(path, path.empty() || name.empty() ? "" : ".", name);
-}
-
-// `root` and the modules under it, parents first, each once.
-Named<Value> module_tree(const Value& root) {
-  Named<Value> modules;
-  Named<Value> waiting = {{"", root}};
-  std::set<const void*> seen;
-  while (!waiting.empty()) {
-    const auto [path, value] = std::move(waiting.back());
-    waiting.pop_back();
-    if (!is_module(value) || !seen.insert(value.identity()).second) continue;
-    modules.emplace_back(path, value);
-    const ir::Object& object = *value.as_object();
-    for (size_t i = object.slots.size(); i-- > 0;) {
-      if (!is_module(object.slots[i])) continue;
-      waiting.emplace_back(joined(path, object.type->fields[i].name), object.slots[i]);
-    }
-  }
-  return modules;
-}
+using internal::is_module;
+using internal::joined_path;
+using internal::module_tree;
 
 Named<Tensor> tensors_with_role(const Value& root, ir::Field::Role role) {
   Named<Tensor> tensors;
@@ -48,7 +28,7 @@ Named<Tensor> tensors_with_role(const Value& root, ir::Field::Role role) {
       const ir::Field& field = object.type->fields[i];
       const Value& slot = object.slots[i];
       if (field.role == role && slot.is_tensor() && seen.insert(slot.identity()).second) {
-        tensors.emplace_back(joined(path, field.name), slot.as_tensor());
+        tensors.emplace_back(joined_path(path, field.name), slot.as_tensor());
       }
     }
   }
@@ -61,8 +41,10 @@ absl::Status no_attribute(std::string_view name) {
 
 absl::Status require_top(std::string_view path, std::string_view action) {
   if (path.empty()) return absl::OkStatus();
-  return failed_precondition(action, " works on a whole program, because submodules share their "
-                             "code. Call it on the top module, not on ", path);
+  return failed_precondition(action,
+                             " works on a whole program, because submodules share their "
+                             "code. Call it on the top module, not on ",
+                             path);
 }
 
 }  // namespace
@@ -95,12 +77,14 @@ std::vector<std::string> Module::method_names() const {
 }
 
 absl::StatusOr<std::string> Module::signature(std::string_view method) const {
-  SCONCE_ASSIGN_OR_RETURN(const int function, internal::require_method(*program_, object(), method));
+  SCONCE_ASSIGN_OR_RETURN(const int function,
+                          internal::require_method(*program_, object(), method));
   return internal::method_signature(*program_->routine(function).function);
 }
 
 absl::StatusOr<bool> Module::changes_state(std::string_view method) const {
-  SCONCE_ASSIGN_OR_RETURN(const int function, internal::require_method(*program_, object(), method));
+  SCONCE_ASSIGN_OR_RETURN(const int function,
+                          internal::require_method(*program_, object(), method));
   return ir::changes_state(*program_->program().code, function, object());
 }
 
@@ -136,7 +120,7 @@ absl::StatusOr<Module> Module::submodule(std::string_view name) const {
   if (found == nullptr || !is_module(*found)) {
     return not_found("the module has no submodule '", name, "'");
   }
-  return Module(program_, joined(path_, name));
+  return Module(program_, joined_path(path_, name));
 }
 
 Named<Tensor> Module::named_parameters() const {
@@ -150,7 +134,7 @@ Named<Tensor> Module::named_buffers() const {
 Named<Module> Module::named_modules() const {
   Named<Module> modules;
   for (const auto& [path, value] : module_tree(object())) {
-    modules.emplace_back(path, Module(program_, joined(path_, path)));
+    modules.emplace_back(path, Module(program_, joined_path(path_, path)));
   }
   return modules;
 }
@@ -213,8 +197,9 @@ absl::Status Module::bind_weights(std::string_view path, std::optional<Device> d
 absl::Status Module::bind_weights(const Named<Tensor>& weights, std::optional<Device> device) {
   SCONCE_RETURN_IF_ERROR(require_top(path_, "bind_weights()"));
   const Device current = this->device();
-  SCONCE_ASSIGN_OR_RETURN(const Device target,
-                          resolve_device(device.value_or(current.is_meta() ? Device::cpu() : current)));
+  SCONCE_ASSIGN_OR_RETURN(
+      const Device target,
+      resolve_device(device.value_or(current.is_meta() ? Device::cpu() : current)));
   Context context;
   program_->configure(context);
   SCONCE_ASSIGN_OR_RETURN(const ir::Program bound,

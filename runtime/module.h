@@ -2,6 +2,7 @@
 #define SCONCE_RUNTIME_MODULE_H_
 
 #include <cstdint>
+#include <iosfwd>
 #include <map>
 #include <memory>
 #include <optional>
@@ -98,6 +99,15 @@ class Module {
 
   // An independent module that shares with this one the tensors that no method writes.
   absl::StatusOr<Module> clone() const;
+
+  // Writes an archive that PyTorch and jit_load read, with the attributes as they are now and the
+  // devices in code as they were rewritten. `extra` adds to extra_files() or replaces entries.
+  // Tensors on meta get empty records. A failure leaves whatever was at `path` as it was. Returns
+  // FailedPrecondition if a callback places devices that the code computes.
+  absl::Status save(std::string_view path,
+                    const std::map<std::string, std::string>& extra = {}) const;
+  absl::Status save(std::ostream& stream,
+                    const std::map<std::string, std::string>& extra = {}) const;
 
   // Internal.
   explicit Module(std::shared_ptr<internal::LoadedProgram> program, std::string path = {});

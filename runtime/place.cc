@@ -30,6 +30,25 @@ absl::Status resolve_flags(Context& context, const Tensor& tensor) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Value> transfer(const Value& value, Device device, bool always_copies) {
+  SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
+  std::unordered_map<const Storage*, Ref<Storage>> moved;
+  const auto move_storage = [&](const Ref<Storage>& storage) {
+    Ref<Storage>& copy = moved[storage.get()];
+    const bool stays =
+        (storage->device() == device && !always_copies) || storage->device().is_meta();
+    if (!copy) copy = stays ? storage : storage->deferred_copy(device);
+    return copy;
+  };
+  const auto replace = [&](const Value& leaf, const ir::Site&) -> absl::StatusOr<Value> {
+    return leaf.is_tensor() ? replace_storages(leaf.as_tensor(), move_storage) : leaf;
+  };
+  SCONCE_ASSIGN_OR_RETURN(Value result, ir::ValueRewriter().rewrite(value, {}, replace));
+  Context context;
+  SCONCE_RETURN_IF_ERROR(place_storages(context, {result}));
+  return result;
+}
+
 }  // namespace
 
 absl::Status place_storages(Context& context, absl::Span<const Value> values) {
@@ -55,7 +74,8 @@ absl::Status place_storages(Context& context, absl::Span<const Value> values) {
   std::vector<Device> devices;
   for (const Storage* storage : deferred) {
     const absl::StatusOr<Device> device = resolve_device(storage->device());
-    if (!device.ok()) return annotate(device.status(), "cannot restore tensors as they were saved: ");
+    if (!device.ok())
+      return annotate(device.status(), "cannot restore tensors as they were saved: ");
     devices.push_back(*device);
     bytes += storage->size();
   }
@@ -73,25 +93,11 @@ absl::Status place_storages(Context& context, absl::Span<const Value> values) {
 }
 
 absl::StatusOr<Value> to_device(const Value& value, Device device) {
-  SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
-  std::unordered_map<const Storage*, Ref<Storage>> moved;
-  const auto move_storage = [&](const Ref<Storage>& storage) {
-    Ref<Storage>& copy = moved[storage.get()];
-    const bool stays = storage->device() == device || storage->device().is_meta();
-    if (!copy) copy = stays ? storage : storage->deferred_copy(device);
-    return copy;
-  };
-  const auto replace = [&](const Value& leaf, const ir::Site&) -> absl::StatusOr<Value> {
-    return leaf.is_tensor() ? replace_storages(leaf.as_tensor(), move_storage) : leaf;
-  };
-  SCONCE_ASSIGN_OR_RETURN(Value result, ir::ValueRewriter().rewrite(value, {}, replace));
-  Context context;
-  SCONCE_RETURN_IF_ERROR(place_storages(context, {result}));
-  return result;
+  return transfer(value, device, false);
 }
 
-absl::StatusOr<Value> place_value(const Value& value, Device device) {
-  return to_device(value, device);
+absl::StatusOr<Value> copy_to_device(const Value& value, Device device) {
+  return transfer(value, device, true);
 }
 
 }  // namespace sconce

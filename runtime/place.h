@@ -13,8 +13,8 @@ namespace sconce {
 // those devices are present.
 absl::Status place_storages(Context& context, absl::Span<const Value> values);
 
-// A copy of `value` whose tensors are all on `device`. Views and shared storages stay so.
-absl::StatusOr<Value> place_value(const Value& value, Device device);
+// Like to_device, but the result shares no storage with `value`.
+absl::StatusOr<Value> copy_to_device(const Value& value, Device device);
 
 }  // namespace sconce
 

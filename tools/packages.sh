@@ -3,7 +3,8 @@
 
 ROOT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sconce
-BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev)
+BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev nlohmann-json3-dev
+  libeigen3-dev libprotobuf-dev protobuf-compiler)
 
 has_package() {
   case $1 in
@@ -11,6 +12,10 @@ has_package() {
     libabsl-dev) pkg-config --exists absl_statusor ;;
     zlib1g-dev) pkg-config --exists zlib ;;
     libhwy-dev) pkg-config --exists libhwy ;;
+    libeigen3-dev) pkg-config --exists eigen3 ;;
+    libprotobuf-dev) pkg-config --exists protobuf ;;
+    protobuf-compiler) command -v protoc ;;
+    nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
     libgtest-dev) pkg-config --exists gtest ;;
     libgmock-dev) pkg-config --exists gmock_main ;;
     python3-venv) python3 -c 'import ensurepip' ;;

@@ -1,0 +1,17 @@
+// Runs one operator outside any program. Internal.
+#ifndef SCONCE_RUNTIME_OPERATOR_CALL_H_
+#define SCONCE_RUNTIME_OPERATOR_CALL_H_
+
+#include <string_view>
+
+#include "sconce/ir/value.h"
+
+namespace sconce::internal {
+
+// Takes the first overload of `name`, such as "aten::relu", that fits the arguments as they are,
+// and runs it on the calling thread. Several results come as a tuple.
+absl::StatusOr<Value> call_operator(std::string_view name, absl::Span<const Value> arguments);
+
+}  // namespace sconce::internal
+
+#endif  // SCONCE_RUNTIME_OPERATOR_CALL_H_

@@ -1,0 +1,204 @@
+#include <map>
+#include <set>
+
+#include "sconce/archive/read.h"
+#include "sconce/ir/containers.h"
+#include "sconce/ir/passes/remap_devices.h"
+#include "sconce/ir/passes/value_walk.h"
+#include "sconce/runtime/error_report.h"
+#include "sconce/runtime/method_call.h"
+#include "sconce/runtime/module_tree.h"
+#include "sconce/runtime/operator_table.h"
+#include "sconce/tools/cli/json.h"
+#include "sconce/tools/cli/model_flags.h"
+#include "sconce/tools/cli/program_facts.h"
+#include "sconce/tools/cli/summary.h"
+
+namespace sconce::cli {
+namespace {
+
+using Fields = std::vector<std::pair<Value, Value>>;
+
+constexpr Flag kCode{"--code", "", "Print the archive's source"};
+constexpr Flag kGraph{"--graph", "", "Print each function's graph"};
+
+constexpr size_t kMostLines = 40;
+
+absl::StatusOr<Value> tensor_rows(const Value& root) {
+  std::vector<Value> rows;
+  const auto note = [&rows](const Value& value, const ir::Site& site) {
+    if (!value.is_tensor()) return absl::OkStatus();
+    const Tensor& tensor = value.as_tensor();
+    rows.push_back(
+        Value::dict({{"name", site.path},
+                     {"dtype", to_string(tensor.dtype())},
+                     {"shape", Value::list({tensor.sizes().begin(), tensor.sizes().end()})},
+                     {"device", tensor.device()}}));
+    return absl::OkStatus();
+  };
+  SCONCE_RETURN_IF_ERROR(ir::ValueVisitor().walk(root, ir::root_site(), note));
+  return Value::list(std::move(rows));
+}
+
+Value method_rows(const ir::Program& program) {
+  std::vector<Value> rows;
+  if (const ir::Class* top = program.code->find_class(*program.root.as_object()->type)) {
+    for (const auto& [name, function] : top->methods) {
+      rows.emplace_back(internal::method_signature(program.code->functions[function]));
+    }
+  }
+  return Value::list(std::move(rows));
+}
+
+Value module_rows(const ir::Program& program) {
+  std::vector<Value> rows;
+  for (const auto& [path, module] : internal::module_tree(program.root)) {
+    rows.push_back(
+        Value::dict({{"name", path}, {"type", ir::short_name(module.as_object()->type->name)}}));
+  }
+  return Value::list(std::move(rows));
+}
+
+Value operator_counts(const ir::Code& code) {
+  std::map<std::string, int> counts;
+  for (const ir::Function& function : code.functions) {
+    ir::for_each_node(function.body, [&counts](const ir::Node& node) {
+      if (node.kind == ir::NodeKind::kOperator) ++counts[node.schema->name];
+    });
+  }
+  return Value::dict({counts.begin(), counts.end()});
+}
+
+absl::Status add_program_fields(const ir::Program& program, Fields& fields) {
+  SCONCE_ASSIGN_OR_RETURN(const ir::Remapped survey,
+                          ir::remap_devices(program, {}, internal::OperatorTable::instance()));
+  std::vector<Value> placements;
+  for (const Placement& placement : survey.placements) {
+    placements.push_back(Value::dict(placement_fields(placement)));
+  }
+  std::vector<Value> extra_files;
+  for (const auto& [name, contents] : program.extra_files) extra_files.emplace_back(name);
+  SCONCE_ASSIGN_OR_RETURN(const auto bytes, bytes_by_device(program));
+  SCONCE_ASSIGN_OR_RETURN(const Value tensors, tensor_rows(program.root));
+  fields.insert(fields.end(), {{"methods", method_rows(program)},
+                               {"modules", module_rows(program)},
+                               {"tensors", tensors},
+                               {"bytes", Value::dict({bytes.begin(), bytes.end()})},
+                               {"placements", Value::list(std::move(placements))},
+                               {"operators", operator_counts(*program.code)},
+                               {"missing", string_list(internal::list_unsupported(*program.code))},
+                               {"extra_files", Value::list(std::move(extra_files))}});
+  return absl::OkStatus();
+}
+
+void print_rows(const Value& report, std::string_view field, std::string_view heading,
+                absl::FunctionRef<std::string(const Value&)> show) {
+  const Value* rows = report.find(field);
+  if (rows == nullptr) return;
+  std::vector<std::string> lines;
+  for (const Value& row : rows->items()) lines.push_back(show(row));
+  for (const auto& [key, item] : rows->entries()) lines.push_back(show(Value::tuple({key, item})));
+  print_section(heading, lines, kMostLines);
+}
+
+// Tensors have their own list, so they are only counted. Each device in code gets a line.
+std::vector<std::string> placement_lines(const Value& placements) {
+  std::map<std::string, int> counts;
+  std::vector<std::string> lines;
+  for (const Value& row : placements.items()) {
+    const std::string what = concat(*row.find("device"), ": ", *row.find("kind"));
+    const std::string_view kind = row.find("kind")->as_string();
+    if (kind == "parameter" || kind == "buffer" || kind.starts_with("tensor")) {
+      ++counts[what];
+    } else {
+      lines.push_back(concat(what, " in ", *row.find("where")));
+    }
+  }
+  for (const auto& [what, count] : counts) lines.insert(lines.begin(), concat(what, " x ", count));
+  return lines;
+}
+
+void print_report(const Value& report) {
+  const int64_t version = report.find("version")->as_int();
+  print_result(concat(*report.find("format"), version > 0 ? concat(", version ", version) : ""));
+  const auto plain = [](const Value& row) { return to_string(row); };
+  print_rows(report, "methods", "Methods", plain);
+  print_rows(report, "modules", "Modules", [](const Value& row) {
+    const std::string_view name = row.find("name")->as_string();
+    return concat(name, name.empty() ? "" : ": ", *row.find("type"));
+  });
+  print_rows(report, "tensors", "Tensors", [](const Value& row) {
+    return concat(*row.find("name"), ": ", *row.find("dtype"), *row.find("shape"), " on ",
+                  *row.find("device"));
+  });
+  print_rows(report, "bytes", "Memory", [](const Value& row) {
+    return concat(row.items()[0], ": ", format_bytes(row.items()[1].as_int()));
+  });
+  if (const Value* placements = report.find("placements")) {
+    print_section("Placements", placement_lines(*placements), kMostLines);
+  }
+  print_rows(report, "operators", "Operators",
+             [](const Value& row) { return concat(row.items()[0], " x ", row.items()[1]); });
+  print_rows(report, "missing", "Not supported, and an error if reached", plain);
+  print_rows(report, "extra_files", "Extra files", plain);
+}
+
+// Each listing under its name.
+Fields listings(const CommandLine& line, const ir::Code& code) {
+  Fields texts;
+  for (const auto& [path, source] : *code.sources) {
+    if (line.has(kCode)) texts.emplace_back("code/" + path, source);
+  }
+  for (const ir::Function& function : code.functions) {
+    if (line.has(kGraph)) texts.emplace_back(function.schema.name, to_string(code, function));
+  }
+  return texts;
+}
+
+absl::Status inspect(const CommandLine& line) {
+  SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source,
+                          open_file(line.operands()[0]));
+  SCONCE_ASSIGN_OR_RETURN(const archive::FormatDescription format,
+                          archive::describe_format(source));
+  Fields fields = {{"format", format.name}, {"version", format.version}};
+  Fields texts;
+  const bool wants_listings = line.has(kCode) || line.has(kGraph);
+  if (format.is_program) {
+    SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
+                            archive::read_program(source, internal::OperatorTable::instance()));
+    SCONCE_RETURN_IF_ERROR(add_program_fields(program, fields));
+    texts = listings(line, *program.code);
+  } else {
+    SCONCE_REQUIRE(!wants_listings, source->name(), " is a ", format.name, ", which holds no code");
+    SCONCE_ASSIGN_OR_RETURN(const Value value, archive::read_value(source));
+    SCONCE_ASSIGN_OR_RETURN(Value tensors, tensor_rows(value));
+    fields.emplace_back("tensors", std::move(tensors));
+  }
+  if (line.has(kJson)) {
+    if (wants_listings) fields.emplace_back("listings", Value::dict(std::move(texts)));
+    return print_json(Value::dict(std::move(fields)));
+  }
+  for (const auto& [name, text] : texts) print_result(concat("# ", name, "\n", text));
+  if (!wants_listings) print_report(Value::dict(std::move(fields)));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "FILE",
+          1,
+          1,
+          "Shows what a model or checkpoint holds, without running it.",
+          {kJson, kCode, kGraph},
+          R"(It reads no weights, and the file's devices need not be present.
+
+Examples:
+  sconce inspect model.pt
+  sconce inspect model.pt --code
+  sconce inspect checkpoint.pth --json)",
+          inspect};
+}
+
+}  // namespace sconce::cli

@@ -1,0 +1,66 @@
+#include "sconce/tools/cli/model_flags.h"
+
+#include "sconce/devices/plugin/load_plugin.h"
+#include "sconce/runtime/jit_load.h"
+
+namespace sconce::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+absl::StatusOr<std::pair<Device, Device>> parse_rule(std::string_view rule) {
+  const size_t equals = rule.find('=');
+  SCONCE_REQUIRE(equals != std::string_view::npos, "--map takes FROM=TO, such as cuda:1=cpu, not '",
+                 rule, "'");
+  SCONCE_ASSIGN_OR_RETURN(const Device from, Device::parse(rule.substr(0, equals)));
+  SCONCE_ASSIGN_OR_RETURN(const Device to, Device::parse(rule.substr(equals + 1)));
+  return std::pair(from, to);
+}
+
+}  // namespace
+
+std::vector<Flag> with_model_flags(std::vector<Flag> own) {
+  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kStrict, kSeed});
+  return own;
+}
+
+absl::Status load_plugins(const CommandLine& line) {
+  for (const std::string_view path : line.values(kPlugin))
+    SCONCE_RETURN_IF_ERROR(load_plugin(path));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<DeviceRequest> device_request(const CommandLine& line) {
+  DeviceRequest request;
+  if (const std::optional<std::string_view> device = line.value(kDevice)) {
+    SCONCE_ASSIGN_OR_RETURN(request.device, Device::parse(*device));
+  }
+  for (const std::string_view rule : line.values(kMap)) {
+    SCONCE_ASSIGN_OR_RETURN(request.map.emplace_back(), parse_rule(rule));
+  }
+  return request;
+}
+
+absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
+  LoadOptions options;
+  SCONCE_ASSIGN_OR_RETURN(const int64_t threads, line.number(kThreads, 0, 1, kMostThreads));
+  options.threads = static_cast<int>(threads);
+  options.strict = line.has(kStrict);
+  options.on_print = print_message;
+  options.on_warning = [](std::string_view text) { print_message(concat("warning: ", text)); };
+  SCONCE_ASSIGN_OR_RETURN(options.devices, device_request(line));
+  SCONCE_RETURN_IF_ERROR(load_plugins(line));
+  return options;
+}
+
+absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& options) {
+  SCONCE_ASSIGN_OR_RETURN(const int64_t seed, line.number(kSeed, 0, 0, INT64_MAX));
+  SCONCE_ASSIGN_OR_RETURN(Module module, jit_load(line.operands()[0], options));
+  if (const std::optional<std::string_view> weights = line.value(kWeights)) {
+    SCONCE_RETURN_IF_ERROR(module.bind_weights(*weights));
+  }
+  if (line.has(kSeed)) module.seed(seed);
+  return module;
+}
+
+}  // namespace sconce::cli

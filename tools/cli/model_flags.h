@@ -1,0 +1,38 @@
+// The flags that say how a model is loaded.
+#ifndef SCONCE_TOOLS_CLI_MODEL_FLAGS_H_
+#define SCONCE_TOOLS_CLI_MODEL_FLAGS_H_
+
+#include <vector>
+
+#include "sconce/runtime/load_options.h"
+#include "sconce/runtime/module.h"
+#include "sconce/tools/cli/command.h"
+
+namespace sconce::cli {
+
+inline constexpr Flag kDevice{"--device", "DEVICE", "Put everything there: cpu, meta, foo:1"};
+inline constexpr Flag kMap{"--map", "FROM=TO", "Move only what is on FROM; may be repeated", true};
+inline constexpr Flag kPlugin{"--plugin", "LIB", "Load a device plug-in; may be repeated", true};
+inline constexpr Flag kWeights{"--weights", "FILE", "Bind a state_dict or safetensors file"};
+inline constexpr Flag kThreads{"--threads", "N", "CPU threads; one for each core by default"};
+inline constexpr Flag kStrict{"--strict", "", "Refuse to stage work through the CPU"};
+inline constexpr Flag kSeed{"--seed", "N", "Seed the model's random operators and rand: inputs"};
+inline constexpr Flag kJson{"--json", "", "Print JSON"};
+
+// `own`, then every flag that load_module reads.
+std::vector<Flag> with_model_flags(std::vector<Flag> own);
+
+absl::Status load_plugins(const CommandLine& line);
+
+// From --device and --map. The devices need not be present.
+absl::StatusOr<DeviceRequest> device_request(const CommandLine& line);
+
+// Loads the plug-ins too. The model's own output goes to standard error.
+absl::StatusOr<LoadOptions> load_options(const CommandLine& line);
+
+// Loads the first operand, binds its weights and seeds it.
+absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& options);
+
+}  // namespace sconce::cli
+
+#endif  // SCONCE_TOOLS_CLI_MODEL_FLAGS_H_
