@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "sconce/ir/placement.h"
 #include "sconce/ir/schema.h"
 
 namespace sconce::ir {
@@ -104,6 +105,11 @@ struct Code {
   std::map<std::string, Class, std::less<>> classes;
   std::vector<Unsupported> unsupported;
   std::shared_ptr<const Sources> sources;
+
+  // What a saved copy needs beside `sources`, which stay as they were read: the values of
+  // CONSTANTS, and the requests that have rewritten the functions since, in order.
+  std::vector<Value> constants;
+  std::vector<DeviceRequest> remaps;
 
   const Class* find_class(const Type& type) const;
 

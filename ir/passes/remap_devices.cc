@@ -1,6 +1,8 @@
 #include "sconce/ir/passes/remap_devices.h"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include "sconce/devices/status.h"
@@ -11,9 +13,9 @@
 namespace sconce {
 
 std::string to_string(Placement::Kind kind) {
-  constexpr const char* kNames[] = {"parameter",      "buffer",       "tensor attribute",
-                                    "tensor constant", "device value", "device literal",
-                                    "move",           "factory",      "computed device"};
+  constexpr const char* kNames[] = {
+      "parameter",      "buffer", "tensor attribute", "tensor constant", "device value",
+      "device literal", "move",   "factory",          "computed device"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -32,16 +34,6 @@ constexpr std::string_view kDeviceTests[] = {
 bool matches(Device source, Device device) {
   return source.has_type_of(device) &&
          (!source.has_index() || source.index() == std::max(device.index(), 0));
-}
-
-Device decide(const DeviceRequest& request, const Placement& placement) {
-  if (request.choose) {
-    if (const std::optional<Device> chosen = request.choose(placement)) return *chosen;
-  }
-  for (const auto& [source, target] : request.map) {
-    if (matches(source, placement.device)) return target;
-  }
-  return request.device.value_or(placement.device);
 }
 
 // Applies a request to a device that is known only when the code runs.
@@ -71,17 +63,6 @@ bool is_operator(const Node& node, std::string_view name) {
 
 bool is_comparison(const Node& node) {
   return is_operator(node, "aten::eq") || is_operator(node, "aten::ne");
-}
-
-// The position of `device` if the operator makes a tensor with no other to take a device from.
-int factory_device_parameter(const Schema& schema) {
-  int position = -1;
-  for (size_t i = 0; i < schema.parameters.size(); ++i) {
-    const Parameter& parameter = schema.parameters[i];
-    if (parameter.type->kind == TypeKind::kTensor) return -1;
-    if (parameter.name == "device" && parameter.type->kind == TypeKind::kUnion) position = i;
-  }
-  return position;
 }
 
 // What the two halves of the pass share.
@@ -169,7 +150,8 @@ class CodeRemap {
       if (node.kind == NodeKind::kPlaceDevice) is_placed_[node.outputs[0]] = true;
       if (node.kind == NodeKind::kConstant) is_none_[node.outputs[0]] = node.constant.is_none();
       if (tests_device(node)) {
-        decisions_.result.report.device_tests.push_back(concat(node.schema->name, " in ", where(node)));
+        decisions_.result.report.device_tests.push_back(
+            concat(node.schema->name, " in ", where(node)));
       }
     }
     for (const ValueId output : block.outputs) is_used_as_place_[output] = true;
@@ -205,7 +187,8 @@ class CodeRemap {
 
   std::shared_ptr<const DevicePlacer> placer(const Node& node, Kind kind,
                                              std::shared_ptr<const DevicePlacer> earlier) const {
-    return std::make_shared<RequestPlacer>(decisions_.request, kind, where(node), std::move(earlier));
+    return std::make_shared<RequestPlacer>(decisions_.request, kind, where(node),
+                                           std::move(earlier));
   }
 
   ValueId add_constant(const Value& value, const TypePtr& type, int line, Block& block) {
@@ -280,7 +263,65 @@ absl::StatusOr<const Schema*> find_to_device(const SchemaTable& schemas, int ver
   return internal_error("this build lacks the operator aten::to");
 }
 
+// Notes a request for the saving of the code. Its callback may not outlive the remap, nor answer
+// the same twice, so its answers stand in for it.
+void note_request(DeviceRequest request, const Remapped& done, std::vector<DeviceRequest>& remaps) {
+  if (!request.rewrites_code || (!request.device && request.map.empty() && !request.choose)) return;
+  if (request.choose) {
+    using Key = std::tuple<Kind, std::string, std::string>;
+    const auto key = [](const Placement& p) {
+      // The items of a default or a constant are told apart by their devices.
+      return Key(p.kind, p.where.substr(0, p.where.find('[')), to_string(p.device));
+    };
+    std::map<Key, Device> answers;
+    for (const Placement& placement : done.placements) answers[key(placement)] = placement.device;
+    for (const auto& [from, to] : done.report.rewrites) answers[key(from)] = to;
+    request.choose = [key, answers = std::move(answers)](const Placement& placement) {
+      const auto found = answers.find(key(placement));
+      return found == answers.end() ? std::nullopt : std::optional(found->second);
+    };
+  } else if (request.device && request.map.empty()) {
+    remaps.clear();
+  }
+  remaps.push_back(std::move(request));
+}
+
 }  // namespace
+
+Device decide(const DeviceRequest& request, const Placement& placement) {
+  if (request.choose) {
+    if (const std::optional<Device> chosen = request.choose(placement)) return *chosen;
+  }
+  for (const auto& [source, target] : request.map) {
+    if (matches(source, placement.device)) return target;
+  }
+  return request.device.value_or(placement.device);
+}
+
+int factory_device_parameter(const Schema& schema) {
+  int position = -1;
+  for (size_t i = 0; i < schema.parameters.size(); ++i) {
+    const Parameter& parameter = schema.parameters[i];
+    if (parameter.type->kind == TypeKind::kTensor) return -1;
+    if (parameter.name == "device" && parameter.type->kind == TypeKind::kUnion) position = i;
+  }
+  return position;
+}
+
+absl::StatusOr<std::vector<Value>> remap_values(absl::Span<const Value> values,
+                                                const DeviceRequest& request) {
+  Decisions decisions{request};
+  DataRemap data(decisions);
+  const auto replace = [&data](const Value& value, const Site& site) -> absl::StatusOr<Value> {
+    return data.replace(value, site);
+  };
+  ValueRewriter rewriter;
+  std::vector<Value> copies;
+  for (const Value& value : values) {
+    SCONCE_ASSIGN_OR_RETURN(copies.emplace_back(), rewriter.rewrite(value, {}, replace));
+  }
+  return copies;
+}
 
 absl::StatusOr<Remapped> remap_devices(const Program& program, const DeviceRequest& request,
                                        const SchemaTable& schemas) {
@@ -292,9 +333,9 @@ absl::StatusOr<Remapped> remap_devices(const Program& program, const DeviceReque
   };
   SCONCE_ASSIGN_OR_RETURN(decisions.result.program, rewrite_program(program, replace));
   // The copy is not shared yet.
-  for (Function& function : const_cast<Code&>(*decisions.result.program.code).functions) {
-    CodeRemap(decisions, function, *to_device).run();
-  }
+  Code& code = const_cast<Code&>(*decisions.result.program.code);
+  for (Function& function : code.functions) CodeRemap(decisions, function, *to_device).run();
+  note_request(request, decisions.result, code.remaps);
   return std::move(decisions.result);
 }
 

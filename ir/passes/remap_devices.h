@@ -21,6 +21,17 @@ struct Remapped {
 absl::StatusOr<Remapped> remap_devices(const Program& program, const DeviceRequest& request,
                                        const SchemaTable& schemas);
 
+// The same for values that have no code. What they share, the copies share.
+absl::StatusOr<std::vector<Value>> remap_values(absl::Span<const Value> values,
+                                                const DeviceRequest& request);
+
+// Where `request` sends one placement.
+Device decide(const DeviceRequest& request, const Placement& placement);
+
+// The position of `device` if the operator makes a tensor with no other to take a device from,
+// else -1.
+int factory_device_parameter(const Schema& schema);
+
 }  // namespace sconce::ir
 
 #endif  // SCONCE_IR_PASSES_REMAP_DEVICES_H_

@@ -29,8 +29,8 @@ absl::Status for_each_slot(Object& object, const Site& site, Step step) {
     if (!matters(object.slots[i])) continue;
     const Field& field = object.type->fields[i];
     const std::string path = site.path.empty() ? field.name : concat(site.path, ".", field.name);
-    SCONCE_RETURN_IF_ERROR(step(
-        object.slots[i], {path, field.role, site.is_constant, site.is_slot && object.type->is_module}));
+    SCONCE_RETURN_IF_ERROR(step(object.slots[i], {path, field.role, site.is_constant,
+                                                  site.is_slot && object.type->is_module}));
   }
   if (!object.pending_state) return absl::OkStatus();
   return step(*object.pending_state,
@@ -43,7 +43,8 @@ absl::Status for_each_child(const Value& parent, std::vector<std::pair<Value, Va
                             const Site& site, Step step) {
   const auto inside = [&](Value& child, const Value& key) {
     if (!matters(child)) return absl::OkStatus();
-    return step(child, {concat(site.path, "[", key, "]"), Field::Role::kAttribute, site.is_constant});
+    return step(child,
+                {concat(site.path, "[", key, "]"), Field::Role::kAttribute, site.is_constant});
   };
   if (parent.is_object()) return for_each_slot(*parent.as_object(), site, step);
   if (parent.as_future() != nullptr) return inside(parent.as_future()->result, "result");
@@ -85,16 +86,16 @@ absl::Status for_each_constant_node(B& block, const Function& function, F step) 
 }
 
 template <typename C, typename F>
-absl::Status for_each_constant(C& code, F step) {
+absl::Status for_each_used_constant(C& code, F step) {
   const auto site = [](std::string path) {
     return Site{std::move(path), Field::Role::kAttribute, true};
   };
   for (auto& function : code.functions) {
     for (auto& parameter : function.schema.parameters) {
       if (!parameter.default_value || !matters(*parameter.default_value)) continue;
-      SCONCE_RETURN_IF_ERROR(step(*parameter.default_value,
-                                  site(concat("the default of ", parameter.name, " in ",
-                                              short_name(function.schema.name, 2)))));
+      SCONCE_RETURN_IF_ERROR(
+          step(*parameter.default_value, site(concat("the default of ", parameter.name, " in ",
+                                                     short_name(function.schema.name, 2)))));
     }
     SCONCE_RETURN_IF_ERROR(for_each_constant_node(function.body, function, step));
   }
@@ -102,6 +103,29 @@ absl::Status for_each_constant(C& code, F step) {
     for (auto& [name, value] : definition.constants) {
       if (!matters(value)) continue;
       SCONCE_RETURN_IF_ERROR(step(value, site(concat(short_name(class_name), ".", name))));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Adds the entries of CONSTANTS that only the code behind a trap uses, and keeps the others in step
+// with their uses.
+template <typename C, typename F>
+absl::Status for_each_constant(C& code, F step) {
+  std::unordered_map<const void*, Value> used;
+  SCONCE_RETURN_IF_ERROR(for_each_used_constant(code, [&](auto& value, const Site& site) {
+    const void* identity = value.identity();
+    absl::Status status = step(value, site);
+    if (identity != nullptr) used[identity] = value;
+    return status;
+  }));
+  for (size_t i = 0; i < code.constants.size(); ++i) {
+    auto& value = code.constants[i];
+    if (const auto known = used.find(value.identity()); known != used.end()) {
+      if constexpr (!std::is_const_v<C>) value = known->second;
+    } else if (matters(value)) {
+      SCONCE_RETURN_IF_ERROR(
+          step(value, {concat("CONSTANTS.c", i), Field::Role::kAttribute, true}));
     }
   }
   return absl::OkStatus();

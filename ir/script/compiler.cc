@@ -37,7 +37,8 @@ absl::StatusOr<Class> declare_class(Definitions& definitions, const Definitions:
   }
   SCONCE_ASSIGN_OR_RETURN(result.forward_pre_hooks,
                           find_hooks(definitions, named, "__forward_pre_hooks__"));
-  SCONCE_ASSIGN_OR_RETURN(result.forward_hooks, find_hooks(definitions, named, "__forward_hooks__"));
+  SCONCE_ASSIGN_OR_RETURN(result.forward_hooks,
+                          find_hooks(definitions, named, "__forward_hooks__"));
   return result;
 }
 
@@ -77,8 +78,9 @@ absl::StatusOr<Value> Compiler::enum_member(const Type& enum_type, const Value& 
 
 absl::StatusOr<std::shared_ptr<const Code>> Compiler::compile(std::vector<Value> constants) {
   Definitions& definitions = *definitions_;
-  definitions.set_constants(std::move(constants));
   auto code = std::make_shared<Code>();
+  code->constants = constants;
+  definitions.set_constants(std::move(constants));
   code->sources = definitions.sources();
   // Either list can grow while the other is worked through.
   size_t types = 0;
