@@ -1,30 +1,23 @@
-// Turns a Value into a pickle that torch.load(weights_only=True) reads.
+// Turns a Value into a pickle, in either of PyTorch's dialects.
 #ifndef SCONCE_ARCHIVE_ENCODER_H_
 #define SCONCE_ARCHIVE_ENCODER_H_
 
-#include <string>
-#include <vector>
+#include <functional>
+#include <optional>
 
 #include "absl/status/statusor.h"
+#include "sconce/archive/tensor_encoder.h"
 #include "sconce/ir/value.h"
 
 namespace sconce::archive {
 
-struct SavedStorage {
-  Ref<Storage> storage;
-  DType dtype;  // That of its storage class; uint8 for an untyped storage.
-  bool is_typed;
+// Gives what an object's __getstate__ returns, or nothing if its attributes are its state.
+using GetState = std::function<absl::StatusOr<std::optional<Value>>(const Value& object)>;
 
-  size_t numel() const { return storage->size() / element_size(dtype); }
-};
-
-struct EncodedValue {
-  std::string pickle;
-  std::vector<SavedStorage> storages;  // The key of each is its position.
-};
-
-// Reads no tensor's bytes.
-absl::StatusOr<EncodedValue> encode(const Value& value);
+// Reads no tensor's bytes. Only Dialect::kScript has objects. `get_state`, which may be null, is
+// not asked about one whose state is still pending.
+absl::StatusOr<EncodedValue> encode(const Value& value, Dialect dialect,
+                                    const GetState& get_state = nullptr);
 
 }  // namespace sconce::archive
 

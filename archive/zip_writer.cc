@@ -35,6 +35,7 @@ std::string extra_field(uint64_t id, const std::string& body) {
 
 absl::Status ZipWriter::add(std::string_view name, std::string_view bytes) {
   const std::string path = concat("archive/", name);
+  SCONCE_REQUIRE(path.size() <= UINT16_MAX, "the name ", printable(name), " is too long for a zip");
   const uint64_t offset = file_.size();
   const bool is_wide = bytes.size() >= zip64_from_ || offset >= zip64_from_;
   const uint64_t size = is_wide ? zip::kSeeZip64 : bytes.size();
