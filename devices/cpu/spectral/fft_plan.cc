@@ -22,13 +22,13 @@ Factor<T> root_of_unity(int64_t k, int64_t n) {
   return {static_cast<T>(std::cos(angle)), static_cast<T>(std::sin(angle))};
 }
 
-std::optional<Shape> split_into_radices(int64_t n) {
+// Leaves out the prime factors that are too large.
+Shape split_into_radices(int64_t n) {
   Shape radices;
   for (; n % 4 == 0; n /= 4) radices.push_back(4);
   for (int64_t radix = 2; radix <= kLargestRadix && n > 1; ++radix) {
     for (; n % radix == 0; n /= radix) radices.push_back(radix);
   }
-  if (n > 1) return std::nullopt;
   return radices;
 }
 
@@ -127,10 +127,11 @@ FftPlan<T>::FftPlan(int64_t length, int64_t size, Shape radices, Scratch roots)
 
 template <typename T>
 absl::StatusOr<FftPlan<T>> FftPlan<T>::create(int64_t length) {
-  const int64_t size =
-      split_into_radices(length) ? length : std::bit_ceil<uint64_t>(2 * length - 1);
+  const int64_t size = product(split_into_radices(length)) == length
+                           ? length
+                           : std::bit_ceil<uint64_t>(2 * length - 1);
   SCONCE_ASSIGN_OR_RETURN(Scratch roots, Scratch::allocate(size * sizeof(Factor<T>)));
-  FftPlan plan(length, size, split_into_radices(size).value_or(Shape()), std::move(roots));
+  FftPlan plan(length, size, split_into_radices(size), std::move(roots));
   if (size != length) SCONCE_RETURN_IF_ERROR(plan.prepare_chirp());
   return plan;
 }
