@@ -1,7 +1,20 @@
+#include "sconce/devices/prim/reduce.h"
 #include "sconce/runtime/ops/families.h"
+#include "sconce/runtime/ops/loss/tables.h"
 
 namespace sconce::ops {
 
-std::vector<OpDefs> loss_family() { return {}; }
+absl::StatusOr<Tensor> reduce_losses(Context& context, const Expr& losses, int64_t reduction) {
+  SCONCE_REQUIRE(reduction >= kEachLoss && reduction <= kTotalLoss,
+                 "reduction must be 0 (none), 1 (mean) or 2 (sum), not ", reduction);
+  SCONCE_ASSIGN_OR_RETURN(Tensor each, prim::evaluate(context, losses));
+  if (reduction == kEachLoss) return each;
+  return prim::reduce(context, reduction == kMeanLoss ? prim::Reduce::kMean : prim::Reduce::kSum,
+                      each);
+}
+
+std::vector<OpDefs> loss_family() {
+  return {pointwise_loss_ops(), class_loss_ops(), sequence_loss_ops()};
+}
 
 }  // namespace sconce::ops

@@ -4,16 +4,20 @@
 #include <array>
 #include <optional>
 
+#include "sconce/devices/prim/reduce.h"
 #include "sconce/runtime/ops/op.h"
 
 namespace sconce::ops {
 
 OpDefs total_ops();
 OpDefs statistic_ops();
+OpDefs quantile_ops();
+OpDefs norm_ops();
 OpDefs distance_ops();
 OpDefs calculus_ops();
 OpDefs ordering_ops();
-OpDefs set_ops();
+OpDefs unique_ops();
+OpDefs histogram_ops();
 
 // What those tables share.
 
@@ -24,6 +28,11 @@ using OptionalDType = const std::optional<DType>&;
 // The dimensions as prim::reduce takes them, where none stands for all. These view their argument.
 inline Ints dims_or_all(OptionalInts dims) { return dims ? Ints(*dims) : Ints(); }
 inline Ints dims_or_all(OptionalDim dim) { return dim ? Ints(&*dim, 1) : Ints(); }
+
+inline absl::StatusOr<TensorPair> as_pair(absl::StatusOr<prim::Indexed> indexed) {
+  if (!indexed.ok()) return indexed.status();
+  return TensorPair{std::move(indexed->values), std::move(indexed->indices)};
+}
 
 }  // namespace sconce::ops
 

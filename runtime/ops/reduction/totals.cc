@@ -5,6 +5,7 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/runtime/ops/reduction/reduce_formula.h"
 #include "sconce/runtime/ops/reduction/tables.h"
 
 namespace sconce::ops {
@@ -39,11 +40,6 @@ absl::StatusOr<Tensor> prod_along(Context& context, const Tensor& x, int64_t dim
   return reduce_as(context, Reduce::kProd, x, {dim}, keepdim, dtype);
 }
 
-absl::StatusOr<Tensor> count_where(Context& context, const Expr& test, Ints dims, bool keepdim) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor flags, prim::evaluate(context, test));
-  return prim::reduce(context, Reduce::kSum, flags, dims, keepdim);
-}
-
 absl::StatusOr<Tensor> nansum(Context& context, const Tensor& x, OptionalInts dims, bool keepdim,
                               OptionalDType dtype) {
   const bool may_be_nan = is_floating(x.dtype()) || is_complex(x.dtype());
@@ -60,12 +56,12 @@ absl::StatusOr<Expr> nanmean(Context& context, const Tensor& x, OptionalInts dim
   SCONCE_ASSIGN_OR_RETURN(const Tensor sum,
                           nansum(context, x, dims, keepdim, compute_dtype(result)));
   SCONCE_ASSIGN_OR_RETURN(const Tensor count,
-                          count_where(context, prim::equal(x, x), dims_or_all(dims), keepdim));
+                          sum_of(context, prim::equal(x, x), dims_or_all(dims), keepdim));
   return (Expr(sum) / count).to(result);
 }
 
 absl::StatusOr<Tensor> count_nonzero(Context& context, const Tensor& x, Ints dims) {
-  return count_where(context, prim::not_equal(x, false), dims, false);
+  return sum_of(context, prim::not_equal(x, false), dims);
 }
 
 absl::StatusOr<Tensor> count_nonzero_along(Context& context, const Tensor& x, OptionalDim dim) {
@@ -111,11 +107,6 @@ template <Reduce::Op kOp>
 absl::StatusOr<Tensor> position_of(Context& context, const Tensor& x, OptionalDim dim,
                                    bool keepdim) {
   return prim::reduce(context, kOp, x, dims_or_all(dim), keepdim);
-}
-
-absl::StatusOr<TensorPair> as_pair(absl::StatusOr<prim::Indexed> indexed) {
-  if (!indexed.ok()) return indexed.status();
-  return TensorPair{std::move(indexed->values), std::move(indexed->indices)};
 }
 
 template <Reduce::Op kOp>

@@ -79,8 +79,8 @@ template <int kRank, bool kWithIndices = true>
 absl::StatusOr<TensorPair> max_pool_with_indices(Context& context, const Tensor& x,
                                                  Ints kernel_size, Ints stride, Ints padding,
                                                  Ints dilation, bool ceil_mode) {
-  return run_pooling(context, x,
-                     {kRank, {}, {}, kernel_size, stride, padding, dilation, ceil_mode, kWithIndices});
+  return run_pooling(
+      context, x, {kRank, {}, {}, kernel_size, stride, padding, dilation, ceil_mode, kWithIndices});
 }
 
 template <int kRank>
@@ -115,9 +115,59 @@ absl::StatusOr<Tensor> adaptive_avg_pool(Context& context, const Tensor& x, Ints
 
 template <int kRank>
 absl::StatusOr<TensorPair> adaptive_max_pool(Context& context, const Tensor& x, Ints output_size) {
-  return run_pooling(
-      context, x,
-      {.rank = kRank, .pool = {.adaptive = true}, .output_size = output_size, .with_indices = true});
+  return run_pooling(context, x,
+                     {.rank = kRank,
+                      .pool = {.adaptive = true},
+                      .output_size = output_size,
+                      .with_indices = true});
+}
+
+// Where each of `count` windows starts along the last dimension: nearly evenly among `places`, with
+// the uneven steps chosen by `sample`, which is from 0 to 1.
+absl::StatusOr<Tensor> fractional_starts(Context& context, const Tensor& sample, int64_t places,
+                                         int64_t count) {
+  SCONCE_REQUIRE(count >= 1 && count <= places, "an output size is ", count,
+                 ", but the kernel fits the input in only ", places, " places");
+  SCONCE_ASSIGN_OR_RETURN(const Tensor i,
+                          prim::sequence(context, count, 0, 1, DType::kInt64, sample.device()));
+  const Expr step = Expr(places - 1) / (count - 1);
+  const Expr start = trunc((Expr(i) + sample) * step) - trunc(sample * step);
+  return prim::evaluate(context, where(Expr(i) < count - 1, start, places - 1).to(DType::kInt64));
+}
+
+// Pools at every place, and then keeps the chosen ones.
+template <int kRank>
+absl::StatusOr<TensorPair> fractional_max_pool(Context& context, const Tensor& x, Ints kernel_size,
+                                               Ints output_size, const Tensor& random_samples) {
+  SCONCE_ASSIGN_OR_RETURN(const Shape counts, for_each_axis("output_size", output_size, kRank));
+  SCONCE_ASSIGN_OR_RETURN(TensorPair results, max_pool_with_indices<kRank>(context, x, kernel_size,
+                                                                           {1}, {0}, {1}, false));
+  const int64_t leading = x.dim() - kRank;
+  const int64_t batch = leading == 2 ? x.size(0) : 1;
+  SCONCE_REQUIRE(
+      random_samples.dim() == 3 && random_samples.size(0) >= batch &&
+          random_samples.size(1) == x.size(leading - 1) && random_samples.size(2) == kRank,
+      "random_samples must be [batch, channels, ", kRank, "], not ", random_samples.sizes());
+  SCONCE_ASSIGN_OR_RETURN(const Tensor samples, prim::narrow(context, random_samples, 0, 0, batch));
+  Shape by_plane = to_shape(x.sizes().first(leading));
+  by_plane.resize(x.dim(), 1);
+  for (int64_t d = 0; d < kRank; ++d) {
+    const int64_t dim = leading + d;
+    // In two dimensions, PyTorch's first sample is for the width.
+    SCONCE_ASSIGN_OR_RETURN(Tensor index,
+                            prim::select(context, samples, 2, kRank == 2 ? 1 - d : d));
+    SCONCE_ASSIGN_OR_RETURN(index, prim::reshape(context, index, by_plane));
+    SCONCE_ASSIGN_OR_RETURN(index,
+                            fractional_starts(context, index, results.first.size(dim), counts[d]));
+    SCONCE_ASSIGN_OR_RETURN(index, prim::transpose(context, index, dim, -1));
+    Shape sizes = to_shape(results.first.sizes());
+    sizes[dim] = counts[d];
+    SCONCE_ASSIGN_OR_RETURN(index, prim::expand(context, index, sizes));
+    for (Tensor* result : {&results.first, &results.second}) {
+      SCONCE_ASSIGN_OR_RETURN(*result, prim::gather(context, *result, dim, index));
+    }
+  }
+  return results;
 }
 
 absl::StatusOr<Tensor> flatten_image(Context& context, const Tensor& x) {
@@ -138,7 +188,8 @@ absl::StatusOr<Tensor> max_pool2d_backward(Context& context, const Tensor& gradi
   SCONCE_ASSIGN_OR_RETURN(const Tensor planes, flatten_image(context, result));
   SCONCE_ASSIGN_OR_RETURN(const Tensor positions, flatten_image(context, indices));
   SCONCE_ASSIGN_OR_RETURN(const Tensor values, flatten_image(context, gradient));
-  SCONCE_RETURN_IF_ERROR(prim::scatter(context, planes, -1, positions, values, prim::Combine::kAdd));
+  SCONCE_RETURN_IF_ERROR(
+      prim::scatter(context, planes, -1, positions, values, prim::Combine::kAdd));
   return result;
 }
 
@@ -165,6 +216,12 @@ constexpr OpDef kOps[] = {
         "aten::max_pool2d_with_indices_backward(Tensor grad_output, Tensor self, "
         "int[2] kernel_size, int[2] stride, int[2] padding, int[2] dilation, bool ceil_mode, "
         "Tensor indices) -> Tensor"),
+    define_op<fractional_max_pool<2>>(
+        "aten::fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor "
+        "random_samples) -> (Tensor, Tensor)"),
+    define_op<fractional_max_pool<3>>(
+        "aten::fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor "
+        "random_samples) -> (Tensor, Tensor)"),
 
     define_op<avg_pool1d>(
         "aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, "

@@ -3,6 +3,6 @@
 
 namespace sconce::ops {
 
-std::vector<OpDefs> spectral_family() { return {fourier_ops(), short_time_ops()}; }
+std::vector<OpDefs> spectral_family() { return {fourier_ops(), short_time_ops(), filter_ops()}; }
 
 }  // namespace sconce::ops

@@ -7,6 +7,7 @@ namespace sconce::ops {
 
 OpDefs fourier_ops();
 OpDefs short_time_ops();
+OpDefs filter_ops();
 
 }  // namespace sconce::ops
 
