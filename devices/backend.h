@@ -1,6 +1,7 @@
 #ifndef SCONCE_DEVICES_BACKEND_H_
 #define SCONCE_DEVICES_BACKEND_H_
 
+#include <memory>
 #include <string>
 
 #include "absl/status/status.h"
@@ -9,6 +10,9 @@
 #include "sconce/devices/memory.h"
 
 namespace sconce {
+
+class Executable;
+struct Recording;
 
 // One type of device. Only the four methods of DeviceMemory are required: whatever a backend does
 // not support is staged through the CPU. Any thread may call any method.
@@ -27,6 +31,12 @@ class Backend : public DeviceMemory {
   // Computes the outputs. Later launches and copies on this device must see the results.
   virtual absl::Status run(Context& context, int index, const Launch& launch) {
     return absl::UnimplementedError("the backend supports a primitive but does not run it");
+  }
+
+  // Internal. What repeats `recording` faster than its launches would, or null.
+  virtual absl::StatusOr<std::shared_ptr<Executable>> compile(Context& context,
+                                                              const Recording& recording) {
+    return nullptr;
   }
 };
 

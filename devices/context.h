@@ -14,6 +14,7 @@ class ThreadPool;
 class Observer {
  public:
   virtual ~Observer() = default;
+  virtual void before_launch(const Launch& launch) {}
   // After a primitive has run; `staged` tells that it went through the CPU.
   virtual void on_launch(const Launch& launch, bool staged) {}
   virtual void on_view(const Tensor& base, const Tensor& view) {}

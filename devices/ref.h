@@ -19,7 +19,8 @@ class RefCounted {
 
   void add_ref() const { count_.fetch_add(1, std::memory_order_relaxed); }
   void drop_ref() const;
-  bool is_unique() const { return count_.load(std::memory_order_acquire) == 1; }
+  int32_t use_count() const { return count_.load(std::memory_order_acquire); }
+  bool is_unique() const { return use_count() == 1; }
 
  private:
   mutable std::atomic<int32_t> count_{0};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sconce/devices/host_access.h"
 #include "sconce/devices/status.h"
 
 namespace sconce {
@@ -16,6 +17,8 @@ class OtherStorage final : public StorageSource {
   Ref<const Storage> storage_;
 };
 
+std::atomic<uint64_t> storages_made = 0;
+
 int memory_index(Device device) { return std::max(device.index(), 0); }
 
 absl::StatusOr<Ref<Storage>> read_to_host(const StorageSource& source, size_t bytes) {
@@ -25,6 +28,17 @@ absl::StatusOr<Ref<Storage>> read_to_host(const StorageSource& source, size_t by
 }
 
 }  // namespace
+
+Storage::Storage(Device device, size_t bytes)
+    : device_(device),
+      serial_(storages_made.fetch_add(1, std::memory_order_relaxed)),
+      size_(bytes) {}
+
+uint64_t Storage::next_serial() { return storages_made.load(std::memory_order_relaxed); }
+
+void Storage::mark_volatile() {
+  if (!is_volatile() && !is_volatile_.exchange(true)) mark_changed();
+}
 
 absl::StatusOr<Ref<Storage>> Storage::allocate(DeviceMemory& memory, Device device, size_t bytes) {
   Ref<Storage> storage(new Storage(device, bytes));
@@ -44,6 +58,7 @@ Ref<Storage> Storage::wrap(void* data, size_t bytes, std::shared_ptr<const void>
   storage->memory_ = &host_memory();
   storage->handle_ = data;
   storage->owner_ = std::move(owner);
+  storage->is_volatile_ = true;
   return storage;
 }
 
@@ -99,6 +114,7 @@ absl::Status Storage::check_range(size_t offset, size_t bytes) const {
 absl::Status Storage::read(size_t offset, void* to, size_t bytes) const {
   SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
   if (bytes == 0) return absl::OkStatus();
+  RuntimeScope::note_access(*this);
   if (!source_) return memory_->copy_to_host(memory_index(device_), handle_, offset, to, bytes);
   if (bytes == size_) return source_->read(to, bytes);
   SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> whole, read_to_host(*source_, size_));
@@ -109,6 +125,7 @@ absl::Status Storage::write(size_t offset, const void* from, size_t bytes) {
   SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
   if (source_) return failed_precondition("a storage cannot be written before it is placed");
   if (bytes == 0) return absl::OkStatus();
+  RuntimeScope::note_access(*this);
   mark_changed();
   return memory_->copy_from_host(memory_index(device_), handle_, offset, from, bytes);
 }

@@ -63,18 +63,31 @@ class Storage final : public RefCounted {
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
   void mark_changed() { version_.store(version() + 1, std::memory_order_relaxed); }
 
+  // Whether the application has a pointer with which it can change the bytes unnoticed.
+  bool is_volatile() const { return is_volatile_.load(std::memory_order_relaxed); }
+  void mark_volatile();
+
+  // Numbers the storages of the process in the order in which they were made.
+  uint64_t serial() const { return serial_; }
+  static uint64_t next_serial();
+
+  // Moves a storage that wrap() made, and so every view of it, to other bytes.
+  void point_at(void* data) { handle_ = data; }
+
   // The attribute that holds this storage, such as "head.weight", for errors. May be empty. On
   // meta only a weight that is still to be bound has one, and whatever was computed from it.
   const std::string& label() const { return label_; }
   void set_label(std::string label) { label_ = std::move(label); }
 
  private:
-  Storage(Device device, size_t bytes) : device_(device), size_(bytes) {}
+  Storage(Device device, size_t bytes);
   absl::Status check_range(size_t offset, size_t bytes) const;
 
   Device device_;
   bool owns_handle_ = false;
+  std::atomic<bool> is_volatile_{false};
   std::atomic<uint32_t> version_{0};
+  uint64_t serial_;
   size_t size_;
   void* handle_ = nullptr;
   DeviceMemory* memory_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "sconce/devices/host_access.h"
 #include "sconce/devices/status.h"
 
 namespace sconce {
@@ -29,6 +30,13 @@ bool fits(const Storage& storage, DType dtype, Ints sizes, Ints strides, int64_t
   if (dtype == DType::kQUInt4x2) last /= 2;
   if (dtype == DType::kQUInt2x4) last /= 4;
   return static_cast<uint64_t>(last) < storage.size() / element_size(dtype);
+}
+
+char* first_element(const Tensor& tensor) {
+  char* base = static_cast<char*>(tensor.storage()->handle());
+  if (base == nullptr || !tensor.device().is_cpu() || tensor.is_sparse()) return nullptr;
+  RuntimeScope::note_access(*tensor.storage());
+  return tensor.numel() == 0 ? base : base + tensor.storage_offset() * element_size(tensor.dtype());
 }
 
 // Copies a strided block to `to` in row-major order, and returns the end of what it wrote.
@@ -83,7 +91,7 @@ absl::StatusOr<Tensor> Tensor::empty(Ints sizes, DType dtype) {
 absl::StatusOr<Tensor> Tensor::full(Ints sizes, Scalar value, DType dtype) {
   SCONCE_REQUIRE(has_arithmetic(dtype), "a ", dtype, " tensor cannot be filled with a number");
   SCONCE_ASSIGN_OR_RETURN(Tensor tensor, empty(sizes, dtype));
-  char* data = static_cast<char*>(tensor.raw_data());
+  char* data = first_element(tensor);
   for (int64_t i = 0; i < tensor.numel(); ++i) value.store(dtype, data + i * element_size(dtype));
   return tensor;
 }
@@ -98,10 +106,11 @@ absl::StatusOr<Tensor> Tensor::copy_of(const void* data, size_t count, Ints size
 }
 
 void* Tensor::raw_data() const {
-  char* base = static_cast<char*>(impl_->storage->handle());
-  if (base == nullptr || !device().is_cpu() || is_sparse()) return nullptr;
-  return numel() == 0 ? base : base + impl_->offset * element_size(dtype());
+  if (!RuntimeScope::is_active()) storage()->mark_volatile();
+  return first_element(*this);
 }
+
+const void* Tensor::const_raw_data() const { return first_element(*this); }
 
 absl::Status Tensor::copy_to(void* to, size_t count, DType wanted) const {
   SCONCE_REQUIRE(!is_sparse(), "a sparse tensor cannot be read as an array; make it dense first");
@@ -113,13 +122,12 @@ absl::Status Tensor::copy_to(void* to, size_t count, DType wanted) const {
   const size_t width = element_size(dtype());
   if (is_contiguous()) return storage()->read(storage_offset() * width, to, count * width);
   Tensor staged = *this;
-  if (raw_data() == nullptr) {
+  if (const_raw_data() == nullptr) {
     SCONCE_ASSIGN_OR_RETURN(staged, empty({storage_extent(*this)}, dtype()));
     SCONCE_RETURN_IF_ERROR(
         storage()->read(storage_offset() * width, staged.raw_data(), staged.numel() * width));
   }
-  pack(static_cast<const char*>(staged.raw_data()), sizes(), strides(), width,
-       static_cast<char*>(to));
+  pack(first_element(staged), sizes(), strides(), width, static_cast<char*>(to));
   return absl::OkStatus();
 }
 

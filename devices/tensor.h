@@ -100,11 +100,18 @@ class Tensor {
   void set_requires_grad(bool value) const { impl_->requires_grad = value; }
 
   // The first element, or null unless this is a strided tensor on the CPU. Mind the strides.
+  // A weight whose writable pointer has been taken is read anew on every call, which is slower.
   void* raw_data() const;
-  // The same, but also null unless the elements are of type T.
+  const void* const_raw_data() const;
+  // The same, but also null unless the elements are of type T, which may be const.
   template <typename T>
   T* data() const {
-    return dtype() == dtype_of<T>() ? static_cast<T*>(raw_data()) : nullptr;
+    if (dtype() != dtype_of<std::remove_const_t<T>>()) return nullptr;
+    if constexpr (std::is_const_v<T>) {
+      return static_cast<T*>(const_raw_data());
+    } else {
+      return static_cast<T*>(raw_data());
+    }
   }
 
   // Copies the elements to host memory in row-major order, from any device. Fails on meta, for a

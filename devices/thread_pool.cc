@@ -11,10 +11,13 @@
 #include <thread>
 #include <vector>
 
+#include "sconce/devices/host_access.h"
+
 namespace sconce {
 namespace {
 
-// Longer than the gaps between a model's operators, and short enough to cost an idle process little.
+// Longer than the gaps between a model's operators, and short enough to cost an idle process
+// little.
 constexpr auto kSpinTime = std::chrono::microseconds(500);
 constexpr int kSpinsBetweenChecks = 128;
 constexpr int kMostThreads = 1024;
@@ -120,6 +123,7 @@ class ThreadPool::Workers {
   }
 
   void serve(int thread) {
+    const RuntimeScope scope;
     uint64_t loop = 0;
     while (!stopping_) {
       wait_for_loop_after(loop);
@@ -178,7 +182,9 @@ void parallel_for(ThreadPool* pool, int64_t count, int64_t grain,
   int64_t parts = std::min(count / std::max<int64_t>(grain, 1), threads * kPartsPerThread);
   if (threads == 1 || parts <= 1) return body(0, count);
   if (parts > threads) parts -= parts % threads;
-  const auto edge = [&](int64_t part) { return count / parts * part + std::min(part, count % parts); };
+  const auto edge = [&](int64_t part) {
+    return count / parts * part + std::min(part, count % parts);
+  };
   pool->run(parts, [&](int64_t part, int) { body(edge(part), edge(part + 1)); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sconce/devices/host_access.h"
 #include "sconce/devices/prim/staging.h"
 #include "sconce/devices/registry.h"
 
@@ -63,12 +64,14 @@ absl::Status dispatch(Context& context, const Launch& launch) {
       if (first == nullptr) first = &tensor;
       if (tensor.device() != first->device()) return check_same_device(*first, tensor);
       if (tensor.is_sparse() || tensor.storage()->is_deferred()) {
-        return unimplemented(launch.primitive, " needs strided tensors that hold data, not ", tensor);
+        return unimplemented(launch.primitive, " needs strided tensors that hold data, not ",
+                             tensor);
       }
     }
   }
   const auto has_elements = [](const Tensor& t) { return t.defined() && t.numel() > 0; };
-  if (first == nullptr || std::none_of(launch.outputs.begin(), launch.outputs.end(), has_elements)) {
+  if (first == nullptr ||
+      std::none_of(launch.outputs.begin(), launch.outputs.end(), has_elements)) {
     return absl::OkStatus();
   }
 
@@ -80,6 +83,8 @@ absl::Status dispatch(Context& context, const Launch& launch) {
 
   // A kernel may be built from other primitives, which are its own business.
   Observer* observer = std::exchange(context.observer, nullptr);
+  const RuntimeScope unwatched;
+  if (observer != nullptr) observer->before_launch(launch);
   absl::Status status = staged ? run_on_host(context, launch)
                                : backend.run(context, std::max(device.index(), 0), launch);
   context.observer = observer;

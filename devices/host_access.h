@@ -1,0 +1,34 @@
+// Notices when the host reaches a storage's bytes other than through a primitive. Internal.
+#ifndef SCONCE_DEVICES_HOST_ACCESS_H_
+#define SCONCE_DEVICES_HOST_ACCESS_H_
+
+namespace sconce {
+
+class Storage;
+
+class HostAccessWatcher {
+ public:
+  virtual ~HostAccessWatcher() = default;
+  // Before the bytes are read or written, or a pointer to them is handed out.
+  virtual void on_host_access(const Storage& storage) = 0;
+};
+
+// While it lives, this thread runs Sconce's own code, which keeps no pointer into a storage.
+// `watcher` replaces that of any enclosing scope.
+class RuntimeScope {
+ public:
+  explicit RuntimeScope(HostAccessWatcher* watcher = nullptr);
+  RuntimeScope(const RuntimeScope&) = delete;
+  ~RuntimeScope();
+
+  static bool is_active();
+  static void note_access(const Storage& storage);
+
+ private:
+  HostAccessWatcher* watcher_;
+  const RuntimeScope* outer_;
+};
+
+}  // namespace sconce
+
+#endif  // SCONCE_DEVICES_HOST_ACCESS_H_
