@@ -1,0 +1,27 @@
+#include "sconce/runtime/ops/creation/options.h"
+
+#include "sconce/devices/prim/copy.h"
+
+namespace sconce::ops {
+
+absl::StatusOr<Options> choose_options(Options defaults, OptionalDType dtype, OptionalLayout layout,
+                                       OptionalDevice device, OptionalFormat format) {
+  if (layout.value_or(Layout::kStrided) != Layout::kStrided) {
+    return unimplemented("it makes only strided tensors; call to_sparse on the result");
+  }
+  SCONCE_REQUIRE(!dtype || !is_quantized(*dtype), "a ", *dtype,
+                 " tensor needs a scale and a zero point; quantize a float tensor instead");
+  return Options{dtype.value_or(defaults.dtype), device.value_or(defaults.device),
+                 format.value_or(defaults.format)};
+}
+
+absl::StatusOr<Tensor> lay_out_like(Context& context, const Tensor& values, const Tensor& model,
+                                    MemoryFormat format) {
+  if (format == MemoryFormat::kPreserve && model.strides() == values.strides()) return values;
+  SCONCE_ASSIGN_OR_RETURN(
+      Tensor result, prim::empty_like(context, model, values.dtype(), values.device(), format));
+  SCONCE_RETURN_IF_ERROR(prim::copy(context, result, values));
+  return result;
+}
+
+}  // namespace sconce::ops

@@ -1,0 +1,148 @@
+// Uniform, normal and whole random numbers in a given shape. Every random operator draws from the
+// module's one sequence, whatever generator it is passed.
+#include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/random.h"
+#include "sconce/devices/prim/sort.h"
+#include "sconce/runtime/ops/creation/number_range.h"
+#include "sconce/runtime/ops/creation/options.h"
+#include "sconce/runtime/ops/creation/tables.h"
+
+namespace sconce::ops {
+namespace {
+
+using Drawn = absl::StatusOr<Tensor>;
+using Draw = Drawn (*)(Context&, Ints, DType, Device);
+
+template <Draw kDraw>
+Drawn draw(Context& context, Ints sizes, const Value& generator, OptionalDType dtype,
+           OptionalLayout layout, OptionalDevice device) {
+  SCONCE_ASSIGN_OR_RETURN(const Options options, choose_options({}, dtype, layout, device));
+  return kDraw(context, sizes, options.dtype, options.device);
+}
+
+template <Draw kDraw>
+Drawn draw_like(Context& context, const Tensor& x, const Value& generator, OptionalDType dtype,
+                OptionalLayout layout, OptionalDevice device, const Value& pin_memory,
+                OptionalFormat format) {
+  SCONCE_ASSIGN_OR_RETURN(const Options options,
+                          choose_options(options_of(x), dtype, layout, device, format));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor values,
+                          kDraw(context, x.sizes(), options.dtype, options.device));
+  return lay_out_like(context, values, x, options.format);
+}
+
+absl::StatusOr<Expr> normal(Context& context, double mean, double deviation, Ints sizes,
+                            const Value& generator, OptionalDType dtype, OptionalLayout layout,
+                            OptionalDevice device) {
+  SCONCE_REQUIRE(deviation >= 0, "std must be at least 0, not ", deviation);
+  SCONCE_ASSIGN_OR_RETURN(
+      const Tensor z, draw<prim::random_normal>(context, sizes, generator, dtype, layout, device));
+  return Expr(z) * deviation + mean;
+}
+
+// Without `end`, up to the highest whole number that the dtype holds.
+Drawn draw_integers(Context& context, Ints sizes, int64_t low, std::optional<int64_t> end,
+                    const Options& options) {
+  const WholeRange range = whole_range(options.dtype);
+  SCONCE_REQUIRE(!end || low < *end, "the range from ", low, " up to ", *end, " is empty");
+  const int64_t high = end ? *end - 1 : range.highest;
+  SCONCE_REQUIRE(is_floating(options.dtype) || (low >= range.lowest && high <= range.highest),
+                 "the range from ", low, " to ", high, " overflows ", options.dtype);
+  return prim::random_integers(context, sizes, low, high, options.dtype, options.device);
+}
+
+Drawn randint(Context& context, int64_t low, int64_t end, Ints sizes, const Value& generator,
+              OptionalDType dtype, OptionalLayout layout, OptionalDevice device) {
+  SCONCE_ASSIGN_OR_RETURN(const Options options, choose_options({}, dtype, layout, device));
+  return draw_integers(context, sizes, low, end, options);
+}
+
+Drawn randint_below(Context& context, int64_t end, Ints sizes, const Value& generator,
+                    OptionalDType dtype, OptionalLayout layout, OptionalDevice device) {
+  return randint(context, 0, end, sizes, generator, dtype, layout, device);
+}
+
+Drawn randint_like(Context& context, const Tensor& x, int64_t low,
+                   const std::optional<int64_t>& end, const Value& generator, OptionalDType dtype,
+                   OptionalLayout layout, OptionalDevice device, const Value& pin_memory,
+                   OptionalFormat format) {
+  SCONCE_ASSIGN_OR_RETURN(const Options options,
+                          choose_options(options_of(x), dtype, layout, device, format));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor values,
+                          draw_integers(context, x.sizes(), low, end, options));
+  return lay_out_like(context, values, x, options.format);
+}
+
+Drawn randint_like_below(Context& context, const Tensor& x, int64_t end, const Value& generator,
+                         OptionalDType dtype, OptionalLayout layout, OptionalDevice device,
+                         const Value& pin_memory, OptionalFormat format) {
+  return randint_like(context, x, 0, end, generator, dtype, layout, device, pin_memory, format);
+}
+
+Drawn random_between(Context& context, const Tensor& x, int64_t low,
+                     const std::optional<int64_t>& end) {
+  return randint_like(context, x, low, end, {}, {}, {}, {}, {}, {});
+}
+
+Drawn random_below(Context& context, const Tensor& x, int64_t end) {
+  return random_between(context, x, 0, end);
+}
+
+Drawn random_of_any_size(Context& context, const Tensor& x) {
+  return random_between(context, x, 0, {});
+}
+
+Drawn randperm(Context& context, int64_t count, const Value& generator, OptionalDType dtype,
+               OptionalLayout layout, OptionalDevice device) {
+  SCONCE_ASSIGN_OR_RETURN(const Options options,
+                          choose_options({DType::kInt64}, dtype, layout, device));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor keys,
+                          draw_integers(context, {count}, 0, {}, {DType::kInt64, options.device}));
+  SCONCE_REQUIRE(count - 1 <= whole_range(options.dtype).highest, options.dtype,
+                 " cannot count to ", count);
+  SCONCE_ASSIGN_OR_RETURN(const prim::Indexed sorted, prim::sort(context, keys, 0));
+  return prim::to_dtype(context, sorted.indices, options.dtype);
+}
+
+void manual_seed(Context& context, int64_t seed) {
+  prim::seed_random(context, static_cast<uint64_t>(seed));
+}
+
+#define SCONCE_ENDING(options) "*, " SCONCE_GENERATOR ", " options ") -> Tensor"
+
+constexpr OpDef kOps[] = {
+    define_op<draw<prim::random_uniform>>("aten::rand(int[] size, " SCONCE_ENDING(SCONCE_OPTIONS)),
+    define_op<draw<prim::random_normal>>("aten::randn(int[] size, " SCONCE_ENDING(SCONCE_OPTIONS)),
+    define_op<draw_like<prim::random_uniform>>(
+        "aten::rand_like(Tensor self, " SCONCE_ENDING(SCONCE_LIKE_OPTIONS)),
+    define_op<draw_like<prim::random_normal>>(
+        "aten::randn_like(Tensor self, " SCONCE_ENDING(SCONCE_LIKE_OPTIONS)),
+    define_op<normal>("aten::normal.float_float(float mean, float std, int[] size, " SCONCE_ENDING(
+        SCONCE_OPTIONS)),
+
+    define_op<randint_below>(
+        "aten::randint(int high, int[] size, " SCONCE_ENDING(SCONCE_INT64_OPTIONS)),
+    define_op<randint>(
+        "aten::randint.low(int low, int high, int[] size, " SCONCE_ENDING(SCONCE_INT64_OPTIONS)),
+    define_op<randint_like_below>(
+        "aten::randint_like(Tensor self, int high, " SCONCE_ENDING(SCONCE_LIKE_OPTIONS)),
+    define_op<randint_like>(
+        "aten::randint_like.low_dtype(Tensor self, int low, int high, " SCONCE_ENDING(
+            SCONCE_LIKE_OPTIONS)),
+    define_op<random_of_any_size>("aten::random(Tensor self, *, " SCONCE_GENERATOR ") -> Tensor"),
+    define_op<random_below>("aten::random.to(Tensor self, int to, *, " SCONCE_GENERATOR
+                            ") -> Tensor"),
+    define_op<random_between>(
+        "aten::random.from(Tensor self, int from, int? to, *, " SCONCE_GENERATOR ") -> Tensor"),
+    define_op<randperm>("aten::randperm(int n, " SCONCE_ENDING(SCONCE_INT64_OPTIONS)),
+
+    define_op<manual_seed>("aten::manual_seed(int seed) -> ()"),
+};
+
+#undef SCONCE_ENDING
+
+}  // namespace
+
+OpDefs random_factory_ops() { return kOps; }
+
+}  // namespace sconce::ops
