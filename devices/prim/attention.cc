@@ -9,10 +9,10 @@ namespace sconce::prim {
 namespace {
 
 absl::Status check_operands(const Tensor& query, const Tensor& key, const Tensor& value) {
-  SCONCE_REQUIRE(is_floating(query.dtype()) && key.dtype() == query.dtype() &&
-                     value.dtype() == query.dtype(),
-                 "query, key and value must have one floating dtype, but they are ", query, ", ",
-                 key, " and ", value);
+  SCONCE_REQUIRE(
+      is_floating(query.dtype()) && key.dtype() == query.dtype() && value.dtype() == query.dtype(),
+      "query, key and value must have one floating dtype, but they are ", query, ", ", key, " and ",
+      value);
   const auto shapes_fit = [&] {
     const int64_t heads = query.size(1);
     const int64_t key_heads = key.size(1);

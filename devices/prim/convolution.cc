@@ -36,15 +36,16 @@ absl::StatusOr<int64_t> output_channels(Ints input, Ints weight, const Convoluti
 
 absl::StatusOr<int64_t> output_length(const Convolution& parameters, size_t d, int64_t length,
                                       int64_t taps, int64_t extra) {
-  SCONCE_REQUIRE(length <= kLargestOption && taps > 0 && taps <= kLargestOption, "a kernel of size ",
-                 taps, " cannot be applied to an input of size ", length);
+  SCONCE_REQUIRE(length <= kLargestOption && taps > 0 && taps <= kLargestOption,
+                 "a kernel of size ", taps, " cannot be applied to an input of size ", length);
   const int64_t stride = parameters.stride[d];
   const int64_t reach = (taps - 1) * parameters.dilation[d] + 1;
   const int64_t padding = 2 * parameters.padding[d];
   if (!parameters.transposed) {
     const int64_t padded = length + padding + extra;
-    SCONCE_REQUIRE(padded >= reach, "the kernel spans ", reach, " positions, but the input has only ",
-                   padded, " with its padding; use a larger input");
+    SCONCE_REQUIRE(padded >= reach, "the kernel spans ", reach,
+                   " positions, but the input has only ", padded,
+                   " with its padding; use a larger input");
     return (padded - reach) / stride + 1;
   }
   SCONCE_REQUIRE(extra < stride || extra < parameters.dilation[d], "output_padding is ", extra,
@@ -98,7 +99,8 @@ absl::StatusOr<Tensor> convolution(Context& context, const Tensor& x, const Tens
                           convolution_geometry(x.sizes(), weight.sizes(), options));
   const Shape& sizes = geometry.output_sizes;
   SCONCE_REQUIRE(!bias.defined() || (bias.dim() == 1 && bias.size(0) == sizes[1]),
-                 "the bias must have one value for each of ", sizes[1], " channels, but it is ", bias);
+                 "the bias must have one value for each of ", sizes[1], " channels, but it is ",
+                 bias);
   SCONCE_REQUIRE(x.numel() > 0 || x.size(0) == 0 || x.size(1) == 0, "the input ", x,
                  " has no positions; only its batch or its channels may be empty");
   const bool channels_last = prefers_channels_last(x) || prefers_channels_last(weight);

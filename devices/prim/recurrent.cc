@@ -22,7 +22,7 @@ absl::StatusOr<Sizes> measure(Cell cell, const RecurrentPass& pass) {
                  "a recurrent layer needs a floating sequence of at least one step, not ",
                  pass.gates);
   SCONCE_REQUIRE(pass.weight.dim() == 2 && pass.weight.numel() > 0 &&
- pass.weight.size(0) % gate_count(cell) == 0,
+                     pass.weight.size(0) % gate_count(cell) == 0,
                  "the hidden weight must be a matrix with rows for ", gate_count(cell),
                  " gates, but it is ", pass.weight);
   const int64_t units = pass.weight.size(0) / gate_count(cell);
@@ -32,9 +32,10 @@ absl::StatusOr<Sizes> measure(Cell cell, const RecurrentPass& pass) {
 
 absl::Status check_pass(Cell cell, const RecurrentPass& pass, const RecurrentPass& first,
                         const Sizes& sizes) {
-  SCONCE_REQUIRE(pass.cell.defined() == (cell == Cell::kLstm) &&
-                     pass.projection.defined() == (pass.cell.defined() && first.projection.defined()),
-                 "only an LSTM has a cell state and projections, and then in every direction");
+  SCONCE_REQUIRE(
+      pass.cell.defined() == (cell == Cell::kLstm) &&
+          pass.projection.defined() == (pass.cell.defined() && first.projection.defined()),
+      "only an LSTM has a cell state and projections, and then in every direction");
   const int64_t gates = gate_count(cell) * sizes.units;
   const struct {
     std::string_view name;

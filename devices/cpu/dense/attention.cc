@@ -49,8 +49,9 @@ Head<T> locate_head(const Launch& launch, int64_t index, int64_t first_query) {
   const Matrix<const T> mask =
       inputs[3].defined() ? head_of<const T>(inputs[3], batch, head) : zero_matrix<T>();
   return {head_of<const T>(inputs[0], batch, head).from(first_query, 0),
-          head_of<const T>(inputs[1], batch, key_head), head_of<const T>(inputs[2], batch, key_head),
-          mask.from(first_query, 0), head_of<T>(launch.outputs[0], batch, head).from(first_query, 0)};
+          head_of<const T>(inputs[1], batch, key_head),
+          head_of<const T>(inputs[2], batch, key_head), mask.from(first_query, 0),
+          head_of<T>(launch.outputs[0], batch, head).from(first_query, 0)};
 }
 
 // Every matrix that it keeps has a column for each query.

@@ -35,9 +35,9 @@ WindowAxes axes_of(const prim::Convolution& parameters, const Tensor& x, const T
   WindowAxes axes;
   const int64_t rank = x.dim() - 2;
   for (int64_t d = 0; d < rank; ++d) {
-    axes[3 - rank + d] = {x.size(d + 2),         y.size(d + 2),          weight.size(d + 2),
-                          parameters.stride[d],  parameters.dilation[d], parameters.padding[d],
-                          x.stride(d + 2),       y.stride(d + 2)};
+    axes[3 - rank + d] = {x.size(d + 2),        y.size(d + 2),          weight.size(d + 2),
+                          parameters.stride[d], parameters.dilation[d], parameters.padding[d],
+                          x.stride(d + 2),      y.stride(d + 2)};
   }
   return axes;
 }
@@ -96,7 +96,8 @@ absl::StatusOr<Scratch> list_rows(const Windows& windows, const WindowLayout& la
 template <typename T>
 class InputCopies {
  public:
-  static absl::StatusOr<InputCopies> create(const WindowLayout& layout, int64_t channels, int count) {
+  static absl::StatusOr<InputCopies> create(const WindowLayout& layout, int64_t channels,
+                                            int count) {
     SCONCE_ASSIGN_OR_RETURN(const int64_t bytes,
                             count_elements({layout.channel_size(), channels, sizeof(T)}));
     SCONCE_ASSIGN_OR_RETURN(Scratch scratch, Scratch::allocate(bytes + kSlack * sizeof(T), count));

@@ -39,7 +39,8 @@ HWY_INLINE void copy_rows(Matrix<const T> from, int64_t rows, int64_t columns, M
 }
 
 template <typename T>
-HWY_INLINE void copy_every_other(Matrix<const T> from, int64_t rows, int64_t columns, Matrix<T> to) {
+HWY_INLINE void copy_every_other(Matrix<const T> from, int64_t rows, int64_t columns,
+                                 Matrix<T> to) {
   constexpr int64_t kStep = kLanesOf<T>;
   const int64_t last = (columns - 1) / kStep * kStep;
   const int64_t tail = 2 * (columns - last) - 1;  // Nothing past the last element may be read.
@@ -59,7 +60,8 @@ HWY_INLINE void copy_every_other(Matrix<const T> from, int64_t rows, int64_t col
 // Up to a vector's worth of contiguous columns become contiguous rows. Splitting even from odd
 // elements rotates the bits of each one's index, so log2(lanes) rounds exchange row and column.
 template <typename T>
-HWY_INLINE void transpose_square(Matrix<const T> from, int64_t rows, int64_t columns, Matrix<T> to) {
+HWY_INLINE void transpose_square(Matrix<const T> from, int64_t rows, int64_t columns,
+                                 Matrix<T> to) {
   constexpr int kSize = kLanesOf<T>;
   Vector<T> lines[kSize];
   SCONCE_UNROLL for (int i = 0; i < kSize; ++i) {

@@ -49,10 +49,9 @@ struct Product {
 
   // The same sums, with the operands' roles exchanged. There must be no `right_rows`.
   Product transposed() const {
-    return {columns,           rows,
-            depth,             right.transposed(),
-            left.transposed(), addend.transposed(),
-            out.transposed()};
+    return {
+        columns,         rows, depth, right.transposed(), left.transposed(), addend.transposed(),
+        out.transposed()};
   }
 };
 

@@ -72,14 +72,15 @@ template <typename T>
 void fit_to_cache(const Product<T>& product, const ProductKernels<T>& kernels, Blocking& blocking) {
   const int64_t elements = kBlockBytes / sizeof(T);
   const int64_t columns = blocking.vector_columns;
-  const int64_t deepest = columns == 0 ? kDeepestDots
-                                       : std::clamp(elements / columns, kShallowestBlock, kDeepestBlock);
+  const int64_t deepest =
+      columns == 0 ? kDeepestDots : std::clamp(elements / columns, kShallowestBlock, kDeepestBlock);
   const int64_t depth_blocks = std::max<int64_t>(divide_up(product.depth, deepest), 1);
   blocking.block_depth = part_size(product.depth, depth_blocks, kernels.lanes);
   const int64_t widest = std::min(elements / blocking.block_depth, kWidestBlock);
   blocking.column_blocks = std::max<int64_t>(divide_up(columns, widest), 1);
   // Sums that wait for the next block of the depth share the cache too.
-  if (depth_blocks > 1) blocking.row_blocks = divide_up(product.rows * std::min(columns + 1, widest), elements);
+  if (depth_blocks > 1)
+    blocking.row_blocks = divide_up(product.rows * std::min(columns + 1, widest), elements);
 }
 
 // Splits the longer side, so that what every thread must read is the smaller operand.
@@ -95,15 +96,16 @@ void share_among_threads(const Product<T>& product, const ProductKernels<T>& ker
     blocking.column_blocks = std::max(blocking.column_blocks, std::min(even, panels));
   }
   int64_t& row_blocks = blocking.row_blocks;
-  row_blocks = std::max(row_blocks, divide_up(repacks ? std::min(tasks, threads) : tasks,
-                                              blocking.column_blocks));
+  row_blocks = std::max(
+      row_blocks, divide_up(repacks ? std::min(tasks, threads) : tasks, blocking.column_blocks));
   if (tasks > blocking.column_blocks && (count * blocking.column_blocks) % threads != 0) {
     row_blocks = round_up(row_blocks, threads);
   }
 }
 
 template <typename T>
-Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads, bool may_transpose) {
+Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads,
+                         bool may_transpose) {
   const ProductKernels<T>& kernels = active_product_kernels<T>();
   Blocking blocking;
   double cycles = estimate_cycles(model, kernels.lanes);
@@ -121,8 +123,8 @@ Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads
   if (threads > 1 && worthwhile >= 2) {
     // More jobs than threads even out their speeds, but only long jobs repay the extra hand-overs.
     const bool is_long = worthwhile > static_cast<double>(8 * kJobsPerThread * threads);
-    blocking.jobs = is_long ? kJobsPerThread * threads
-                            : std::min(threads, static_cast<int64_t>(worthwhile));
+    blocking.jobs =
+        is_long ? kJobsPerThread * threads : std::min(threads, static_cast<int64_t>(worthwhile));
     share_among_threads(product, kernels, count, threads, blocking);
   }
 
@@ -244,9 +246,8 @@ class alignas(64) Multiplier<T>::Worker {
     const bool is_deep = product_.depth > blocking_.block_depth;
     Block block = block_at(column);
     // Tiles store whole contiguous vectors. Any other output gets its sums by a copy.
-    const bool is_direct =
-        grid_ == nullptr && block.padded_columns == block.vector_columns &&
-        (product_.out.column_stride == 1 || block.vector_columns == 0);
+    const bool is_direct = grid_ == nullptr && block.padded_columns == block.vector_columns &&
+                           (product_.out.column_stride == 1 || block.vector_columns == 0);
     const Matrix<T> buffer = {memory() + workspace.sums, workspace.sums_stride};
     do {
       block.depth = std::min(blocking_.block_depth, product_.depth - block.k);
@@ -281,7 +282,8 @@ class alignas(64) Multiplier<T>::Worker {
     }
   }
 
-  void multiply_strip(const Block& block, int64_t row, int64_t rows, const T* dots, Matrix<T> sums) {
+  void multiply_strip(const Block& block, int64_t row, int64_t rows, const T* dots,
+                      Matrix<T> sums) {
     Product<T> strip = {rows, block.padded_columns, block.depth, product_.left.from(row, block.k),
                         {},   sums.as_const(),      sums};
     if (block.k == 0) {
@@ -303,7 +305,10 @@ class alignas(64) Multiplier<T>::Worker {
       kernels_.multiply(strip);
     }
     if (block.dot_columns == 0) return;
-    kernels_.multiply_by_dots({rows, block.dot_columns, block.depth, strip.left,
+    kernels_.multiply_by_dots({rows,
+                               block.dot_columns,
+                               block.depth,
+                               strip.left,
                                {dots, 1, blocking_.block_depth},
                                strip.addend.from(0, block.vector_columns),
                                sums.from(0, block.vector_columns)});

@@ -55,7 +55,11 @@ class Multiplier {
 
   Multiplier(ThreadPool* pool, int64_t count, const ColumnGrid* grid, const Blocking& blocking,
              Scratch scratch)
-      : pool_(pool), count_(count), grid_(grid), blocking_(blocking), scratch_(std::move(scratch)) {}
+      : pool_(pool),
+        count_(count),
+        grid_(grid),
+        blocking_(blocking),
+        scratch_(std::move(scratch)) {}
 
   ThreadPool* pool_;
   int64_t count_;

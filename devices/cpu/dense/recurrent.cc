@@ -1,5 +1,6 @@
 // Every step repeats the same product, and the pool gives a thread the same share of it each time.
-// So the weights stay spread over the threads' caches, where they may fit when no one cache would do.
+// So the weights stay spread over the threads' caches, where they may fit when no one cache would
+// do.
 #include "sconce/devices/prim/recurrent.h"
 
 #include <algorithm>
@@ -23,7 +24,12 @@ constexpr int64_t kLeastUnitsPerThread = 1024;
 // The strides that remain are the same in every pass.
 absl::StatusOr<RecurrentPass> read_pass(Context& context, const Launch& launch, int64_t index) {
   const Tensors inputs = launch.inputs.subspan(index * Recurrent::kInputsPerPass);
-  RecurrentPass pass = {inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], inputs[5],
+  RecurrentPass pass = {inputs[0],
+                        inputs[1],
+                        inputs[2],
+                        inputs[3],
+                        inputs[4],
+                        inputs[5],
                         launch.as<Recurrent>()->reverse[index]};
   for (Tensor* tensor : {&pass.weight, &pass.bias, &pass.projection}) {
     SCONCE_ASSIGN_OR_RETURN(*tensor, prim::contiguous(context, *tensor));
@@ -70,7 +76,8 @@ class Recurrence {
   absl::Status run(ThreadPool* pool) {
     const int64_t count = std::ssize(passes_);
     const int64_t rows = count * batch_;
-    SCONCE_ASSIGN_OR_RETURN(const int64_t bytes, count_elements({rows, gates_ + units_, sizeof(T)}));
+    SCONCE_ASSIGN_OR_RETURN(const int64_t bytes,
+                            count_elements({rows, gates_ + units_, sizeof(T)}));
     SCONCE_ASSIGN_OR_RETURN(const Scratch scratch, Scratch::allocate(bytes));
     hidden_gates_ = {scratch.slice<T>(), gates_};
     const bool projects = passes_[0].projection.defined();
@@ -79,7 +86,8 @@ class Recurrence {
     SCONCE_ASSIGN_OR_RETURN(const auto gates, Multiplier<T>::create(pool, gate_product(0), count));
     std::optional<Multiplier<T>> projection;
     if (projects) {
-      SCONCE_ASSIGN_OR_RETURN(projection, Multiplier<T>::create(pool, projection_product(0), count));
+      SCONCE_ASSIGN_OR_RETURN(projection,
+                              Multiplier<T>::create(pool, projection_product(0), count));
     }
     load_state();
     for (int64_t step = 0; step < steps_; ++step) {

@@ -40,7 +40,8 @@ WindowLayout::Split WindowLayout::split(const WindowAxis& axis, int64_t phases, 
 // between them would cost more than the further copies.
 WindowLayout::Split WindowLayout::choose_split(const WindowAxis& axis, bool is_outermost) {
   const int64_t common = std::gcd(axis.stride, axis.dilation);
-  const Split shared = split(axis, std::min(axis.stride / common, axis.taps), axis.dilation / common);
+  const Split shared =
+      split(axis, std::min(axis.stride / common, axis.taps), axis.dilation / common);
   const bool wastes_sums = !is_outermost && 2 * (shared.pitch - axis.outputs) > axis.outputs;
   return wastes_sums || shared.shift > axis.outputs ? split(axis, axis.taps, 0) : shared;
 }
@@ -98,8 +99,8 @@ void WindowLayout::list_taps(int64_t* offsets) const {
   for (int d = 2; d >= 0; --d) {
     const Split& split = splits_[d];
     for (int64_t tap = 1; tap < split.taps; ++tap) {
-      const int64_t start =
-          tap % split.phases * split.phase_step + tap / split.phases * split.shift * split.place_step;
+      const int64_t start = tap % split.phases * split.phase_step +
+                            tap / split.phases * split.shift * split.place_step;
       for (int64_t i = 0; i < count; ++i) offsets[tap * count + i] = start + offsets[i];
     }
     count *= split.taps;

@@ -23,7 +23,7 @@ struct WindowAxis {
   int64_t taps = 1;
   int64_t stride = 1;
   int64_t dilation = 1;
-  int64_t padding = 0;  // May be negative.
+  int64_t padding = 0;     // May be negative.
   int64_t input_step = 0;  // The tensors' strides.
   int64_t output_step = 0;
 };

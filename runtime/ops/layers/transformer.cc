@@ -1,0 +1,319 @@
+// The fused operators on the inference path of nn.MultiheadAttention and nn.TransformerEncoder.
+//
+// The encoder passes a padded batch from layer to layer as a nested tensor. Here that stays the
+// padded tensor, with an encoding whose one part tells which positions are padding. Only the
+// operators of this file take it.
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "sconce/devices/prim/assemble.h"
+#include "sconce/devices/prim/attention.h"
+#include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/matmul.h"
+#include "sconce/devices/prim/normalize.h"
+#include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/prim/reduce.h"
+#include "sconce/devices/prim/view.h"
+#include "sconce/devices/tensor_encoding.h"
+#include "sconce/runtime/ops/layers/tables.h"
+
+namespace sconce::ops {
+namespace {
+
+constexpr double kMasked = -std::numeric_limits<double>::infinity();
+constexpr int64_t kKeyPaddingMask = 1;  // The mask_type of a [batch, keys] mask.
+
+struct Batch {
+  Tensor values;      // [batch, length, features]
+  Tensor is_padding;  // [batch, length], if it is nested.
+};
+
+absl::StatusOr<Batch> unnest(const Tensor& x) {
+  const Encoding* encoding = encoding_of(x);
+  SCONCE_REQUIRE(x.dim() == 3 && is_floating(x.dtype()) && !x.is_sparse(),
+                 "expected a floating [batch, length, features], not ", x);
+  if (encoding == nullptr || encoding->parts.size() != 1) return Batch{x};
+  Batch batch = {alias_of(x), encoding->parts[0]};
+  batch.values.impl()->encoding = {};
+  return batch;
+}
+
+absl::StatusOr<Tensor> nest(const Tensor& values, const Tensor& is_padding) {
+  if (!is_padding.defined()) return values;
+  Encoding encoding;
+  encoding.parts = {is_padding};
+  return with_encoding(values, encoding);
+}
+
+absl::StatusOr<Tensor> clear_padding(Context& context, const Batch& batch, double value) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor is_padding, prim::unsqueeze(context, batch.is_padding, 2));
+  return prim::evaluate(context, prim::where(is_padding, value, batch.values));
+}
+
+// What lies past as many positions of each row as `is_kept` has true ones.
+absl::StatusOr<Tensor> find_padding(Context& context, const Tensor& x, const Tensor& is_kept) {
+  SCONCE_REQUIRE(
+      x.dim() == 3 && is_kept.dtype() == DType::kBool && is_kept.sizes() == x.sizes().first(2),
+      "expected [batch, length, features] and a bool [batch, length], not ", x, " and ", is_kept);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor lengths,
+                          prim::reduce(context, prim::Reduce::kSum, is_kept, {1}, true));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor positions,
+                          prim::sequence(context, x.size(1), 0, 1, DType::kInt64, x.device()));
+  return prim::evaluate(context, Expr(positions) >= lengths);
+}
+
+absl::StatusOr<bool> is_left_aligned(Context& context, const Tensor& x, const Tensor& is_kept) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor is_padding, find_padding(context, x, is_kept));
+  SCONCE_ASSIGN_OR_RETURN(Tensor agrees,
+                          prim::evaluate(context, prim::not_equal(is_padding, is_kept)));
+  SCONCE_ASSIGN_OR_RETURN(agrees, prim::reduce(context, prim::Reduce::kAll, agrees));
+  // Either answer leads the encoder to the same shapes.
+  if (agrees.is_meta()) return false;
+  SCONCE_ASSIGN_OR_RETURN(const Scalar answer, prim::item(context, agrees));
+  return answer.to_bool();
+}
+
+absl::StatusOr<Tensor> nested_from_mask(Context& context, const Tensor& x, const Tensor& is_kept,
+                                        bool checks) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor is_padding, find_padding(context, x, is_kept));
+  if (checks && !x.is_meta()) {
+    SCONCE_ASSIGN_OR_RETURN(const bool is_aligned, is_left_aligned(context, x, is_kept));
+    SCONCE_REQUIRE(is_aligned, "the mask must have its padding at the end of each row");
+  }
+  SCONCE_ASSIGN_OR_RETURN(const Tensor values, clear_padding(context, {x, is_padding}, 0));
+  return nest(values, is_padding);
+}
+
+absl::StatusOr<int64_t> longest_length(Context& context, const Tensor& is_padding) {
+  SCONCE_ASSIGN_OR_RETURN(Tensor gaps, prim::reduce(context, prim::Reduce::kSum, is_padding, {1}));
+  SCONCE_ASSIGN_OR_RETURN(gaps, prim::reduce(context, prim::Reduce::kMin, gaps));
+  SCONCE_ASSIGN_OR_RETURN(const Scalar gap, prim::item(context, gaps));
+  return is_padding.size(1) - gap.to_int();
+}
+
+absl::StatusOr<Tensor> to_padded(Context& context, AnyTensor x, double value, OptionalInts sizes) {
+  SCONCE_ASSIGN_OR_RETURN(const Batch batch, unnest(x));
+  SCONCE_REQUIRE(batch.is_padding.defined(), "expected a nested tensor, not ", batch.values);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor padded, clear_padding(context, batch, value));
+  if (sizes && *sizes == padded.sizes()) return prim::contiguous(context, padded);
+  Shape least = to_shape(padded.sizes());
+  SCONCE_ASSIGN_OR_RETURN(least[1], longest_length(context, batch.is_padding));
+  const Shape& wanted = sizes ? *sizes : least;
+  Shape padding;
+  for (int64_t d = 2; d >= 0; --d) {
+    SCONCE_REQUIRE(wanted.size() == 3 && wanted[d] >= least[d], "output_size is ", wanted,
+                   ", but the sequences need ", least);
+    padding.insert(padding.end(), {0, wanted[d] - padded.size(d)});
+  }
+  return prim::pad(context, padded, padding, prim::PadMode::kConstant, value);
+}
+
+struct Projection {
+  const Tensor& weight;
+  const Tensor& bias;
+
+  absl::StatusOr<Tensor> of(Context& context, const Tensor& x) const {
+    return prim::linear(context, x, weight, bias);
+  }
+};
+
+class MultiheadAttention {
+ public:
+  // `input` projects queries, keys and values with a third of its rows each.
+  MultiheadAttention(Context& context, int64_t features, int64_t heads, Projection input,
+                     Projection output)
+      : context_(context), features_(features), heads_(heads), input_(input), output_(output) {}
+
+  // Any element of `mask` that is not zero hides a key.
+  absl::Status set_mask(const Batch& keys, OptionalTensor mask,
+                        const std::optional<int64_t>& mask_type) {
+    const bool is_nested = keys.is_padding.defined();
+    SCONCE_REQUIRE(!is_nested || !mask, "a nested input cannot have a mask as well");
+    if (!is_nested && !mask) return absl::OkStatus();
+    Tensor hides = is_nested ? keys.is_padding : *mask;
+    if (hides.dim() == 2 && (is_nested || mask_type.value_or(kKeyPaddingMask) == kKeyPaddingMask)) {
+      SCONCE_ASSIGN_OR_RETURN(hides,
+                              prim::view(context_, hides, {hides.size(0), 1, 1, hides.size(1)}));
+    }
+    const DType dtype = compute_dtype(keys.values.dtype());
+    Expr offset = prim::where(prim::not_equal(hides, 0), kMasked, 0);
+    if (!is_nested) {
+      // A query that sees no key gives NaN here, unlike in scaled_dot_product_attention.
+      SCONCE_ASSIGN_OR_RETURN(const Tensor sees_none,
+                              prim::reduce(context_, prim::Reduce::kAll, hides, {-1}, true));
+      offset = prim::where(sees_none, std::numeric_limits<double>::quiet_NaN(), offset);
+    }
+    SCONCE_ASSIGN_OR_RETURN(mask_, prim::evaluate(context_, offset.to(dtype)));
+    return absl::OkStatus();
+  }
+
+  // `weights`, unless it is null, gets those of each head.
+  absl::StatusOr<Tensor> attend(const Tensor& query, const Tensor& key, const Tensor& value,
+                                Tensor* weights = nullptr) const {
+    SCONCE_ASSIGN_OR_RETURN(const auto parts, project({query, key, value}));
+    const double scale = 1 / std::sqrt(static_cast<double>(parts[0].size(3)));
+    Tensor y;
+    if (weights == nullptr) {
+      SCONCE_ASSIGN_OR_RETURN(
+          y, prim::attention(context_, parts[0], parts[1], parts[2], mask_, {scale}));
+    } else {
+      SCONCE_ASSIGN_OR_RETURN(*weights, weigh(parts[0], parts[1], scale));
+      SCONCE_ASSIGN_OR_RETURN(y, prim::matmul(context_, *weights, parts[2]));
+    }
+    SCONCE_ASSIGN_OR_RETURN(y, prim::transpose(context_, y, 1, 2));
+    SCONCE_ASSIGN_OR_RETURN(y, prim::reshape(context_, y, query.sizes()));
+    return output_.of(context_, y);
+  }
+
+ private:
+  using Triple = std::array<Tensor, 3>;
+
+  absl::StatusOr<Tensor> project_part(const Tensor& x, int64_t part) const {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor weight,
+                            prim::narrow(context_, input_.weight, 0, part * features_, features_));
+    SCONCE_ASSIGN_OR_RETURN(const Tensor bias,
+                            prim::narrow(context_, input_.bias, 0, part * features_, features_));
+    return prim::linear(context_, x, weight, bias);
+  }
+
+  // Each becomes [batch, heads, length, features of a head].
+  absl::StatusOr<Triple> project(Triple parts) const {
+    const Tensor& weight = input_.weight;
+    SCONCE_REQUIRE(weight.dim() == 2 && weight.size(1) == features_ && features_ > 0 &&
+                       weight.size(0) == 3 * features_ &&
+                       input_.bias.sizes() == weight.sizes().first(1),
+                   "the weight ", weight, " and bias ", input_.bias, " do not project three times ",
+                   features_, " features");
+    SCONCE_REQUIRE(heads_ > 0 && features_ % heads_ == 0, heads_, " heads do not divide ",
+                   features_, " features");
+    Tensor all;
+    if (parts[0].is_same(parts[1]) && parts[0].is_same(parts[2])) {
+      SCONCE_ASSIGN_OR_RETURN(all, input_.of(context_, parts[0]));
+    }
+    for (int64_t i = 0; i < std::ssize(parts); ++i) {
+      Tensor& x = parts[i];
+      SCONCE_ASSIGN_OR_RETURN(x, all.defined()
+                                     ? prim::narrow(context_, all, 2, i * features_, features_)
+                                     : project_part(x, i));
+      SCONCE_ASSIGN_OR_RETURN(
+          x, prim::view(context_, x, {x.size(0), x.size(1), heads_, features_ / heads_}));
+      SCONCE_ASSIGN_OR_RETURN(x, prim::transpose(context_, x, 1, 2));
+    }
+    return parts;
+  }
+
+  absl::StatusOr<Tensor> weigh(const Tensor& query, const Tensor& key, double scale) const {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor columns, prim::transpose(context_, key, 2, 3));
+    SCONCE_ASSIGN_OR_RETURN(const Tensor scores, prim::matmul(context_, query, columns));
+    const Expr scaled = Expr(scores) * scale;
+    SCONCE_RETURN_IF_ERROR(
+        prim::evaluate_into(context_, mask_.defined() ? scaled + mask_ : scaled, scores));
+    return prim::softmax(context_, scores, -1, prim::Softmax::kSafe);
+  }
+
+  Context& context_;
+  const int64_t features_;
+  const int64_t heads_;
+  const Projection input_;
+  const Projection output_;
+  Tensor mask_;
+};
+
+absl::StatusOr<std::pair<Tensor, Tensor>> multihead_attention(
+    Context& context, const Tensor& query, const Tensor& key, const Tensor& value, int64_t features,
+    int64_t heads, const Tensor& input_weight, const Tensor& input_bias,
+    const Tensor& output_weight, const Tensor& output_bias, OptionalTensor mask, bool needs_weights,
+    bool averages_weights, const std::optional<int64_t>& mask_type) {
+  for (const Tensor* x : {&query, &key, &value}) SCONCE_RETURN_IF_ERROR(unnest(*x).status());
+  MultiheadAttention attention(context, features, heads, {input_weight, input_bias},
+                               {output_weight, output_bias});
+  SCONCE_RETURN_IF_ERROR(attention.set_mask({key}, mask, mask_type));
+  Tensor weights;
+  SCONCE_ASSIGN_OR_RETURN(Tensor y,
+                          attention.attend(query, key, value, needs_weights ? &weights : nullptr));
+  if (needs_weights && averages_weights) {
+    SCONCE_ASSIGN_OR_RETURN(weights, prim::reduce(context, prim::Reduce::kMean, weights, {1}));
+  }
+  return std::pair(std::move(y), std::move(weights));
+}
+
+// x + branch(x), with a layer norm before the branch or after the sum.
+struct Residual {
+  bool normalizes_first;
+  double epsilon;
+  prim::Affine affine;
+
+  absl::StatusOr<Tensor> normalize(Context& context, const Tensor& x) const {
+    SCONCE_ASSIGN_OR_RETURN(
+        const prim::Normalized y,
+        prim::normalize(context, {prim::Normalize::kRows, x.size(-1), epsilon}, x, affine));
+    return y.values;
+  }
+
+  absl::StatusOr<Tensor> enter(Context& context, const Tensor& x) const {
+    return normalizes_first ? normalize(context, x) : x;
+  }
+
+  // Overwrites `branch`.
+  absl::StatusOr<Tensor> leave(Context& context, const Tensor& x, const Tensor& branch) const {
+    SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(branch) + x, branch));
+    return normalizes_first ? branch : normalize(context, branch);
+  }
+};
+
+absl::StatusOr<Tensor> encoder_layer(
+    Context& context, AnyTensor source, int64_t features, int64_t heads, const Tensor& input_weight,
+    const Tensor& input_bias, const Tensor& output_weight, const Tensor& output_bias,
+    bool uses_gelu, bool normalizes_first, double epsilon, const Tensor& first_gain,
+    const Tensor& first_shift, const Tensor& second_gain, const Tensor& second_shift,
+    const Tensor& up_weight, const Tensor& up_bias, const Tensor& down_weight,
+    const Tensor& down_bias, OptionalTensor mask, const std::optional<int64_t>& mask_type) {
+  SCONCE_ASSIGN_OR_RETURN(const Batch batch, unnest(source));
+  MultiheadAttention attention(context, features, heads, {input_weight, input_bias},
+                               {output_weight, output_bias});
+  SCONCE_RETURN_IF_ERROR(attention.set_mask(batch, mask, mask_type));
+  const Residual first = {normalizes_first, epsilon, {first_gain, first_shift}};
+  SCONCE_ASSIGN_OR_RETURN(Tensor y, first.enter(context, batch.values));
+  SCONCE_ASSIGN_OR_RETURN(y, attention.attend(y, y, y));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor x, first.leave(context, batch.values, y));
+
+  const Residual second = {normalizes_first, epsilon, {second_gain, second_shift}};
+  SCONCE_ASSIGN_OR_RETURN(y, second.enter(context, x));
+  SCONCE_ASSIGN_OR_RETURN(y, prim::linear(context, y, up_weight, up_bias));
+  SCONCE_RETURN_IF_ERROR(
+      prim::evaluate_into(context, uses_gelu ? prim::gelu(y) : prim::maximum(y, 0), y));
+  SCONCE_ASSIGN_OR_RETURN(y, prim::linear(context, y, down_weight, down_bias));
+  SCONCE_ASSIGN_OR_RETURN(y, second.leave(context, x, y));
+  SCONCE_REQUIRE(y.sizes() == source.sizes(), "the layer turns ", batch.values, " into ", y);
+  return nest(y, batch.is_padding);
+}
+
+#define SCONCE_PROJECTIONS \
+  "Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias"
+
+constexpr OpDef kOps[] = {
+    define_op<multihead_attention>(
+        "aten::_native_multi_head_attention(Tensor query, Tensor key, Tensor value, int embed_dim, "
+        "int num_head, " SCONCE_PROJECTIONS ", Tensor? mask=None, bool need_weights=True, "
+        "bool average_attn_weights=True, int? mask_type=None) -> (Tensor, Tensor)"),
+    define_op<encoder_layer>(
+        "aten::_transformer_encoder_layer_fwd(Tensor src, int embed_dim, int "
+        "num_heads, " SCONCE_PROJECTIONS
+        ", bool use_gelu, bool norm_first, float eps, Tensor norm_weight_1, Tensor norm_bias_1, "
+        "Tensor norm_weight_2, Tensor norm_bias_2, Tensor ffn_weight_1, Tensor ffn_bias_1, "
+        "Tensor ffn_weight_2, Tensor ffn_bias_2, Tensor? mask=None, int? mask_type=None) -> "
+        "Tensor"),
+    define_op<is_left_aligned>(
+        "aten::_nested_tensor_from_mask_left_aligned(Tensor t, Tensor mask) -> bool"),
+    define_op<nested_from_mask>(
+        "aten::_nested_tensor_from_mask(Tensor t, Tensor mask, bool mask_check=True) -> Tensor"),
+    define_op<to_padded>(
+        "aten::to_padded_tensor(Tensor self, float padding, int[]? output_size=None) -> Tensor"),
+};
+
+}  // namespace
+
+OpDefs transformer_ops() { return kOps; }
+
+}  // namespace sconce::ops
