@@ -91,13 +91,21 @@ class Decoder {
       case Kind::kGlobal:
         return global_value(node.text);
       case Kind::kCall:
-        return build_call(node, depth);
+        return note_leaf(node, build_call(node, depth));
       case Kind::kPersistentId:
-        return build_storage(node);
+        return note_leaf(node, build_storage(node));
       case Kind::kWideInt:
         break;
     }
     return unimplemented("an integer does not fit in 64 signed bits. Save it as a string");
+  }
+
+  absl::StatusOr<Value> note_leaf(const PickleNode& node, absl::StatusOr<Value> value) const {
+    if (options_.transcript != nullptr && value.ok() &&
+        (value->is_tensor() || value->is_device())) {
+      options_.transcript->leaves.emplace_back(&node, *value);
+    }
+    return value;
   }
 
   absl::StatusOr<Value> build_sequence(const PickleNode& node, int depth) {

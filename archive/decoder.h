@@ -34,10 +34,17 @@ absl::StatusOr<StorageId> parse_storage_id(const PickleNode& persistent_id);
 // archive's own code are on it if `has_code`.
 absl::Status check_globals(const Pickle& pickle, bool has_code);
 
+// A checkpoint's pickle, and the tensor, storage or device that each of its nodes gave.
+struct Transcript {
+  Pickle pickle;
+  std::vector<std::pair<const PickleNode*, Value>> leaves;
+};
+
 struct DecodeOptions {
   absl::FunctionRef<absl::StatusOr<Record>(std::string_view key)> find_storage;
   ir::Compiler* compiler = nullptr;  // Null for a file without code.
   bool is_big_endian = false;
+  Transcript* transcript = nullptr;  // Gets the leaves, unless null.
 };
 
 // Whatever the pickle shares, the value shares. It has no cycle, and is within ir::kMaxValueDepth.

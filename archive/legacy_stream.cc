@@ -51,9 +51,9 @@ absl::StatusOr<Records> locate_storages(const std::shared_ptr<const ByteSource>&
 }  // namespace
 
 absl::StatusOr<Value> read_legacy_stream(const std::shared_ptr<const ByteSource>& source,
-                                         const Limits& limits) {
+                                         const Limits& limits, Transcript* transcript) {
   SCONCE_ASSIGN_OR_RETURN(const uint64_t start, skip_preamble(*source, limits));
-  SCONCE_ASSIGN_OR_RETURN(const Pickle value, unpickle(*source, start, limits));
+  SCONCE_ASSIGN_OR_RETURN(Pickle value, unpickle(*source, start, limits));
   // A saved nn.Module has ids of another kind, and deserves the error that names its class.
   SCONCE_RETURN_IF_ERROR(check_globals(value, false));
   SCONCE_ASSIGN_OR_RETURN(const Pickle keys, unpickle(*source, value.end, limits));
@@ -63,7 +63,8 @@ absl::StatusOr<Value> read_legacy_stream(const std::shared_ptr<const ByteSource>
     if (found == records.end()) return data_loss("the storage ", printable(key), " is missing");
     return found->second;
   };
-  return decode(value, {find_storage}, limits);
+  const Pickle& kept = transcript == nullptr ? value : transcript->pickle = std::move(value);
+  return decode(kept, {find_storage, nullptr, false, transcript}, limits);
 }
 
 }  // namespace sconce::archive

@@ -6,13 +6,14 @@
 
 #include "absl/status/statusor.h"
 #include "sconce/archive/byte_source.h"
+#include "sconce/archive/decoder.h"
 #include "sconce/archive/limits.h"
 #include "sconce/ir/value.h"
 
 namespace sconce::archive {
 
 absl::StatusOr<Value> read_legacy_stream(const std::shared_ptr<const ByteSource>& source,
-                                         const Limits& limits);
+                                         const Limits& limits, Transcript* transcript);
 
 }  // namespace sconce::archive
 

@@ -51,15 +51,15 @@ absl::StatusOr<bool> is_big_endian(ZipReader& zip) {
 
 // Reads <stem>.pkl, whose storages are under <stem>/.
 absl::StatusOr<Value> read_pickle(ZipReader& zip, std::string_view stem, ir::Compiler* compiler,
-                                  const Limits& limits) {
+                                  const Limits& limits, Transcript* transcript = nullptr) {
   const std::string name = concat(stem, ".pkl");
   SCONCE_ASSIGN_OR_RETURN(const bool swaps, is_big_endian(zip));
   SCONCE_ASSIGN_OR_RETURN(const std::string bytes, zip.read(name));
-  const absl::StatusOr<Pickle> pickle =
-      unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits);
+  absl::StatusOr<Pickle> pickle = unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits);
   if (!pickle.ok()) return annotate(pickle.status(), concat(name, ": "));
   const auto find_storage = [&](std::string_view key) { return zip.get(concat(stem, '/', key)); };
-  return decode(*pickle, {find_storage, compiler, swaps}, limits);
+  const Pickle& kept = transcript == nullptr ? * pickle : transcript->pickle = *std::move(pickle);
+  return decode(kept, {find_storage, compiler, swaps, transcript}, limits);
 }
 
 absl::Status refuse_as_program(Format format) {
@@ -96,13 +96,13 @@ absl::StatusOr<ir::Program> program_in(const Source& source, const ir::SchemaTab
   return program;
 }
 
-absl::StatusOr<Value> value_in(const Source& source, const Limits& limits) {
+absl::StatusOr<Value> value_in(const Source& source, const Limits& limits, Transcript* transcript) {
   SCONCE_ASSIGN_OR_RETURN(IdentifiedFile file, identify(source, limits));
   switch (file.format) {
     case Format::kZipCheckpoint:
-      return read_pickle(file.zip, "data", nullptr, limits);
+      return read_pickle(file.zip, "data", nullptr, limits, transcript);
     case Format::kLegacyCheckpoint:
-      return read_legacy_stream(source, limits);
+      return read_legacy_stream(source, limits, transcript);
     case Format::kNpy:
       return read_npy(source, limits);
     case Format::kSafetensors:
@@ -139,8 +139,9 @@ absl::StatusOr<ir::Program> read_program(const Source& source, const ir::SchemaT
   return naming_source(source, [&] { return program_in(source, schemas, limits); });
 }
 
-absl::StatusOr<Value> read_value(const Source& source, const Limits& limits) {
-  return naming_source(source, [&] { return value_in(source, limits); });
+absl::StatusOr<Value> read_value(const Source& source, const Limits& limits,
+                                 Transcript* transcript) {
+  return naming_source(source, [&] { return value_in(source, limits, transcript); });
 }
 
 absl::StatusOr<FormatDescription> describe_format(const Source& source, const Limits& limits) {

@@ -24,9 +24,12 @@ namespace sconce::archive {
 absl::StatusOr<ir::Program> read_program(const std::shared_ptr<const ByteSource>& source,
                                          const ir::SchemaTable& schemas, const Limits& limits = {});
 
-// Reads a torch.save file, zip or legacy; a .npy file; or a safetensors file, as a dict.
+struct Transcript;  // See decoder.h.
+
+// Reads a torch.save file, zip or legacy; a .npy file; or a safetensors file, as a dict. Only a
+// torch.save file fills in `transcript`.
 absl::StatusOr<Value> read_value(const std::shared_ptr<const ByteSource>& source,
-                                 const Limits& limits = {});
+                                 const Limits& limits = {}, Transcript* transcript = nullptr);
 
 struct FormatDescription {
   std::string name;         // For people: "torch.save checkpoint (zip)".

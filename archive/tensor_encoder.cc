@@ -87,7 +87,7 @@ void TensorEncoder::put_storage(const Tensor& tensor) {
   out_.put_global(saved.is_typed ? concat("torch.", names_of(saved.dtype).storage, "Storage")
                                  : "torch.storage.UntypedStorage");
   out_.put_text(concat(key));
-  out_.put_text(to_string(tensor.device()));
+  out_.put_text(tensor.device().is_cpu() ? "cpu" : to_string(tensor.device()));  // Never cpu:0.
   out_.put_int(static_cast<int64_t>(saved.numel()));
   if (dialect_ == Dialect::kLegacyCheckpoint) out_.put(Opcode::kNone);  // It is no slice.
   out_.put(Opcode::kTuple);
