@@ -75,12 +75,12 @@ absl::StatusOr<Value> builtin_state(std::string_view name, const Value& state) {
     return to_convolution_form_3(state);
   }
   if (name == "quantized.LinearPackedParamsBase" || name == "quantized.EmbeddingPackedParamsBase" ||
-      name == "rnn.CellParamsBase") {
+      name == "rnn.CellParamsBase" || name.starts_with("xnnpack.")) {
     return state;
   }
   return unimplemented("the model holds an object of the C++ class torch.classes.", printable(name),
                        ", which Sconce does not have. Save the model without the extension or the "
-                       "optimization, such as optimize_for_mobile, that brought it in");
+                       "optimization, such as a GPU backend, that brought it in");
 }
 
 absl::StatusOr<Value> conform_part(const Value& value, const ir::TypePtr& type,
