@@ -65,6 +65,7 @@ Command run_command();
 Command bench_command();
 Command inspect_command();
 Command check_command();
+Command convert_command();
 Command devices_command();
 
 }  // namespace sconce::cli
