@@ -26,8 +26,11 @@ bool has_kinds(const PickleNode& tuple, std::initializer_list<Kind> kinds) {
 
 class Decoder {
  public:
-  Decoder(const DecodeOptions& options, const Limits& limits)
-      : options_(options), limits_(limits) {}
+  Decoder(const DecodeOptions& options, const Limits& limits) : options_(options), limits_(limits) {
+    for (const Value& entry : options.tensor_table) {
+      counted_[entry.as_tensor().storage().get()] = entry.as_tensor().storage();
+    }
+  }
 
   absl::StatusOr<Value> decode(const PickleNode& node, int depth) {
     return node.is_shared ? decode_shared(node, depth) : build(node, depth);
@@ -129,7 +132,7 @@ class Decoder {
   absl::StatusOr<Value> build_call(const PickleNode& node, int depth) {
     const std::string& name = node.callee->text;
     SCONCE_ASSIGN_OR_RETURN(const Value argument, decode(*node.argument, depth + 1));
-    GlobalCall call{argument.items(), Value(), options_.is_big_endian};
+    GlobalCall call{argument.items(), Value(), options_.is_big_endian, options_.tensor_table};
     if (node.state != nullptr) {
       SCONCE_ASSIGN_OR_RETURN(call.state, decode(*node.state, depth + 1));
     }
@@ -140,10 +143,25 @@ class Decoder {
       return build_instance(*options_.compiler, name, argument, call.state);
     }
     SCONCE_ASSIGN_OR_RETURN(Value result, call_global(name, call));
+    SCONCE_RETURN_IF_ERROR(count_storage(result.as_tensor()));
     if (options_.compiler != nullptr && name == "torch.jit._pickle.restore_type_tag") {
       return apply_type_tag(result, call[1].as_string());
     }
     return add_entries(node, std::move(result), depth);
+  }
+
+  // A few bytes of pickle can ask for one more converted copy of a storage, over and over.
+  absl::Status count_storage(const Tensor& tensor) {
+    constexpr double kWidestConversion = 16;
+    if (!tensor.defined() || tensor.is_meta()) return absl::OkStatus();
+    const Ref<Storage>& storage = tensor.storage();
+    if (!counted_.try_emplace(storage.get(), storage).second) return absl::OkStatus();
+    counted_bytes_ += static_cast<double>(storage->size());
+    const double saved_bytes = record_bytes_ + static_cast<double>(size_ * sizeof(Value));
+    const auto slack = static_cast<double>(limits_.max_metadata_bytes);
+    if (counted_bytes_ <= kWidestConversion * saved_bytes + slack) return absl::OkStatus();
+    return over_limit("bytes of copies of its own storages", "max_metadata_bytes",
+                      limits_.max_metadata_bytes);
   }
 
   absl::StatusOr<Value> apply_type_tag(const Value& container, std::string_view tag) const {
@@ -172,6 +190,7 @@ class Decoder {
     Ref<Storage>& storage = storages_[id.key];
     if (!storage) {
       SCONCE_ASSIGN_OR_RETURN(storage, open_storage(id));
+      if (!id.device.is_meta()) record_bytes_ += static_cast<double>(storage->size());
     }
     absl::StatusOr<Tensor> whole =
         Tensor::view_of(storage, id.dtype, {id.view_numel}, {1}, id.view_offset);
@@ -183,6 +202,9 @@ class Decoder {
   const Limits& limits_;
   std::map<const PickleNode*, Shared> shared_;
   std::map<std::string_view, Ref<Storage>> storages_;
+  std::map<const Storage*, Ref<Storage>> counted_;
+  double counted_bytes_ = 0;
+  double record_bytes_ = 0;
   int deepest_ = 0;
   uint64_t size_ = 0;
 };
@@ -206,17 +228,14 @@ absl::StatusOr<StorageId> parse_storage_id(const PickleNode& persistent_id) {
   return id;
 }
 
-absl::Status check_globals(const Pickle& pickle, bool has_code) {
-  for (const std::unique_ptr<PickleNode>& node : pickle.nodes) {
-    if (node->kind != Kind::kGlobal || (has_code && is_script_name(node->text))) continue;
-    SCONCE_RETURN_IF_ERROR(global_value(node->text).status());
-  }
-  return absl::OkStatus();
+absl::Status check_global(std::string_view name) { return global_value(name).status(); }
+
+absl::Status check_script_global(std::string_view name) {
+  return is_script_name(name) ? absl::OkStatus() : check_global(name);
 }
 
 absl::StatusOr<Value> decode(const Pickle& pickle, const DecodeOptions& options,
                              const Limits& limits) {
-  SCONCE_RETURN_IF_ERROR(check_globals(pickle, options.compiler != nullptr));
   return Decoder(options, limits).decode(*pickle.root, 0);
 }
 

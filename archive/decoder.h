@@ -30,9 +30,10 @@ struct StorageId {
 
 absl::StatusOr<StorageId> parse_storage_id(const PickleNode& persistent_id);
 
-// Returns an error that names the first global that is not on the allowlist. The classes of an
-// archive's own code are on it if `has_code`.
-absl::Status check_globals(const Pickle& pickle, bool has_code);
+// These return an error that names a global that is not on the allowlist. The second also allows
+// the classes of an archive's own code.
+absl::Status check_global(std::string_view name);
+absl::Status check_script_global(std::string_view name);
 
 // A checkpoint's pickle, and the tensor, storage or device that each of its nodes gave.
 struct Transcript {
@@ -44,7 +45,8 @@ struct DecodeOptions {
   absl::FunctionRef<absl::StatusOr<Record>(std::string_view key)> find_storage;
   ir::Compiler* compiler = nullptr;  // Null for a file without code.
   bool is_big_endian = false;
-  Transcript* transcript = nullptr;  // Gets the leaves, unless null.
+  Transcript* transcript = nullptr;      // Gets the leaves, unless null.
+  absl::Span<const Value> tensor_table;  // What attributes.pkl refers to by position.
 };
 
 // Whatever the pickle shares, the value shares. It has no cycle, and is within ir::kMaxValueDepth.

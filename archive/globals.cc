@@ -170,6 +170,20 @@ Result rebuild_parameter(const GlobalCall& call) {
   return finish(alias_of(tensor), call[1]);
 }
 
+// Before PyTorch 1.0 the class itself was called.
+Result make_parameter(const GlobalCall& call) {
+  return rebuild_parameter({{call[0], call[1].is_none() ? Value(true) : call[1]}});
+}
+
+// A position in model.json's table: an argument, or between PyTorch 1.0 and 1.1 a state.
+Result find_in_table(const GlobalCall& call) {
+  const Value& id = call.arguments.empty() ? call.state : call[0];
+  if (!id.is_int() || id.as_int() < 0 || id.as_int() >= std::ssize(call.tensor_table)) {
+    return expected("the number of a tensor in model.json");
+  }
+  return call.tensor_table[id.as_int()];
+}
+
 // (function, class, arguments, attributes): a tensor with Python attributes, which are dropped.
 Result rebuild_with_attributes(const GlobalCall& call) {
   return call_global(call[0].as_string(), {call[2].items(), Value(), call.is_big_endian});
@@ -196,7 +210,8 @@ Result make_layout(const GlobalCall& call) {
 
 template <ir::TypeKind kElement>
 Result make_typed_list(const GlobalCall& call) {
-  return ir::conform(call[0], ir::list_of(ir::simple_type(kElement)));
+  const Value& items = call.arguments.empty() ? call.state : call[0];
+  return ir::conform(items, ir::list_of(ir::simple_type(kElement)));
 }
 
 Result drop_type_tag(const GlobalCall& call) {
@@ -294,14 +309,16 @@ constexpr Global kGlobals[] = {
     {"torch._utils._rebuild_tensor_v3", rebuild_tensor_with_dtype},
     {"torch._utils._rebuild_qtensor", rebuild_quantized},
     {"torch._utils._rebuild_sparse_tensor", rebuild_sparse},
+    {"torch._utils._rebuild_sparse_csr_tensor", rebuild_sparse},
     {"torch._utils._rebuild_meta_tensor_no_storage", rebuild_meta},
     {"torch._utils._rebuild_device_tensor_from_cpu_tensor", rebuild_on_device},
     {"torch._utils._rebuild_device_tensor_from_numpy", rebuild_on_device},
     {"torch._utils._rebuild_parameter", rebuild_parameter},
     {"torch._utils._rebuild_parameter_with_state", rebuild_parameter},
     {"torch._tensor._rebuild_from_type_v2", rebuild_with_attributes},
+    {"torch._tensor._rebuild_from_type", rebuild_with_attributes},
     {"torch.Tensor", nullptr},
-    {"torch.nn.parameter.Parameter", nullptr},
+    {"torch.nn.parameter.Parameter", make_parameter},
     {"torch.device", make_device},
     {"torch.Size", make_size},
     {"torch.serialization._get_layout", make_layout},
@@ -310,6 +327,9 @@ constexpr Global kGlobals[] = {
     {"torch.jit._pickle.build_boollist", make_typed_list<ir::TypeKind::kBool>},
     {"torch.jit._pickle.build_tensorlist", make_typed_list<ir::TypeKind::kTensor>},
     {"torch.jit._pickle.restore_type_tag", drop_type_tag},
+    {"torch.jit._pickle.build_tensor_from_id", find_in_table},
+    {"__main__.TensorID", find_in_table},
+    {"__main__.IntList", make_typed_list<ir::TypeKind::kInt>},
     {"collections.Counter", make_dict},
     {"builtins.set", make_set},
     {"builtins.frozenset", make_set},
@@ -326,7 +346,9 @@ constexpr Global kGlobals[] = {
 
 const Global* find_global(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kRenamedModules[] = {
-      {"__builtin__.", "builtins."}, {"numpy.core.", "numpy._core."}};
+      {"__builtin__.", "builtins."},
+      {"numpy.core.", "numpy._core."},
+      {"torch.tensor.", "torch._tensor."}};
   for (const auto& [before, now] : kRenamedModules) {
     if (name.starts_with(before)) return find_global(concat(now, name.substr(before.size())));
   }

@@ -15,6 +15,7 @@ struct GlobalCall {
   absl::Span<const Value> arguments;
   Value state;  // None unless the pickle sets one.
   bool is_big_endian = false;
+  absl::Span<const Value> tensor_table;
 
   // None past the last argument.
   const Value& operator[](size_t index) const;

@@ -92,17 +92,18 @@ absl::StatusOr<Format> identify_zip(const ZipReader& zip) {
   if (has("archive_format") || has("serialized_exported_program.json")) {
     return near_miss("a torch.export program (.pt2), not TorchScript", kScriptIt);
   }
-  if (has(".data/extern_modules"))
+  if (has(".data/extern_modules")) {
     return near_miss("a torch.package, which needs Python", kScriptIt);
-  if (has("model.json")) {
-    return unimplemented(
-        "this is a model.json archive of PyTorch 1.0 to 1.2, which is not supported. Load it in "
-        "PyTorch 1.3 to 1.10 and save it again");
   }
+  if (has("model.json") && has("version")) return Format::kModelJson;
   if (has("data.pkl") && has("constants.pkl")) {
     return has("bytecode.pkl") ? Format::kLiteInterpreter : Format::kTorchScript;
   }
   if (has("data.pkl")) return Format::kZipCheckpoint;
+  if (has("constants.pkl") || has("attributes.pkl") || has("byteorder")) {
+    return data_loss(
+        "the archive is damaged: it has some of PyTorch's records but not the main one");
+  }
   if (zip.records().empty()) return invalid_argument("this is an empty zip archive");
   const Record& largest =
       *std::max_element(zip.records().begin(), zip.records().end(),

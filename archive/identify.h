@@ -15,6 +15,7 @@ namespace sconce::archive {
 enum class Format : uint8_t {
   kTorchScript,
   kLiteInterpreter,  // TorchScript with bytecode beside its code.
+  kModelJson,        // TorchScript of PyTorch 1.0 to 1.2.
   kZipCheckpoint,
   kLegacyCheckpoint,
   kNpy,

@@ -53,9 +53,7 @@ absl::StatusOr<Records> locate_storages(const std::shared_ptr<const ByteSource>&
 absl::StatusOr<Value> read_legacy_stream(const std::shared_ptr<const ByteSource>& source,
                                          const Limits& limits, Transcript* transcript) {
   SCONCE_ASSIGN_OR_RETURN(const uint64_t start, skip_preamble(*source, limits));
-  SCONCE_ASSIGN_OR_RETURN(Pickle value, unpickle(*source, start, limits));
-  // A saved nn.Module has ids of another kind, and deserves the error that names its class.
-  SCONCE_RETURN_IF_ERROR(check_globals(value, false));
+  SCONCE_ASSIGN_OR_RETURN(Pickle value, unpickle(*source, start, limits, {check_global}));
   SCONCE_ASSIGN_OR_RETURN(const Pickle keys, unpickle(*source, value.end, limits));
   SCONCE_ASSIGN_OR_RETURN(const Records records, locate_storages(source, value, keys));
   const auto find_storage = [&records](std::string_view key) -> absl::StatusOr<Record> {

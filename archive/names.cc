@@ -33,6 +33,12 @@ constexpr DTypeNames kDTypes[] = {
     {DType::kUInt32, "UInt32", false, "u4", "U32"},
     {DType::kUInt64, "UInt64", false, "u8", "U64"},
     {DType::kFloat8E8M0FNU, "Float8_e8m0fnu", false, "", "F8_E8M0"},
+    {DType{18}, "Bits1x8", false},
+    {DType{19}, "Bits2x4", false},
+    {DType{20}, "Bits4x2", false},
+    {DType{21}, "Bits8", false},
+    {DType{22}, "Bits16", false},
+    {DType{45}, "Float4_e2m1fn_x2", false},
 };
 
 // By the number of the Layout.

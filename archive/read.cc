@@ -8,6 +8,7 @@
 #include "sconce/archive/decoder.h"
 #include "sconce/archive/identify.h"
 #include "sconce/archive/legacy_stream.h"
+#include "sconce/archive/model_json.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/script/compiler.h"
 
@@ -20,6 +21,7 @@ std::string_view name_of(Format format) {
   constexpr std::string_view kNames[] = {
       "TorchScript archive",
       "TorchScript archive for the lite interpreter",
+      "TorchScript archive of PyTorch 1.0 to 1.2 (model.json)",
       "torch.save checkpoint (zip)",
       "torch.save checkpoint (legacy)",
       "NumPy array",
@@ -29,7 +31,8 @@ std::string_view name_of(Format format) {
 }
 
 bool is_program(Format format) {
-  return format == Format::kTorchScript || format == Format::kLiteInterpreter;
+  return format == Format::kTorchScript || format == Format::kLiteInterpreter ||
+         format == Format::kModelJson;
 }
 
 absl::StatusOr<int> read_version(ZipReader& zip) {
@@ -55,7 +58,9 @@ absl::StatusOr<Value> read_pickle(ZipReader& zip, std::string_view stem, ir::Com
   const std::string name = concat(stem, ".pkl");
   SCONCE_ASSIGN_OR_RETURN(const bool swaps, is_big_endian(zip));
   SCONCE_ASSIGN_OR_RETURN(const std::string bytes, zip.read(name));
-  absl::StatusOr<Pickle> pickle = unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits);
+  absl::StatusOr<Pickle> pickle =
+      unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits,
+               {compiler == nullptr ? check_global : check_script_global});
   if (!pickle.ok()) return annotate(pickle.status(), concat(name, ": "));
   const auto find_storage = [&](std::string_view key) { return zip.get(concat(stem, '/', key)); };
   const Pickle& kept = transcript == nullptr ? * pickle : transcript->pickle = *std::move(pickle);
@@ -83,16 +88,21 @@ absl::StatusOr<ir::Program> program_in(const Source& source, const ir::SchemaTab
     return unimplemented("the archive has version ", program.version, ", but this Sconce knows ",
                          "only up to ", kNewestVersion, ". Update Sconce");
   }
+  SCONCE_ASSIGN_OR_RETURN(program.extra_files, file.zip.read_folder("extra/"));
+  if (file.format == Format::kModelJson) {
+    SCONCE_RETURN_IF_ERROR(read_model_json(file.zip, schemas, limits, program));
+    return program;
+  }
   SCONCE_ASSIGN_OR_RETURN(auto sources, file.zip.read_folder("code/", ".py"));
   ir::Compiler compiler(std::move(sources), schemas, program.version);
   SCONCE_ASSIGN_OR_RETURN(const Value constants,
                           read_pickle(file.zip, "constants", &compiler, limits));
   if (!constants.is_tuple()) return data_loss("constants.pkl does not hold a tuple");
+  compiler.set_constants({constants.items().begin(), constants.items().end()});
   SCONCE_ASSIGN_OR_RETURN(program.root, read_pickle(file.zip, "data", &compiler, limits));
   if (!program.root.is_object()) return data_loss("data.pkl does not hold a module");
   SCONCE_ASSIGN_OR_RETURN(program.code,
                           compiler.compile({constants.items().begin(), constants.items().end()}));
-  SCONCE_ASSIGN_OR_RETURN(program.extra_files, file.zip.read_folder("extra/"));
   return program;
 }
 
@@ -109,6 +119,7 @@ absl::StatusOr<Value> value_in(const Source& source, const Limits& limits, Trans
       return read_safetensors(source, limits);
     case Format::kTorchScript:
     case Format::kLiteInterpreter:
+    case Format::kModelJson:
       break;
   }
   return invalid_argument("this is a ", name_of(file.format), ", which holds a model and not a ",
@@ -133,6 +144,14 @@ auto naming_source(const Source& source, Read read) -> decltype(read()) {
 }
 
 }  // namespace
+
+// The linker prefers the definition in //archive/model_json.
+[[gnu::weak]] absl::Status read_model_json(ZipReader&, const ir::SchemaTable&, const Limits&,
+                                           ir::Program&) {
+  return unimplemented(
+      "this is a model.json archive of PyTorch 1.0 to 1.2, and this build leaves that reader out. "
+      "Update the file with `sconce convert`, or link //runtime instead of //runtime:embedded");
+}
 
 absl::StatusOr<ir::Program> read_program(const Source& source, const ir::SchemaTable& schemas,
                                          const Limits& limits) {

@@ -83,14 +83,6 @@ absl::StatusOr<Value> builtin_state(std::string_view name, const Value& state) {
                        "optimization, such as a GPU backend, that brought it in");
 }
 
-absl::StatusOr<Value> conform_part(const Value& value, const ir::TypePtr& type,
-                                   std::string_view part, const ir::Type& owner) {
-  absl::StatusOr<Value> typed = ir::conform(value, type);
-  if (typed.ok()) return typed;
-  return data_loss(printable(part), " of ", owner.name,
-                   " does not have its declared type: ", typed.status().message());
-}
-
 absl::Status set_attributes(ir::Object& object, const Value& state) {
   const ir::Type& type = *object.type;
   for (size_t slot = 0; slot < type.fields.size(); ++slot) {
@@ -106,6 +98,14 @@ absl::Status set_attributes(ir::Object& object, const Value& state) {
 }
 
 }  // namespace
+
+absl::StatusOr<Value> conform_part(const Value& value, const ir::TypePtr& type,
+                                   std::string_view part, const ir::Type& owner) {
+  absl::StatusOr<Value> typed = ir::conform(value, type);
+  if (typed.ok()) return typed;
+  return data_loss(printable(part), " of ", owner.name,
+                   " does not have its declared type: ", typed.status().message());
+}
 
 absl::StatusOr<Value> build_instance(ir::Compiler& compiler, std::string_view name,
                                      const Value& argument, const Value& state) {

@@ -12,6 +12,10 @@ namespace sconce::archive {
 
 inline bool is_script_name(std::string_view name) { return name.starts_with("__torch__."); }
 
+// `value` as the declared `type` of some `part` of `owner`. Returns DataLoss if it is not one.
+absl::StatusOr<Value> conform_part(const Value& value, const ir::TypePtr& type,
+                                   std::string_view part, const ir::Type& owner);
+
 // An object of the class `name` with `state`, or the member of that enum whose value is `argument`.
 absl::StatusOr<Value> build_instance(ir::Compiler& compiler, std::string_view name,
                                      const Value& argument, const Value& state);

@@ -16,8 +16,9 @@ using Kind = PickleNode::Kind;
 // zeros and pops give a spare node, so that no opcode needs checks of its own.
 class Unpickler {
  public:
-  Unpickler(const ByteSource& source, uint64_t offset, const Limits& limits)
-      : source_(source), limits_(limits), start_(offset), position_(offset) {}
+  Unpickler(const ByteSource& source, uint64_t offset, const Limits& limits,
+            const UnpickleOptions& options)
+      : source_(source), limits_(limits), options_(options), start_(offset), position_(offset) {}
 
   absl::StatusOr<Pickle> run() {
     while (status_.ok() && pickle_.root == nullptr) step(static_cast<Opcode>(read_number(1)));
@@ -108,6 +109,11 @@ class Unpickler {
   void push_number(Kind kind, int64_t number) { push_new(kind).integer = number; }
   void push_text(Kind kind, size_t width) { push_new(kind).text = read(read_number(width)); }
 
+  void push_byte() {
+    const auto byte = static_cast<int64_t>(read_number(1));
+    push_number(Kind::kInt, options_.has_signed_bytes && byte > INT8_MAX ? byte - 256 : byte);
+  }
+
   void push_long(size_t width) {
     const std::string_view bytes = read(read_number(width));
     if (bytes.size() > sizeof(int64_t)) {
@@ -137,7 +143,8 @@ class Unpickler {
     if (module.size() + name.size() > kLongestName) return fail("a global's name is too long");
     global_bytes_ += module.size() + name.size();
     if (global_bytes_ > limits_.max_metadata_bytes) return fail("it names too many globals");
-    push_new(Kind::kGlobal).text = concat(module, '.', name);
+    const std::string& text = push_new(Kind::kGlobal).text = concat(module, '.', name);
+    if (status_.ok() && options_.check_global != nullptr) status_ = options_.check_global(text);
   }
 
   void push_global_from_input() {
@@ -188,6 +195,7 @@ class Unpickler {
 
   const ByteSource& source_;
   const Limits& limits_;
+  const UnpickleOptions& options_;
   const uint64_t start_;
   uint64_t position_;
   std::string block_;
@@ -215,7 +223,7 @@ void Unpickler::step(Opcode opcode) {
     case kNone: return push_number(Kind::kNone, 0);
     case kTrue: return push_number(Kind::kBool, 1);
     case kFalse: return push_number(Kind::kBool, 0);
-    case kInt1: return push_number(Kind::kInt, static_cast<int64_t>(read_number(1)));
+    case kInt1: return push_byte();
     case kInt2: return push_number(Kind::kInt, static_cast<int64_t>(read_number(2)));
     case kInt4: return push_number(Kind::kInt, static_cast<int32_t>(read_number(4)));
     case kLong1: return push_long(1);
@@ -265,8 +273,9 @@ void Unpickler::step(Opcode opcode) {
 
 }  // namespace
 
-absl::StatusOr<Pickle> unpickle(const ByteSource& source, uint64_t offset, const Limits& limits) {
-  return Unpickler(source, offset, limits).run();
+absl::StatusOr<Pickle> unpickle(const ByteSource& source, uint64_t offset, const Limits& limits,
+                                const UnpickleOptions& options) {
+  return Unpickler(source, offset, limits, options).run();
 }
 
 }  // namespace sconce::archive

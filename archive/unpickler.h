@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -47,8 +48,16 @@ struct Pickle {
   uint64_t end = 0;  // The offset of the first byte after it.
 };
 
+struct UnpickleOptions {
+  // Sees each global as it is named, so that a refusal comes before whatever else is unusual about
+  // its object.
+  absl::Status (*check_global)(std::string_view name) = nullptr;
+  bool has_signed_bytes = false;  // PyTorch 1.1 wrote -128 to 127 as BININT1.
+};
+
 // Parses the pickle that starts at `offset`. The result may be of any depth, and may have cycles.
-absl::StatusOr<Pickle> unpickle(const ByteSource& source, uint64_t offset, const Limits& limits);
+absl::StatusOr<Pickle> unpickle(const ByteSource& source, uint64_t offset, const Limits& limits,
+                                const UnpickleOptions& options = {});
 
 }  // namespace sconce::archive
 

@@ -111,7 +111,7 @@ bool has_possible_sizes(const Record& record) {
 bool is_clutter(std::string_view name) {
   const std::string_view leaf = name.substr(name.rfind('/') + 1);
   return leaf.empty() || name.starts_with("__MACOSX/") || leaf == ".DS_Store" ||
-         leaf.starts_with("._");
+         leaf == "Thumbs.db" || leaf == "desktop.ini" || leaf.starts_with("._");
 }
 
 absl::StatusOr<std::vector<Record>> read_directory(const std::shared_ptr<const ByteSource>& source,
@@ -179,7 +179,10 @@ absl::StatusOr<ZipReader> ZipReader::open(const std::shared_ptr<const ByteSource
   SCONCE_ASSIGN_OR_RETURN(const std::string root, find_root(records));
   std::map<std::string_view, const Record*> by_name;
   for (const Record& record : records) {
-    if (record.name.starts_with(root) && !by_name.emplace(record.name, &record).second) {
+    if (!record.name.starts_with(root)) continue;
+    const auto [first, is_new] = by_name.emplace(record.name, &record);
+    // PyTorch 1.1 writes a file of classes once for each class in it.
+    if (!is_new && (record.crc == 0 || record.crc != first->second->crc)) {
       return bad_directory(concat("it lists ", printable(record.name), " twice"));
     }
   }

@@ -5,7 +5,7 @@
 namespace sconce {
 namespace {
 
-enum class Family : uint8_t { kUnknown, kBool, kInteger, kFloating, kComplex, kQuantized };
+enum class Family : uint8_t { kUnknown, kBool, kInteger, kFloating, kComplex, kQuantized, kOpaque };
 
 struct Traits {
   std::string_view name;
@@ -14,7 +14,7 @@ struct Traits {
 };
 
 constexpr auto kTraits = [] {
-  std::array<Traits, static_cast<size_t>(DType::kFloat8E8M0FNU) + 1> table;
+  std::array<Traits, 46> table;
   const auto set = [&](DType dtype, Traits traits) { table[static_cast<size_t>(dtype)] = traits; };
   using enum DType;
   set(kBool, {"bool", 1, Family::kBool});
@@ -43,6 +43,13 @@ constexpr auto kTraits = [] {
   set(kQInt32, {"qint32", 4, Family::kQuantized});
   set(kQUInt4x2, {"quint4x2", 1, Family::kQuantized});
   set(kQUInt2x4, {"quint2x4", 1, Family::kQuantized});
+  // These are only stored and moved, so no code needs a name for them.
+  set(DType{18}, {"bits1x8", 1, Family::kOpaque});
+  set(DType{19}, {"bits2x4", 1, Family::kOpaque});
+  set(DType{20}, {"bits4x2", 1, Family::kOpaque});
+  set(DType{21}, {"bits8", 1, Family::kOpaque});
+  set(DType{22}, {"bits16", 2, Family::kOpaque});
+  set(DType{45}, {"float4_e2m1fn_x2", 1, Family::kFloating});
   return table;
 }();
 

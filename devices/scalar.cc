@@ -23,7 +23,8 @@ void write(void* element, T value, size_t index = 0) {
 
 bool has_arithmetic(DType dtype) {
   if (dtype == DType::kQUInt4x2 || dtype == DType::kQUInt2x4) return false;
-  return !is_floating(dtype) || element_size(dtype) > 1;
+  if (is_floating(dtype)) return element_size(dtype) > 1;
+  return dtype == DType::kBool || is_integer(dtype) || is_complex(dtype) || is_quantized(dtype);
 }
 
 Scalar Scalar::load(DType dtype, const void* element) {

@@ -76,6 +76,10 @@ absl::StatusOr<Value> Compiler::enum_member(const Type& enum_type, const Value& 
   return data_loss(enum_type, " has no member with the value ", value);
 }
 
+void Compiler::set_constants(std::vector<Value> constants) {
+  definitions_->set_constants(std::move(constants));
+}
+
 absl::StatusOr<std::shared_ptr<const Code>> Compiler::compile(std::vector<Value> constants) {
   Definitions& definitions = *definitions_;
   auto code = std::make_shared<Code>();

@@ -15,7 +15,8 @@ namespace sconce::ir {
 
 class Definitions;
 
-// A reader asks for types while it unpickles, and then compiles. Files are parsed when first needed.
+// A reader asks for types while it unpickles, and then compiles. Files are parsed when first
+// needed.
 class Compiler {
  public:
   // `sources` is keyed by path under code/, such as "__torch__/torch/nn/modules/linear.py".
@@ -32,6 +33,9 @@ class Compiler {
   absl::StatusOr<TypePtr> state_type(const Type& class_type);
 
   absl::StatusOr<Value> enum_member(const Type& enum_type, const Value& value);
+
+  // The values of CONSTANTS. Working out a class of PyTorch 1.1 to 1.3 may need them.
+  void set_constants(std::vector<Value> constants);
 
   // Compiles every method of every class that has been named, and whatever those use.
   absl::StatusOr<std::shared_ptr<const Code>> compile(std::vector<Value> constants);

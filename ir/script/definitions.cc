@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
+#include "sconce/ir/script/function_lowering.h"
 #include "sconce/ir/typing.h"
 
 namespace sconce::ir {
@@ -38,6 +39,13 @@ const Statement* find_def(const Statement& class_syntax, std::string_view name) 
     if (member.kind == Statement::Kind::kDef && member.name == name) return &member;
   }
   return nullptr;
+}
+
+// Other classes need no look inside: each was finished without these.
+bool holds_any(const Type& type, const std::vector<const Type*>& classes) {
+  if (type.kind == TypeKind::kClass) return std::count(classes.begin(), classes.end(), &type) > 0;
+  return std::any_of(type.children.begin(), type.children.end(),
+                     [&classes](const TypePtr& child) { return holds_any(*child, classes); });
 }
 
 absl::Status no_method(const Type& owner, std::string_view name) {
@@ -150,7 +158,34 @@ absl::StatusOr<Definitions::NamedType*> Definitions::named_type(std::string_view
   }
   named.type = *type;
   resolved_.push_back(&named);
+  SCONCE_RETURN_IF_ERROR(infer_fields(named));
   return &named;
+}
+
+absl::Status Definitions::infer_fields(const NamedType& named) {
+  constexpr size_t kMaxUnfinished = 8;
+  const Type& type = *named.type;
+  if (type.kind != TypeKind::kClass || type.is_module || !type.fields.empty() ||
+      find_def(*named.syntax, "__init__") == nullptr) {
+    return absl::OkStatus();
+  }
+  if (unfinished_.size() == kMaxUnfinished) return resource_exhausted("classes nest too deeply");
+  SCONCE_ASSIGN_OR_RETURN(const int number, method(type, "__init__"));
+  std::vector<Unsupported> unsupported;  // Noted when the method is lowered for good.
+  unfinished_.push_back(&type);
+  const absl::Status status = lower_function(*this, number, unsupported);
+  unfinished_.pop_back();
+  functions_[number].function.types.clear();
+  return status;
+}
+
+int Definitions::infer_field(const Type& owner, std::string_view name, const TypePtr& type) {
+  if (unfinished_.empty() || unfinished_.back() != &owner || holds_any(*type, unfinished_))
+    return -1;
+  Type& growing = const_cast<Type&>(owner);  // No one has used its fields yet.
+  growing.fields.push_back({std::string(name)});
+  growing.children.push_back(type);
+  return static_cast<int>(growing.fields.size() - 1);
 }
 
 absl::StatusOr<TypePtr> Definitions::build_named_type(std::string_view name, NamedType& named) {
@@ -164,8 +199,8 @@ absl::StatusOr<TypePtr> Definitions::build_named_type(std::string_view name, Nam
     type->kind = TypeKind::kEnum;
     SCONCE_RETURN_IF_ERROR(add_enum_members(named, type));
   } else {
-    SCONCE_REQUIRE(base.empty() || base == "Module" || base == "NamedTuple", name,
-                   " derives from ", base, ", which TorchScript does not allow");
+    SCONCE_REQUIRE(base.empty() || base == "Module" || base == "NamedTuple", name, " derives from ",
+                   base, ", which TorchScript does not allow");
     type->kind = base == "NamedTuple" ? TypeKind::kTuple : TypeKind::kClass;
     SCONCE_RETURN_IF_ERROR(add_fields(*named.syntax, *type));
   }
@@ -318,7 +353,8 @@ absl::StatusOr<Value> Definitions::constant_attribute(const Expression& attribut
   const std::string owner = dotted_name(attribute.children[0]);
   if (owner == "CONSTANTS") {
     size_t index = 0;
-    if (!absl::SimpleAtoi(to_absl(attribute.name.substr(1)), &index) || index >= constants_.size()) {
+    if (!absl::SimpleAtoi(to_absl(attribute.name.substr(1)), &index) ||
+        index >= constants_.size()) {
       return data_loss("the archive has ", constants_.size(), " constants, so no CONSTANTS.",
                        attribute.name);
     }

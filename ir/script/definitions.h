@@ -41,6 +41,10 @@ class Definitions {
   absl::StatusOr<int> function(std::string_view qualified_name);
   absl::StatusOr<int> method(const Type& owner, std::string_view name);
 
+  // Early classes declare no fields: those are what __init__ stores. If `owner` is being worked out
+  // that way, this adds a field to it and returns its slot. Otherwise it returns -1.
+  int infer_field(const Type& owner, std::string_view name, const TypePtr& type);
+
   // The signature of a method of an interface, which has no function.
   absl::StatusOr<Schema> interface_method(const Type& interface, std::string_view name);
 
@@ -67,6 +71,7 @@ class Definitions {
   absl::StatusOr<TypePtr> subscripted_type(const Expression& expression);
   absl::StatusOr<TypePtr> build_named_type(std::string_view name, NamedType& named);
   absl::Status add_fields(const Statement& syntax, Type& type);
+  absl::Status infer_fields(const NamedType& named);
   absl::Status add_enum_members(NamedType& named, const Ref<Type>& type);
   absl::StatusOr<Schema> signature_of(const Statement& syntax, const TypePtr& owner);
   absl::StatusOr<int> declare(std::string name, const Statement& syntax, std::string file,
@@ -83,6 +88,7 @@ class Definitions {
   std::vector<NamedType*> resolved_;
   std::map<std::string, int, std::less<>> function_numbers_;
   std::deque<DeclaredFunction> functions_;
+  std::vector<const Type*> unfinished_;  // Classes whose fields are being inferred.
   int type_depth_ = 0;
 };
 

@@ -130,10 +130,10 @@ absl::StatusOr<ValueId> ExpressionLowering::literal_container(const Expression& 
   const auto common = [&seen](int which, TypeKind otherwise) {
     return seen[which].empty() ? simple_type(otherwise) : union_of(seen[which]);
   };
-  const TypePtr type = wanted != nullptr         ? TypePtr(wanted)
-                       : kind == TypeKind::kList ? list_of(common(0, TypeKind::kTensor))
-                                                 : dict_of(common(0, TypeKind::kString),
-                                                           common(1, TypeKind::kTensor));
+  const TypePtr type = wanted != nullptr ? TypePtr(wanted)
+                       : kind == TypeKind::kList
+                           ? list_of(common(0, TypeKind::kTensor))
+                           : dict_of(common(0, TypeKind::kString), common(1, TypeKind::kTensor));
   return graph_.container(kind == TypeKind::kList ? NodeKind::kMakeList : NodeKind::kMakeDict,
                           std::move(items), type);
 }
@@ -145,8 +145,9 @@ absl::StatusOr<ValueId> ExpressionLowering::get_attribute(ValueId object, std::s
     return graph_.tuple_item(object, graph_.constant(slot));
   }
   if (owner->kind != TypeKind::kClass) {
-    SCONCE_ASSIGN_OR_RETURN(const ValueId property,
-                            graph_.call_operator(concat("prim::", name), {graph_.argument(object)}));
+    SCONCE_ASSIGN_OR_RETURN(
+        const ValueId property,
+        graph_.call_operator(concat("prim::", name), {graph_.argument(object)}));
     const bool is_enum_value = owner->kind == TypeKind::kEnum && name == "value";
     return is_enum_value ? graph_.cast(property, owner->children[0]) : property;
   }
@@ -160,7 +161,8 @@ absl::StatusOr<ValueId> ExpressionLowering::get_attribute(ValueId object, std::s
 absl::Status ExpressionLowering::set_attribute(ValueId object, std::string_view name,
                                                ValueId value) {
   const TypePtr owner = graph_.type(object);
-  const int slot = owner->kind == TypeKind::kClass ? owner->find_field(name) : -1;
+  int slot = owner->kind == TypeKind::kClass ? owner->find_field(name) : -1;
+  if (slot < 0) slot = definitions_.infer_field(*owner, name, graph_.type(value));
   if (slot < 0) return no_attribute(*owner, name);
   // Early quantized modules declare their packed parameters as tensors.
   if (!is_builtin_class_name(graph_.type(value)->name)) {

@@ -1,6 +1,7 @@
 #include "sconce/ir/script/function_lowering.h"
 
 #include <limits>
+#include <list>
 #include <set>
 
 #include "sconce/devices/status.h"
@@ -126,9 +127,14 @@ class FunctionLowering {
   }
 
   // fork takes statements, so it is lowered here. The printer never puts it inside an expression.
-  const Statement* forked_closure(const Expression& call, const Frame& frame) const {
-    if (call.kind != Expression::Kind::kCall || call.children.size() != 2) return nullptr;
+  const Statement* forked_closure(const Expression& call, const Frame& frame) {
+    if (call.kind != Expression::Kind::kCall || call.children.size() < 2) return nullptr;
     if (!call.children[0].is_name("fork") && !call.children[0].is_name("awaitable")) return nullptr;
+    if (call.children[1].kind == Expression::Kind::kAttribute) {  // 1.0: fork(self.f, x, y)
+      Statement result = {.kind = Kind::kReturn, .line = call.line, .value = call};
+      result.value->children.erase(result.value->children.begin());
+      return &made_closures_.emplace_back(Statement{.kind = Kind::kDef, .body = {result}});
+    }
     const Binding* binding = frame.scope.find(call.children[1].name);
     return binding == nullptr ? nullptr : binding->closure;
   }
@@ -172,7 +178,8 @@ class FunctionLowering {
     }
     Binding binding;
     if (statement.value->kind == Expression::Kind::kAttribute) {
-      SCONCE_ASSIGN_OR_RETURN(binding, expressions(frame).lower_binding(*statement.value, declared));
+      SCONCE_ASSIGN_OR_RETURN(binding,
+                              expressions(frame).lower_binding(*statement.value, declared));
     } else {
       SCONCE_ASSIGN_OR_RETURN(binding.value, lower_value(*statement.value, frame, declared));
     }
@@ -260,7 +267,8 @@ class FunctionLowering {
     body.block.inputs.push_back(graph_.add_value(simple_type(TypeKind::kInt)));
     std::set<std::string_view> carried;
     collect_assigned(statement.body, carried);
-    std::erase_if(carried, [&frame](std::string_view name) { return value_named(frame, name) < 0; });
+    std::erase_if(carried,
+                  [&frame](std::string_view name) { return value_named(frame, name) < 0; });
     std::vector<TypePtr> types;
     for (const std::string_view name : carried) {
       inputs.push_back(value_named(frame, name));
@@ -328,6 +336,7 @@ class FunctionLowering {
   TypePtr result_type_;
   const Statement* last_statement_ = nullptr;
   std::set<const Statement*> forked_;
+  std::list<Statement> made_closures_;
   std::set<std::pair<int, std::string>> noted_;
 };
 
