@@ -37,8 +37,9 @@ absl::Status call(const SconcePlugin& plugin, Function function, Arguments... ar
   const SconceCode code = function(arguments..., &error);
   if (code == SCONCE_OK) return absl::OkStatus();
   const std::string_view message(error.message, strnlen(error.message, sizeof(error.message)));
-  return make_error(status_code(code), {"the ", plugin.name, " plug-in failed: ",
-                                        message.empty() ? "it gave no reason" : message});
+  return make_error(
+      status_code(code),
+      {"the ", plugin.name, " plug-in failed: ", message.empty() ? "it gave no reason" : message});
 }
 
 class PluginBackend final : public Backend {
@@ -56,6 +57,8 @@ class PluginBackend final : public Backend {
   absl::StatusOr<void*> allocate(int index, size_t bytes) override {
     void* block = nullptr;
     SCONCE_RETURN_IF_ERROR(call(plugin_, plugin_.allocate, index, bytes, &block));
+    if (block == nullptr)
+      return resource_exhausted("the ", plugin_.name, " plug-in gave a null block");
     return block;
   }
 
@@ -107,8 +110,9 @@ absl::StatusOr<SconcePlugin> read_table(const SconcePlugin& given) {
                                SCONCE_PLUGIN_MAJOR_VERSION, '.', SCONCE_PLUGIN_MINOR_VERSION,
                                ". Rebuild it with this Sconce's sconce_plugin.h");
   }
-  SCONCE_REQUIRE(plugin.name != nullptr && plugin.allocate != nullptr && plugin.release != nullptr &&
-                     plugin.copy_from_host != nullptr && plugin.copy_to_host != nullptr,
+  SCONCE_REQUIRE(plugin.name != nullptr && plugin.allocate != nullptr &&
+                     plugin.release != nullptr && plugin.copy_from_host != nullptr &&
+                     plugin.copy_to_host != nullptr,
                  "a plug-in must set name, allocate, release, copy_from_host and copy_to_host");
   SCONCE_REQUIRE((plugin.supports == nullptr) == (plugin.run == nullptr),
                  "a plug-in must set both supports and run, or neither");
@@ -121,7 +125,8 @@ absl::Status open_and_register(const std::string& file) {
   SCONCE_REQUIRE(S_ISREG(facts.st_mode), "it is not a file; name the shared library itself");
   void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    return invalid_argument("it does not open as a shared library (", std::string(::dlerror()), ")");
+    return invalid_argument("it does not open as a shared library (", std::string(::dlerror()),
+                            ")");
   }
   const auto get_plugin =
       reinterpret_cast<decltype(&sconce_get_plugin)>(::dlsym(library, "sconce_get_plugin"));
