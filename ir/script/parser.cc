@@ -221,7 +221,8 @@ class Parser {
   }
 
   absl::Status number(Value& out) {
-    const std::string text = concat(take("-") ? "-" : "", peek().text);
+    const bool is_negative = take("-");
+    const std::string text = concat(is_negative ? "-" : "", peek().text);
     const bool is_imaginary = text.ends_with('j');
     const absl::string_view digits(text.data(), text.size() - (is_imaginary ? 1 : 0));
     int64_t whole = 0;
