@@ -8,29 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "sconce/devices/cpu/prepared/activation.h"
 #include "sconce/devices/tensor.h"
 #include "sconce/devices/thread_pool.h"
 
 namespace sconce::cpu {
-
-// Each gives NaN for NaN.
-struct Activation {
-  enum class Kind : uint8_t {
-    kNone,
-    kClamp,  // To [a, b]; either may be infinite.
-    kPrelu,  // x > 0 ? x : a * x
-    kElu,    // x > 0 ? x : a * expm1(x)
-    kSigmoid,
-    kTanh,
-    kSilu,
-    kGelu,
-    kHardSwish,  // x * clamp(x + 3, 0, 6) / 6
-  };
-
-  Kind kind = Kind::kNone;
-  float a = 0;
-  float b = 0;
-};
 
 // y = activation(sum * scale + bias + residual), or with the residual added after the activation.
 struct Epilogue {
@@ -102,7 +84,8 @@ bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next);
 
 // One layer, or a chain whose inner results stay in the cache. It will be run with pools of the
 // size of `pool`. Packed weights are shared, for as long as one user lives, among all
-// layers of the process with the same view of a storage of the same serial() and version().
+// layers of the process with the same view of a storage of the same serial() and version(),
+// and the same scale.
 absl::StatusOr<std::unique_ptr<PreparedLayers>> prepare_layers(absl::Span<const Layer> chain,
                                                                ThreadPool* pool);
 

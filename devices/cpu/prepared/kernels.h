@@ -1,0 +1,103 @@
+// The vector kernels under prepared layers. Offsets and strides count floats.
+#ifndef SCONCE_DEVICES_CPU_PREPARED_KERNELS_H_
+#define SCONCE_DEVICES_CPU_PREPARED_KERNELS_H_
+
+#include <cstdint>
+
+#include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/cpu/prepared/activation.h"
+
+namespace sconce::cpu::prepared {
+
+// Where sums go: y = activation(sum + bias + early) + late. Null parts are left out.
+struct Output {
+  float* y = nullptr;
+  int64_t stride = 0;           // Between the pixels of y, early and late.
+  const float* bias = nullptr;  // Padded to whole vectors.
+  const float* early = nullptr;
+  const float* late = nullptr;
+  Activation activation;
+
+  Output at(int64_t pixel, int64_t channel) const {
+    const int64_t offset = pixel * stride + channel;
+    return {y + offset,
+            stride,
+            bias == nullptr ? nullptr : bias + channel,
+            early == nullptr ? nullptr : early + offset,
+            late == nullptr ? nullptr : late + offset,
+            activation};
+  }
+};
+
+// Some rows times one panel of weights. Element (r, k) of the left side is
+// x[row_offsets[r] + depth_offsets[k]], which expresses any convolution and any layout.
+struct Product {
+  const float* x;
+  const int64_t* row_offsets;
+  const int64_t* depth_offsets;
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+  const float* weights;  // [depth][columns padded to whole vectors], aligned.
+  Output output;
+
+  // What the next product will read. It is fetched into the cache evenly during this one.
+  const float* upcoming = nullptr;
+  int64_t upcoming_count = 0;
+};
+
+// to[row_of[j] * to_stride + i] = from[i * from_stride + j * from_step] * scale[i], for i < count
+// and j < length. Rows of `to` are padded with zeros to whole vectors if `pads`.
+struct Transposition {
+  const float* from;
+  int64_t from_stride;
+  int64_t from_step;
+  int64_t count;
+  int64_t length;
+  float* to;
+  int64_t to_stride;
+  const int64_t* row_of = nullptr;  // Null for row j.
+  const float* scale = nullptr;
+  bool pads = false;
+};
+
+struct ProductKernels {
+  int64_t lanes;
+  int64_t panel_vectors;  // The most in a panel.
+  int64_t tile_rows;      // Of the widest panel.
+  void (*multiply)(const Product&);
+};
+
+struct RowKernels {
+  void (*transpose)(const Transposition&);
+  // Fills dense rows with those of `from` times `gate`.
+  void (*copy_gated)(const float* from, int64_t stride, const float* gate, int64_t pixels,
+                     int64_t channels, float* to);
+};
+
+// One row of a depthwise convolution's result.
+struct DepthwiseRow {
+  const float* const* lines;  // The input rows that its taps reach, without those in the padding.
+  int64_t line_count;
+  int64_t pixel_stride;
+  int64_t inputs, outputs, taps, stride, dilation, padding;  // Along the row.
+  int64_t channels;
+  // For each vector of channels: [line][tap][lane], starting with the first of `lines`.
+  const float* weights;
+  int64_t weights_per_vector;
+  Output output;
+};
+
+struct DepthwiseKernels {
+  void (*convolve)(const DepthwiseRow&);
+};
+
+}  // namespace sconce::cpu::prepared
+
+namespace sconce::cpu {
+SCONCE_DECLARE_FOR_EACH_ISA(const prepared::ProductKernels& prepared_product_kernels())
+SCONCE_DECLARE_FOR_EACH_ISA(const prepared::RowKernels& prepared_row_kernels())
+SCONCE_DECLARE_FOR_EACH_ISA(const prepared::DepthwiseKernels& prepared_depthwise_kernels())
+}  // namespace sconce::cpu
+
+#endif  // SCONCE_DEVICES_CPU_PREPARED_KERNELS_H_

@@ -1,0 +1,151 @@
+#include "sconce/devices/cpu/prepared/panels.h"
+
+#include "sconce/devices/status.h"
+
+namespace sconce::cpu::prepared {
+
+std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer) {
+  const int64_t lanes = machine.lanes();
+  const int64_t columns = layer.out_channels / layer.groups;
+  const int64_t vectors = divide_up(columns, lanes);
+  int64_t count = divide_up(vectors, machine.products.panel_vectors);
+  // An even number is shared evenly by two threads, and three vectors multiply as fast as four.
+  if (count % 2 == 1 && vectors >= 3 * (count + 1)) ++count;
+  std::vector<Panel> panels;
+  int64_t before = 0;
+  for (int64_t group = 0; group < layer.groups; ++group) {
+    for (int64_t i = 0; i < count; ++i) {
+      const Range share = share_of(vectors, i, count);
+      const int64_t first = share.begin * lanes;
+      const int64_t width = share.size() * lanes;
+      panels.push_back(
+          {group, group * columns + first, std::min(width, columns - first), width, before});
+      before += width;
+    }
+  }
+  return panels;
+}
+
+void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, Range channels,
+                float* to) {
+  const Tensor& weight = layer.weight;
+  const std::vector<float>& scale = layer.epilogue.scale;
+  const int64_t taps = layer.height.taps * layer.width.taps;
+  Transposition job = {.from = static_cast<const float*>(weight.storage()->handle()) +
+                               weight.storage_offset() + panel.channel * weight.stride(0) +
+                               channels.begin * weight.stride(1),
+                       .from_stride = weight.stride(0),
+                       .from_step = weight.stride(1),
+                       .count = panel.columns,
+                       .length = channels.size(),
+                       .to = to,
+                       .to_stride = panel.width,
+                       .scale = scale.empty() ? nullptr : scale.data() + panel.channel,
+                       .pads = true};
+  if (taps > 1 && weight.is_contiguous()) {
+    std::vector<int64_t> row_of;
+    row_of.reserve(channels.size() * taps);
+    for (int64_t c = 0; c < channels.size(); ++c) {
+      for (int64_t tap = 0; tap < taps; ++tap) row_of.push_back(tap * channels.size() + c);
+    }
+    job.from_step = 1;
+    job.length *= taps;
+    job.row_of = row_of.data();
+    return machine.rows.transpose(job);
+  }
+  const float* const first = job.from;
+  for (int64_t tap = 0; tap < taps; ++tap, job.to += channels.size() * panel.width) {
+    job.from = first + tap / layer.width.taps * weight.stride(2) +
+               tap % layer.width.taps * weight.stride(3);
+    machine.rows.transpose(job);
+  }
+}
+
+std::vector<float> padded_bias(const Machine& machine, const Layer& layer) {
+  std::vector<float> bias = layer.epilogue.bias;
+  bias.resize(layer.out_channels + machine.lanes());
+  return bias;
+}
+
+Output output_of(const Layer& layer, const std::vector<float>& bias) {
+  return {
+      .stride = layer.out_channels, .bias = bias.data(), .activation = layer.epilogue.activation};
+}
+
+Output with_operands(Output output, Epilogue::Residual residual, const LayerOperands& operands) {
+  output.y = operands.y;
+  if (residual == Epilogue::Residual::kNone) return output;
+  const bool is_late = residual == Epilogue::Residual::kAfterActivation &&
+                       output.activation.kind != Activation::Kind::kNone;
+  (is_late ? output.late : output.early) = operands.residual;
+  return output;
+}
+
+std::vector<int64_t> multiples_of(int64_t stride, int64_t count) {
+  std::vector<int64_t> multiples(count);
+  for (int64_t i = 0; i < count; ++i) multiples[i] = i * stride;
+  return multiples;
+}
+
+absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const Layer& layer,
+                                                ThreadPool* pool) {
+  PanelWeights packed;
+  const int64_t channels = layer.in_channels / layer.groups;
+  packed.machine_ = machine;
+  packed.panels_ = cut_into_panels(machine, layer);
+  packed.depth_ = channels * layer.height.taps * layer.width.taps;
+  const std::vector<Panel>& panels = packed.panels_;
+  const int64_t floats = (panels.back().before + panels.back().width) * packed.depth_;
+  const auto fill = [&](float* to) {
+    run_tasks(pool, std::ssize(panels), [&](int64_t i, int) {
+      pack_panel(machine, layer, panels[i], {0, channels}, to + panels[i].before * packed.depth_);
+    });
+  };
+  SCONCE_ASSIGN_OR_RETURN(
+      packed.weights_, packed_weights(layer, {Packing::Kind::kPanels, machine.isa, floats}, fill));
+  return packed;
+}
+
+void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const Output& output,
+                            bool is_cached) const {
+  // A block of a panel, the next one and the rows must all stay in the second-level cache.
+  const int64_t limit = machine_.l2_floats / 2 / (rows.count + 2 * machine_.panel_columns());
+  const int64_t block =
+      depth.size() <= limit ? depth.size() : round_up(even_block(depth.size(), limit), kLineFloats);
+  const auto weights_at = [&](const Panel& panel, int64_t k) {
+    return weights_.get() + panel.before * depth_ + k * panel.width;
+  };
+  for (int64_t k = depth.begin; k < depth.end; k += block) {
+    const int64_t count = std::min(block, depth.end - k);
+    const bool is_last = k + count == depth.end;
+    for (int64_t i = panels.begin; i < panels.end; ++i) {
+      const Panel& panel = panels_[i];
+      Product product = {.x = rows.x + panel.group * rows.group_stride,
+                         .row_offsets = rows.row_offsets,
+                         .depth_offsets = rows.depth_offsets + (k - depth.begin),
+                         .rows = rows.count,
+                         .depth = count,
+                         .columns = panel.columns,
+                         .weights = weights_at(panel, k),
+                         .output = output.at(0, panel.channel - panels_[panels.begin].channel)};
+      if (k > depth.begin) {
+        product.output.bias = nullptr;
+        product.output.early = product.output.y;
+      }
+      if (!is_last) {
+        product.output.late = nullptr;
+        product.output.activation = {};
+      }
+      const bool wraps = i + 1 == panels.end && !is_last;
+      const int64_t next = wraps ? panels.begin : i + 1;
+      if (!is_cached && next < std::ssize(panels_)) {
+        const int64_t next_k = wraps ? k + count : i + 1 == panels.end ? depth.begin : k;
+        product.upcoming = weights_at(panels_[next], next_k);
+        product.upcoming_count = std::min(block, depth.end - next_k) * panels_[next].width;
+      }
+      machine_.products.multiply(product);
+    }
+  }
+}
+
+}  // namespace sconce::cpu::prepared
