@@ -13,6 +13,7 @@
 #include "sconce/ir/passes/value_walk.h"
 #include "sconce/runtime/interpreter.h"
 #include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/ops/quantized/prepare.h"
 #include "sconce/runtime/place.h"
 
 namespace sconce::internal {
@@ -119,10 +120,13 @@ absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> req
 }
 
 absl::Status LoadedProgram::run_pending_states() {
+  Context context;
+  configure(context);
   std::vector<std::pair<Value, std::string>> pending;  // Inner objects come first.
   SCONCE_RETURN_IF_ERROR(ir::walk_program(program_, [&](const Value& value, const ir::Site& site) {
-    if (value.is_object() && value.as_object()->pending_state) pending.emplace_back(value, site.path);
-    return absl::OkStatus();
+    if (!value.is_object()) return absl::OkStatus();
+    if (value.as_object()->pending_state) pending.emplace_back(value, site.path);
+    return ops::prepare_quantized_layer(context, *value.as_object());
   }));
   for (const auto& [value, path] : pending) {
     ir::Object& object = *value.as_object();
@@ -130,9 +134,10 @@ absl::Status LoadedProgram::run_pending_states() {
     SCONCE_RETURN_IF_ERROR(Interpreter(*this).call_method(value, "__setstate__", {state}).status());
     for (size_t i = 0; i < object.slots.size(); ++i) {
       const ir::Type& type = *object.type->children[i];
-      SCONCE_REQUIRE(!object.slots[i].is_none() || is_subtype(*simple_type(ir::TypeKind::kNone), type),
-                     "the __setstate__ of ", path.empty() ? object.type->name : path,
-                     " did not set its attribute ", object.type->fields[i].name);
+      SCONCE_REQUIRE(
+          !object.slots[i].is_none() || is_subtype(*simple_type(ir::TypeKind::kNone), type),
+          "the __setstate__ of ", path.empty() ? object.type->name : path,
+          " did not set its attribute ", object.type->fields[i].name);
     }
   }
   return absl::OkStatus();
