@@ -33,9 +33,7 @@ absl::StatusOr<Tensor> as_matrix(Context& context, const Tensor& x, DType dtype,
 
 absl::StatusOr<Indexed> sort(Context& context, const Tensor& x, int64_t dim, bool descending) {
   SCONCE_ASSIGN_OR_RETURN(dim, wrap_dim(dim, x.dim()));
-  const MemoryFormat format = is_dense(x) ? MemoryFormat::kPreserve : MemoryFormat::kContiguous;
-  SCONCE_ASSIGN_OR_RETURN(const Tensor values,
-                          empty_like(context, x, x.dtype(), x.device(), format));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor values, empty_like(context, x, x.dtype(), x.device()));
   return sort_into(context, {dim, descending}, x, values);
 }
 
@@ -55,10 +53,11 @@ absl::StatusOr<Tensor> search(Context& context, const Tensor& sorted, const Tens
                               bool right) {
   SCONCE_REQUIRE(sorted.dim() > 0, "the sorted sequence needs at least one dimension");
   const Ints batch = sorted.sizes().first(sorted.dim() - 1);
-  SCONCE_REQUIRE(
-      batch.empty() || (values.dim() == sorted.dim() && values.sizes().first(batch.size()) == batch),
-      "the sorted sequence has shape ", sorted.sizes(), " and the values ", values.sizes(),
-      "; unless the first is a vector, they may differ only in the last dimension");
+  SCONCE_REQUIRE(batch.empty() ||
+                     (values.dim() == sorted.dim() && values.sizes().first(batch.size()) == batch),
+                 "the sorted sequence has shape ", sorted.sizes(), " and the values ",
+                 values.sizes(),
+                 "; unless the first is a vector, they may differ only in the last dimension");
   const DType dtype = Promotion().add(sorted).add(values).result();
   SCONCE_RETURN_IF_ERROR(check_ordered(dtype));
   const int64_t rows = product(batch);

@@ -20,8 +20,9 @@ template <typename T>
 class Loops {
  public:
   static constexpr LineKernels<T> table() {
-    return {&sum,          &sum_squared_distances, &extremes<Smallest>, &extremes<Largest>,
-            &exponentiate, &rescale,               &rescale_and_weigh,  &find_scales};
+    return {
+        &sum,     &sum_squared_distances, &extremes<Smallest>, &extremes<Largest>, &exponentiate,
+        &rescale, &rescale_and_weigh,     &find_scales};
   }
 
  private:
@@ -93,7 +94,7 @@ class Loops {
     V filler;
     HWY_INLINE V join(V total, V x) const { return merge(total, x); }
     static HWY_INLINE V merge(V a, V b) {
-      return hn::IfThenElse(hn::Or(kLargest ? b > a : b < a, b != b), b, a);
+      return hn::IfThenElse(hn::Or(kLargest ? b > a : b < a, hn::IsNaN(b)), b, a);
     }
     static HWY_INLINE T of_lanes(V lanes) {
       if (!hn::AllTrue(Tag(), lanes == lanes)) return std::numeric_limits<T>::quiet_NaN();

@@ -49,8 +49,12 @@ absl::StatusOr<TensorPair> pool_batch(Context& context, const Tensor& x, const P
   SCONCE_ASSIGN_OR_RETURN(const Shape sizes,
                           pool.adaptive ? for_each_axis("output_size", call.output_size, call.rank)
                                         : prim::pooled_sizes(x, pool, call.ceil_mode));
-  if (call.with_indices) return prim::pool_with_indices(context, x, pool, sizes);
-  SCONCE_ASSIGN_OR_RETURN(Tensor values, prim::pool(context, x, pool, sizes));
+  // In three dimensions, only PyTorch's sliding maximum keeps the channels innermost.
+  const bool keeps_layout =
+      call.rank < 3 || (pool.kind == Pool::Kind::kMax && !pool.adaptive) || sizes == Shape{1, 1, 1};
+  SCONCE_ASSIGN_OR_RETURN(const Tensor input, keeps_layout ? x : prim::contiguous(context, x));
+  if (call.with_indices) return prim::pool_with_indices(context, input, pool, sizes);
+  SCONCE_ASSIGN_OR_RETURN(Tensor values, prim::pool(context, input, pool, sizes));
   return TensorPair(std::move(values), Tensor());
 }
 
