@@ -8,6 +8,7 @@
 #include "sconce/devices/prim/matmul.h"
 #include "sconce/devices/prim/normalize.h"
 #include "sconce/devices/prim/pool.h"
+#include "sconce/devices/prim/quantized.h"
 #include "sconce/devices/prim/recurrent.h"
 #include "sconce/devices/prim/resample.h"
 #include "sconce/devices/status.h"
@@ -21,6 +22,8 @@ using prim::Normalize;
 using prim::Pool;
 
 constexpr DType kComplexNumbers[] = {DType::kComplex64, DType::kComplex128};
+constexpr DType kBytes[] = {DType::kUInt8};
+constexpr DType kBytesOrFloats[] = {DType::kUInt8, DType::kFloat32};
 
 Result multiply(Trial& t) {
   const struct {
@@ -58,6 +61,42 @@ Result convolve(Trial& t) {
                             .dilation = {&layer.dilation, 1},
                             .groups = layer.groups,
                             .transposed = layer.transposed});
+}
+
+// A linear layer if the weights are a matrix. The scales are powers of two, so rounding is exact.
+Result run_integer_layer(Trial& t, const Tensor& x, const Tensor& weights, int64_t groups,
+                         DType to) {
+  Operands floats(t.device(), DType::kFloat32, Arrangement::kContiguous);
+  const int64_t channels = weights.size(0);
+  SCONCE_ASSIGN_OR_RETURN(
+      const prim::PackedWeights packed,
+      prim::pack_weights(t.context, {.values = weights,
+                                     .scales = floats.listed({channels}, {0.5, 1}),
+                                     .bias = floats.counting({channels}),
+                                     .groups = groups}));
+  const prim::IntegerLayer layer = {.input = {0.5, 1}, .output = {2, 100}};
+  if (weights.dim() == 2) {
+    return prim::quantized_linear(t.context, x, packed, weights.sizes(), layer, to);
+  }
+  return prim::quantized_convolution(t.context, x, packed, weights.sizes(),
+                                     {.padding = {1}, .groups = groups}, layer, to);
+}
+
+Operands int8_operands(const Trial& t) {
+  return {t.device(), DType::kInt8, Arrangement::kContiguous};
+}
+
+Result multiply_integers(Trial& t) {
+  constexpr DType kResults[] = {DType::kFloat32, DType::kUInt8};
+  return run_integer_layer(t, t.values({7, 37}), int8_operands(t).values({19, 37}), 1,
+                           kResults[t.variant]);
+}
+
+Result convolve_integers(Trial& t) {
+  constexpr int64_t kGroups[] = {1, 2, 18};
+  const int64_t groups = kGroups[t.variant];
+  return run_integer_layer(t, t.values({2, 18, 5, 7}),
+                           int8_operands(t).values({18, 18 / groups, 3, 3}), groups, DType::kUInt8);
 }
 
 Result attend(Trial& t) {
@@ -162,6 +201,22 @@ constexpr Case kCases[] = {
      "38 48 68 78"},
     {kConvolution, "3 by 3|1 by 1|depthwise|dilated in groups|1-D|3-D|transposed", kFloats,
      convolve},
+
+    {kQuantizedMatmul, "known", kBytes,
+     [](Trial& t) {
+       return run_integer_layer(t, t.counting({1, 3}), int8_operands(t).counting({2, 3}), 1,
+                                DType::kFloat32);
+     },
+     "3 10.5"},
+    {kQuantizedMatmul, "to float32|to uint8", kBytesOrFloats, multiply_integers},
+
+    {kQuantizedConvolution, "known", kBytes,
+     [](Trial& t) {
+       return run_integer_layer(t, t.counting({1, 1, 3}), int8_operands(t).counting({1, 1, 3}), 1,
+                                DType::kFloat32);
+     },
+     "1.75 3 2.25"},
+    {kQuantizedConvolution, "3 by 3|in groups|depthwise", kBytes, convolve_integers},
 
     {kAttention, "known", kFloats,
      [](Trial& t) {
