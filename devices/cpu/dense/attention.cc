@@ -4,7 +4,9 @@
 #include "sconce/devices/prim/attention.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <utility>
 
 #include "sconce/devices/cpu/dense/gate_kernels.h"
 #include "sconce/devices/cpu/dense/product_kernels.h"
@@ -19,7 +21,10 @@ namespace sconce::cpu {
 namespace {
 
 // A block of scores fits the first cache.
-constexpr int64_t kKeysPerBlock = 96;
+constexpr int64_t kKeysPerTile = 6;
+constexpr int64_t kKeysPerBlock = 16 * kKeysPerTile;
+// Up to this many keys, a mask that the heads share is transposed once for all of them.
+constexpr int64_t kMostKeysOfKeptMask = 512;
 constexpr double kLeastProductsToShare = 1 << 17;
 
 // The operands of one head, from one query on.
@@ -40,12 +45,9 @@ Matrix<T> head_of(const Tensor& tensor, int64_t batch, int64_t head) {
 }
 
 template <typename T>
-Head<T> locate_head(const Launch& launch, int64_t index, int64_t first_query) {
+Head<T> locate_head(const Launch& launch, int64_t batch, int64_t head, int64_t first_query) {
   const Tensors inputs = launch.inputs;
-  const int64_t heads = inputs[0].size(1);
-  const int64_t batch = index / heads;
-  const int64_t head = index % heads;
-  const int64_t key_head = head / (heads / inputs[1].size(1));
+  const int64_t key_head = head / (inputs[0].size(1) / inputs[1].size(1));
   const Matrix<const T> mask =
       inputs[3].defined() ? head_of<const T>(inputs[3], batch, head) : zero_matrix<T>();
   return {head_of<const T>(inputs[0], batch, head).from(first_query, 0),
@@ -54,38 +56,61 @@ Head<T> locate_head(const Launch& launch, int64_t index, int64_t first_query) {
           head_of<T>(launch.outputs[0], batch, head).from(first_query, 0)};
 }
 
-// Every matrix that it keeps has a column for each query.
+template <typename T>
+constexpr T kMasked = -std::numeric_limits<T>::infinity();
+
+bool keeps_mask(const Launch& launch) {
+  const Tensor& mask = launch.inputs[3];
+  return mask.defined() && mask.stride(1) == 0 && mask.stride(2) != 0 &&
+         mask.size(3) <= kMostKeysOfKeptMask;
+}
+
+// Every matrix that it keeps has a column for each query, except the copy of a block of values.
 template <typename T>
 class QueryPanel {
  public:
+  // In panels' widths.
   static int64_t rows_of_memory(const Launch& launch) {
-    return launch.inputs[0].size(3) + launch.inputs[2].size(3) + kKeysPerBlock + 3;
+    const int64_t width = launch.inputs[2].size(3);
+    return 3 + launch.inputs[0].size(3) + width + kKeysPerBlock +
+           divide_up(width * kKeysPerBlock, active_product_kernels<T>().panel_columns) +
+           (keeps_mask(launch) ? launch.inputs[3].size(3) : 0);
   }
 
-  QueryPanel(const Launch& launch, int64_t head, int64_t first, int64_t count, T* memory)
+  QueryPanel(const Launch& launch, const Head<T>& head, int64_t first, int64_t count, T* memory)
       : parameters_(*launch.as<prim::Attention>()),
-        head_(locate_head<T>(launch, head, first)),
+        head_(head),
         first_(first),
         count_(count),
         columns_(round_up(count, products_.lanes)),
-        keys_(launch.inputs[1].size(2)),
+        keys_(std::min(launch.inputs[1].size(2), parameters_.causal ? first + count : INT64_MAX)),
         depth_(launch.inputs[0].size(3)),
         width_(launch.inputs[2].size(3)),
         softmax_{columns_, memory, memory + columns_, memory + 2 * columns_},
         queries_{memory + 3 * columns_, columns_},
         sums_(queries_.from(depth_, 0)),
-        scores_(sums_.from(width_, 0)) {}
+        scores_(sums_.from(width_, 0)),
+        values_{scores_.at(kKeysPerBlock, 0), width_},
+        mask_(head.mask.transposed()) {}
+
+  // Reads the mask from this panel's memory, after putting it there unless `is_there`.
+  void keep_mask(bool is_there) {
+    T* kept = values_.at(kKeysPerBlock, 0);
+    if (!is_there) products_.pack(mask_, keys_, count_, kept);
+    mask_ = {kept, columns_};
+    is_mask_packed_ = true;
+  }
 
   void attend() {
     products_.pack(head_.query.transposed(), depth_, count_, queries_.data);
     std::fill_n(softmax_.corrections, columns_, static_cast<T>(parameters_.scale));
     gates_.scale_columns(queries_.data, depth_, columns_, softmax_.corrections);
-    std::fill_n(softmax_.peaks, columns_, kMasked);
+    std::fill_n(softmax_.peaks, columns_, kMasked<T>);
     std::fill_n(softmax_.totals, columns_, 0);
 
-    const int64_t keys = parameters_.causal ? std::min(keys_, first_ + count_) : keys_;
-    for (int64_t key = 0; key < keys; key += kKeysPerBlock) {
-      const int64_t count = std::min(kKeysPerBlock, keys - key);
+    const int64_t block = round_up(divide_up(keys_, divide_up(keys_, kKeysPerBlock)), kKeysPerTile);
+    for (int64_t key = 0; key < keys_; key += block) {
+      const int64_t count = std::min(block, keys_ - key);
       score(key, count);
       weigh_values(key, count);
     }
@@ -96,11 +121,9 @@ class QueryPanel {
   }
 
  private:
-  static constexpr T kMasked = -std::numeric_limits<T>::infinity();
-
   void score(int64_t key, int64_t keys) {
-    Matrix<const T> mask = head_.mask.from(0, key).transposed();
-    if (mask.column_stride != 0) {
+    Matrix<const T> mask = mask_.from(key, 0);
+    if (mask.column_stride != 0 && !is_mask_packed_) {
       products_.pack(mask, keys, count_, scores_.data);
       mask = scores_.as_const();
     }
@@ -108,15 +131,21 @@ class QueryPanel {
         {keys, columns_, depth_, head_.key.from(key, 0), queries_.as_const(), mask, scores_});
     if (!parameters_.causal) return;
     for (int64_t k = std::max(key, first_ + 1); k < key + keys; ++k) {
-      std::fill_n(scores_.at(k - key, 0), k - first_, kMasked);
+      std::fill_n(scores_.at(k - key, 0), k - first_, kMasked<T>);
     }
   }
 
   void weigh_values(int64_t key, int64_t keys) {
     gates_.add_scores(softmax_, scores_.data, keys);
     if (key > 0) gates_.scale_columns(sums_.data, width_, columns_, softmax_.corrections);
-    products_.multiply({width_, columns_, keys, head_.value.from(key, 0).transposed(),
-                        scores_.as_const(), key > 0 ? sums_.as_const() : zero_matrix<T>(), sums_});
+    Matrix<const T> values = head_.value.from(key, 0);
+    // The product walks down the values again and again, and rows far apart evict each other.
+    if (values.column_stride == 1 && values.row_stride > width_) {
+      products_.copy(values, keys, width_, values_);
+      values = values_.as_const();
+    }
+    products_.multiply({width_, columns_, keys, values.transposed(), scores_.as_const(),
+                        key > 0 ? sums_.as_const() : zero_matrix<T>(), sums_});
   }
 
   const ProductKernels<T>& products_ = active_product_kernels<T>();
@@ -133,36 +162,121 @@ class QueryPanel {
   const Matrix<T> queries_;
   const Matrix<T> sums_;
   const Matrix<T> scores_;
+  const Matrix<T> values_;
+  Matrix<const T> mask_;
+  bool is_mask_packed_ = false;
 };
 
-template <typename T>
-absl::Status attend(Context& context, const Launch& launch) {
+// Null if the work is too little to share.
+ThreadPool* pool_for(Context& context, const Launch& launch, int64_t queries) {
+  const Tensor& key = launch.inputs[1];
   const Tensor& out = launch.outputs[0];
-  const int64_t keys = launch.inputs[1].size(2);
-  if (keys == 0) return prim::fill(context, out, 0);
+  const double products = static_cast<double>(out.size(0) * out.size(1) * queries) *
+                          static_cast<double>(key.size(2)) *
+                          static_cast<double>(key.size(3) + out.size(3));
+  return products < kLeastProductsToShare ? nullptr : context.threads;
+}
+
+template <typename T>
+absl::Status attend_by_panels(Context& context, const Launch& launch) {
   const ProductKernels<T>& kernels = active_product_kernels<T>();
+  const Tensor& out = launch.outputs[0];
+  const int64_t heads = out.size(1);
   const int64_t queries = out.size(2);
   const int64_t vectors = divide_up(queries, kernels.lanes);
   const int64_t panels = divide_up(queries, kernels.panel_columns);
-  const int64_t tasks = out.size(0) * out.size(1) * panels;
-
-  const int64_t rows = QueryPanel<T>::rows_of_memory(launch);
-  const double products = static_cast<double>(tasks) * static_cast<double>(keys) *
-                          static_cast<double>(rows) * static_cast<double>(kernels.lanes);
-  ThreadPool* pool = products < kLeastProductsToShare ? nullptr : context.threads;
-  SCONCE_ASSIGN_OR_RETURN(const int64_t bytes,
-                          count_elements({rows, kernels.panel_columns, sizeof(T)}));
+  ThreadPool* pool = pool_for(context, launch, vectors * kernels.lanes);
+  SCONCE_ASSIGN_OR_RETURN(
+      const int64_t bytes,
+      count_elements({QueryPanel<T>::rows_of_memory(launch), kernels.panel_columns, sizeof(T)}));
   SCONCE_ASSIGN_OR_RETURN(const Scratch scratch, Scratch::allocate(bytes, thread_count(pool)));
+  absl::InlinedVector<int64_t, 32> mask_owners(thread_count(pool), -1);
   const auto edge = [&](int64_t panel) {
     return std::min((vectors / panels * panel + std::min(panel, vectors % panels)) * kernels.lanes,
                     queries);
   };
-  run_tasks(pool, tasks, [&](int64_t task, int thread) {
-    const int64_t first = edge(task % panels);
-    const int64_t count = edge(task % panels + 1) - first;
-    QueryPanel<T>(launch, task / panels, first, count, scratch.slice<T>(thread)).attend();
+  // Successive tasks share their mask if it is kept, and else their keys and values.
+  const bool is_mask_kept = keeps_mask(launch);
+  run_tasks(pool, out.size(0) * heads * panels, [&](int64_t task, int thread) {
+    const int64_t panel = is_mask_kept ? task / heads % panels : task % panels;
+    const int64_t head = is_mask_kept ? task % heads : task / panels % heads;
+    const int64_t first = edge(panel);
+    QueryPanel<T> work(launch, locate_head<T>(launch, task / heads / panels, head, first), first,
+                       edge(panel + 1) - first, scratch.slice<T>(thread));
+    if (is_mask_kept)
+      work.keep_mask(std::exchange(mask_owners[thread], task / heads) == task / heads);
+    work.attend();
   });
   return absl::OkStatus();
+}
+
+// Softmax over a whole row, which is padded to whole vectors. Each lane has a running softmax of
+// its own, in `state`, and they are brought to one peak afterwards.
+template <typename T>
+void normalize_scores(T* scores, int64_t vectors, int64_t lanes, T* state) {
+  const GateKernels<T>& gates = SCONCE_FOR_ACTIVE_ISA(gate_kernels<T>());
+  const RunningSoftmax<T> softmax = {lanes, state, state + lanes, state + 2 * lanes};
+  std::fill_n(softmax.peaks, lanes, kMasked<T>);
+  std::fill_n(softmax.totals, lanes, 0);
+  gates.add_scores(softmax, scores, vectors);
+  const T peak = *std::max_element(softmax.peaks, softmax.peaks + lanes);
+  T total = 0;
+  for (int64_t i = 0; i < lanes; ++i) {
+    softmax.corrections[i] = peak == kMasked<T> ? 0 : std::exp(softmax.peaks[i] - peak);
+    total += softmax.totals[i] * softmax.corrections[i];
+  }
+  for (int64_t i = 0; i < lanes; ++i) softmax.corrections[i] *= total == 0 ? 0 : 1 / total;
+  gates.scale_columns(scores, vectors, lanes, softmax.corrections);
+}
+
+// For a step of decoding, whose few queries would leave most lanes idle. The vectors run along the
+// features of keys and values instead.
+template <typename T>
+absl::Status attend_by_rows(Context& context, const Launch& launch) {
+  const ProductKernels<T>& kernels = active_product_kernels<T>();
+  const prim::Attention& parameters = *launch.as<prim::Attention>();
+  const Tensor& out = launch.outputs[0];
+  const int64_t queries = out.size(2);
+  const int64_t keys = launch.inputs[1].size(2);
+  const int64_t depth = launch.inputs[1].size(3);
+  const int64_t padded = round_up(keys, kernels.lanes);
+  ThreadPool* pool = pool_for(context, launch, kernels.lanes / 2);
+  SCONCE_ASSIGN_OR_RETURN(const int64_t bytes,
+                          count_elements({queries, padded + depth + 3 * kernels.lanes, sizeof(T)}));
+  SCONCE_ASSIGN_OR_RETURN(const Scratch scratch, Scratch::allocate(bytes, thread_count(pool)));
+  run_tasks(pool, out.size(0) * out.size(1), [&](int64_t task, int thread) {
+    const Head<T> head = locate_head<T>(launch, task / out.size(1), task % out.size(1), 0);
+    const Matrix<T> scores = {scratch.slice<T>(thread), padded};
+    const Matrix<T> scaled = {scores.at(queries, 0), depth};
+    for (int64_t q = 0; q < queries; ++q) {
+      for (int64_t d = 0; d < depth; ++d) {
+        *scaled.at(q, d) = *head.query.at(q, d) * static_cast<T>(parameters.scale);
+      }
+    }
+    kernels.multiply_by_dots({keys, queries, depth, head.key, scaled.as_const().transposed(),
+                              head.mask.transposed(), scores.transposed()});
+    for (int64_t q = 0; q < queries; ++q) {
+      const int64_t seen = parameters.causal ? std::min(keys, q + 1) : keys;
+      std::fill(scores.at(q, seen), scores.at(q, padded), kMasked<T>);
+      normalize_scores(scores.at(q, 0), padded / kernels.lanes, kernels.lanes,
+                       scaled.at(queries, 0));
+    }
+    kernels.multiply(
+        {queries, out.size(3), keys, scores.as_const(), head.value, zero_matrix<T>(), head.out});
+  });
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status attend(Context& context, const Launch& launch) {
+  const Tensor& key = launch.inputs[1];
+  const Tensor& value = launch.inputs[2];
+  const Tensor& out = launch.outputs[0];
+  if (key.size(2) == 0) return prim::fill(context, out, 0);
+  const int64_t lanes = active_product_kernels<T>().lanes;
+  const bool suits_rows = 4 * out.size(2) <= lanes && key.stride(3) == 1 && value.stride(3) == 1 &&
+                          value.size(3) % lanes == 0;
+  return suits_rows ? attend_by_rows<T>(context, launch) : attend_by_panels<T>(context, launch);
 }
 
 }  // namespace

@@ -269,15 +269,17 @@ void append_weighted(const Numbers& scores, const double* values, int64_t width,
 
 TEST_P(DenseTest, AttendsAtPanelEdges) {
   constexpr int64_t kHeads = 4;
-  for (const int64_t queries : {1, 2, 15, 16, 17, 64, 65, 101}) {
+  for (const int64_t queries : {1, 1, 2, 4, 15, 16, 17, 64, 65, 101}) {
     for (const int64_t keys : {1, 9, 96, 97, 200}) {
       const int64_t depth = pick({1, 8, 33});
-      const int64_t width = pick({1, 7, 32});
+      const int64_t width = pick({1, 7, 16, 32});
       const int64_t key_heads = pick({1, 2, kHeads});
       const prim::Attention parameters = {0.7, pick({0, 1}) == 1};
+      // Few queries have a kernel of their own, for contiguous features.
+      const auto lay_out = [&](const Tensor& x) { return queries <= 4 ? x : in_any_layout(x); };
       const Tensor query = in_any_layout(random({1, kHeads, queries, depth}));
-      const Tensor key = in_any_layout(random({1, key_heads, keys, depth}));
-      const Tensor value = in_any_layout(random({1, key_heads, keys, width}));
+      const Tensor key = lay_out(random({1, key_heads, keys, depth}));
+      const Tensor value = lay_out(random({1, key_heads, keys, width}));
       const Tensor mask = in_any_layout(random({pick({1, queries}), keys}, 4));
       const Tensor hidden = *prim::slice(context_, mask, 1, 0, pick({0, 1, 100}));
       ASSERT_TRUE(prim::fill(context_, hidden, -std::numeric_limits<double>::infinity()).ok());
@@ -331,8 +333,8 @@ Numbers take_step(prim::Cell cell, const double* x, const Numbers& r, const Numb
 TEST_P(DenseTest, RecursWithEveryCell) {
   using enum prim::Cell;
   for (const prim::Cell cell : {kTanh, kRelu, kGru, kLstm, kLstm}) {
-    for (const int64_t units : {1, 15, 16, 17, 70, 200}) {
-      const int64_t steps = pick({1, 3, 20});
+    for (const int64_t units : {1, 15, 16, 17, 70, 210}) {
+      const int64_t steps = pick({1, 3, 45});
       const int64_t batch = units > 100 ? pick({1, 2}) : pick({1, 2, 9});
       const int64_t width = cell == kLstm ? pick({units, units / 2 + 2}) : units;
       const int64_t gates = gate_count(cell) * units;

@@ -8,13 +8,15 @@
 
 namespace sconce::cpu {
 
-// One step of one sequence; see prim::Cell. Everything is contiguous.
+// One step of some units of one sequence; see prim::Cell.
 template <typename T>
 struct CellStep {
   int64_t units;
   const T* input_gates;
-  const T* hidden_gates;
-  T* cell;  // Both of these are updated in place.
+  int64_t gate_stride;    // From one of the input's gates to the next.
+  const T* hidden_gates;  // For each vector of units, a whole vector of each gate.
+  const T* previous;      // The last step's h, which only a GRU reads.
+  T* cell;                // Updated in place.
   T* hidden;
 };
 

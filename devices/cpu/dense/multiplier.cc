@@ -8,27 +8,22 @@
 namespace sconce::cpu {
 namespace {
 
-#ifdef TUNE
-#define K(n, v) const int64_t n = getenv(#n) ? atoi(getenv(#n)) : (v)
-#else
-#define K(n, v) constexpr int64_t n = (v)
-#endif
 // A block of the right operand stays in the second cache while the left one streams past it.
-K(kBlockBytes, 384 << 10);
-K(kDeepestBlock, 768);
-K(kShallowestBlock, 384);
-K(kWidestBlock, 512);
+constexpr int64_t kBlockBytes = 384 << 10;
+constexpr int64_t kDeepestBlock = 768;
+constexpr int64_t kShallowestBlock = 384;
+constexpr int64_t kWidestBlock = 512;
 constexpr int64_t kDeepestDots = 4096;
 
 // Rows go through all of a block's columns in strips: whole tiles, and whole squares to transpose.
-K(kStripRows, 48);
+constexpr int64_t kStripRows = 48;
 
 // With so few rows each element of the right operand is used once, and packing it gains nothing.
 constexpr int64_t kMostRowsUnpacked = 8;
 
 // Handing work to another thread costs about a quarter of this.
-K(kLeastCyclesPerJob, 6000);
-K(kJobsPerThread, 4);
+constexpr int64_t kLeastCyclesPerJob = 6000;
+constexpr int64_t kJobsPerThread = 4;
 
 // The columns past the last whole vector, if dot products compute them faster than a padded vector.
 template <typename T>

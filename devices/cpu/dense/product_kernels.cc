@@ -179,6 +179,23 @@ struct Dots {
   Vector<T> sums[kDotRows][kColumns];
 };
 
+// Writes the sum of the lanes of each of four vectors. Adding neighbours while merging two vectors
+// takes half the steps of summing each by itself.
+template <typename T>
+HWY_INLINE void sum_lanes(Vector<T> a, Vector<T> b, Vector<T> c, Vector<T> d, T* sums) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kLanesOf<T> >= kDotRows) {
+    const auto merge = [](Vector<T> low, Vector<T> high) HWY_ATTR {
+      return hn::ConcatEven(kTag<T>, high, low) + hn::ConcatOdd(kTag<T>, high, low);
+    };
+    Vector<T> all = merge(merge(a, b), merge(c, d));
+    SCONCE_UNROLL for (int run = kLanesOf<T> / kDotRows; run > 1; run /= 2) all = merge(all, all);
+    return hn::StoreU(all, kTag<T>, sums);
+  }
+#endif
+  for (const Vector<T> each : {a, b, c, d}) *sums++ = hn::GetLane(hn::SumOfLanes(kTag<T>, each));
+}
+
 // Rows past the last repeat it, and are not stored.
 template <typename T, int kColumns>
 HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t column) {
@@ -198,11 +215,10 @@ HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t 
   }
   const Matrix<const T> addend = product.addend.from(row, column);
   const Matrix<T> out = product.out.from(row, column);
-  SCONCE_UNROLL for (int r = 0; r < kDotRows; ++r) {
-    if (r >= rows) break;
-    SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) {
-      *out.at(r, c) = *addend.at(r, c) + hn::GetLane(hn::SumOfLanes(kTag<T>, dots.sums[r][c]));
-    }
+  SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) {
+    T sums[HWY_MAX(kLanesOf<T>, kDotRows)];
+    sum_lanes(dots.sums[0][c], dots.sums[1][c], dots.sums[2][c], dots.sums[3][c], sums);
+    for (int64_t r = 0; r < rows; ++r) *out.at(r, c) = *addend.at(r, c) + sums[r];
   }
 }
 
