@@ -4,8 +4,8 @@
 namespace sconce::ops {
 
 std::vector<OpDefs> layers_family() {
-  return {convolution_ops(), prepacked_ops(), recurrent_ops(),
-          sequence_ops(),    attention_ops(), transformer_ops()};
+  return {convolution_ops(),     prepacked_ops(), recurrent_ops(),
+          packed_sequence_ops(), attention_ops(), transformer_ops()};
 }
 
 }  // namespace sconce::ops

@@ -157,6 +157,6 @@ absl::StatusOr<Tensor> rows_of(Context& context, const Tensor& data, const Stret
                     with_leading({stretch.steps, stretch.batch}, data.sizes().subspan(1)));
 }
 
-OpDefs sequence_ops() { return kOps; }
+OpDefs packed_sequence_ops() { return kOps; }
 
 }  // namespace sconce::ops

@@ -9,7 +9,7 @@ namespace sconce::ops {
 OpDefs convolution_ops();
 OpDefs prepacked_ops();
 OpDefs recurrent_ops();
-OpDefs sequence_ops();
+OpDefs packed_sequence_ops();
 OpDefs attention_ops();
 OpDefs transformer_ops();
 
