@@ -41,6 +41,9 @@ constexpr Respelling kRespellings[] = {
     {"torch.thnn_conv_transpose2d", kAnyCount, "torch.slow_conv_transpose2d(_all)"},
     {"torch.thnn_conv_transpose3d", kAnyCount, "torch.slow_conv_transpose3d(_all)"},
 
+    {"torch.floor_divide", 2, "torch.div(_all, rounding_mode='trunc')", 3},
+    {"torch.floor_divide_", 2, "torch.div_(_all, rounding_mode='trunc')", 3},
+
     // Masks were bytes; 11 is bool.
     {"torch.masked_fill", 3, "torch.masked_fill(_0, torch.to(_1, 11), _2)", 3},
     {"torch.masked_fill_", 3, "torch.masked_fill_(_0, torch.to(_1, 11), _2)", 3},
@@ -106,8 +109,9 @@ bool applies(const Respelling& rule, const CallSite& site, int file_version) {
   if (rule.argument_count == kAnyCount) return true;
   if (rule.argument_count != count || std::ssize(site.positional()) != count) return false;
   // A saved copy keeps its version, and must not gain a cast each time it is saved again.
-  return rule.below_version == 0 ||
-         (file_version < rule.below_version && !is_cast_to_bool(site.positional()[1]));
+  if (site.callee.starts_with("torch.masked_") && is_cast_to_bool(site.positional()[1]))
+    return false;
+  return rule.below_version == 0 || file_version < rule.below_version;
 }
 
 void respell(SourceEditor& editor, const CallSite& site, int file_version) {
