@@ -80,10 +80,12 @@ class Interpreter {
   }
 
  private:
-  bool try_functions(DType lanes, StepFunction (*find)(Opcode)) {
+  bool try_functions(DType lanes) {
     lanes_ = lanes;
     for (int i = 0; i < program_.step_count; ++i) {
-      functions_[i] = find(program_.steps[i].opcode);
+      const Opcode opcode = program_.steps[i].opcode;
+      functions_[i] = SCONCE_FOR_ACTIVE_ISA(vector_step(lanes, opcode));
+      if (functions_[i] == nullptr) functions_[i] = scalar_step(lanes, opcode);
       if (functions_[i] == nullptr) return false;
     }
     return true;
@@ -92,12 +94,11 @@ class Interpreter {
   void choose_functions() {
     const DType dtype = program_.dtype;
     if (is_complex(dtype)) {
-      try_functions(DType::kComplex128, complex128_step);
+      try_functions(DType::kComplex128);
     } else if (is_integer(dtype)) {
-      try_functions(DType::kInt64, int64_step);
-    } else if (dtype == DType::kFloat64 ||
-               !try_functions(DType::kFloat32, SCONCE_FOR_ACTIVE_ISA(float32_step))) {
-      try_functions(DType::kFloat64, float64_step);
+      try_functions(DType::kInt64);
+    } else if (dtype == DType::kFloat64 || !try_functions(DType::kFloat32)) {
+      try_functions(DType::kFloat64);
     }
   }
 

@@ -58,39 +58,13 @@ StepFunction guarded_step(Accepts, Function) {
 #define SCONCE_OF_AB(...) step<T>([](T a, T b) { return __VA_ARGS__; })
 #define SCONCE_OF_ABC(...) step<T>([](T a, T b, T c) { return __VA_ARGS__; })
 
-template <typename T>
-T minimum(T a, T b) {
-  return a <= b || std::isnan(a) ? a : b;
-}
-
-template <typename T>
-T maximum(T a, T b) {
-  return a >= b || std::isnan(a) ? a : b;
-}
-
-template <typename T>
-T with_sign_of_divisor(T remainder, T divisor) {
-  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
-}
-
-// Goes by the exact remainder, because the rounded quotient can land on the wrong integer.
-double floor_divide(double a, double b) {
-  if (b == 0) return a / b;
-  const double remainder = std::fmod(a, b);
-  const bool steps_down = remainder != 0 && (remainder < 0) != (b < 0);
-  const double quotient = std::round((a - remainder) / b) - (steps_down ? 1 : 0);
-  return quotient == 0 ? std::copysign(0.0, a / b) : quotient;
-}
-
 // The lowest integer divided by -1 would trap.
 int64_t trunc_divide(int64_t a, int64_t b) {
   return b == -1 ? static_cast<int64_t>(-static_cast<uint64_t>(a)) : a / b;
 }
 int64_t trunc_remainder(int64_t a, int64_t b) { return b == -1 ? 0 : a % b; }
 
-int64_t floor_divide(int64_t a, int64_t b) {
-  return trunc_divide(a, b) - (trunc_remainder(a, b) != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
+bool rounds_down(int64_t a, int64_t b) { return trunc_remainder(a, b) != 0 && (a < 0) != (b < 0); }
 
 uint64_t magnitude(int64_t a) { return a < 0 ? -static_cast<uint64_t>(a) : a; }
 
@@ -102,11 +76,6 @@ uint64_t power(int64_t base, int64_t exponent) {
     if (rest % 2 == 1) result *= square;
   }
   return result;
-}
-
-double power(double a, double b) {
-  if (b == 2) return a * a;
-  return b == 0.5 ? std::sqrt(a) : std::pow(a, b);
 }
 
 Complex power(Complex a, Complex b) {
@@ -134,63 +103,18 @@ std::pair<double, int> split_float(double a) {
   return {mantissa, exponent};
 }
 
+// The square root is many times faster than hypot, and as good unless the square leaves the range.
+double length(Complex a) {
+  const double square = a.real() * a.real() + a.imag() * a.imag();
+  return square > 0x1p-900 && square < 0x1p900 ? std::sqrt(square) : std::abs(a);
+}
+
 // clang-format off
-template <typename T>
-StepFunction any_step(Opcode opcode) {
-  switch (opcode) {
-    case kIdentity: return SCONCE_OF_A(a);
-    case kPow: return SCONCE_OF_AB(power(a, b));
-    case kWhere: return SCONCE_OF_ABC(a != T() ? b : c);
-    case kEqual: return SCONCE_OF_AB(a == b);
-    case kNotEqual: return SCONCE_OF_AB(a != b);
-    case kLogicalNot: return SCONCE_OF_A(a == T());
-    case kLogicalAnd: return SCONCE_OF_AB(a != T() && b != T());
-    case kLogicalOr: return SCONCE_OF_AB(a != T() || b != T());
-    default: return nullptr;
-  }
-}
-
-// For float64 and complex128, and for int64 as uint64_t, which wraps.
-template <typename T>
-StepFunction ring_step(Opcode opcode) {
-  switch (opcode) {
-    case kNegate: return SCONCE_OF_A(-a);
-    case kAdd: return SCONCE_OF_AB(a + b);
-    case kSubtract: return SCONCE_OF_AB(a - b);
-    case kMultiply: return SCONCE_OF_AB(a * b);
-    default: return nullptr;
-  }
-}
-
-// For float64 and int64.
-template <typename T>
-StepFunction ordered_step(Opcode opcode) {
-  switch (opcode) {
-    case kConj: case kReal: return any_step<T>(kIdentity);
-    case kImag: return step<T>([](T) { return 0; });
-    case kSign: return SCONCE_OF_A((a > 0) - (a < 0));
-    case kMinimum: return SCONCE_OF_AB(minimum(a, b));
-    case kMaximum: return SCONCE_OF_AB(maximum(a, b));
-    case kClamp: return SCONCE_OF_ABC(minimum(maximum(a, b), c));
-    case kLess: return SCONCE_OF_AB(a < b);
-    case kLessEqual: return SCONCE_OF_AB(a <= b);
-    case kGreater: return SCONCE_OF_AB(a > b);
-    case kGreaterEqual: return SCONCE_OF_AB(a >= b);
-    case kIsInf: return SCONCE_OF_A(std::isinf(a));
-    default: return any_step<T>(opcode);
-  }
-}
-
 // For float64 and complex128.
 template <typename T>
 StepFunction analytic_step(Opcode opcode) {
   switch (opcode) {
-    case kAbs: return SCONCE_OF_A(std::abs(a));
-    case kDivide: return SCONCE_OF_AB(a / b);
-    case kSqrt: return SCONCE_OF_A(std::sqrt(a));
-    case kExp: return SCONCE_OF_A(std::exp(a));
     case kExpm1: return SCONCE_OF_A(exp_minus_1(a));
-    case kLog: return SCONCE_OF_A(std::log(a));
     case kLog1p: return SCONCE_OF_A(log_1_plus(a));
     case kLog10: return SCONCE_OF_A(std::log10(a));
     case kSin: return SCONCE_OF_A(std::sin(a));
@@ -205,9 +129,8 @@ StepFunction analytic_step(Opcode opcode) {
     case kAsinh: return SCONCE_OF_A(std::asinh(a));
     case kAcosh: return SCONCE_OF_A(std::acosh(a));
     case kAtanh: return SCONCE_OF_A(std::atanh(a));
-    case kSigmoid: return SCONCE_OF_A(1.0 / (1.0 + std::exp(-a)));
     case kSilu: return SCONCE_OF_A(a / (1.0 + std::exp(-a)));
-    default: return ring_step<T>(opcode);
+    default: return nullptr;
   }
 }
 
@@ -232,7 +155,7 @@ StepFunction special_step(Opcode opcode) {
         return b > -1 ? special::polynomial(static_cast<prim::Polynomials>(c), static_cast<int>(b), a)
                       : 0;
       });
-    default: return nullptr;
+    default: return analytic_step<T>(opcode);
   }
 }
 // clang-format on
@@ -242,78 +165,82 @@ StepFunction dividing_step(Function function) {
   return guarded_step<int64_t>([](int64_t b) { return b != 0; }, function);
 }
 
-StepFunction first_of(std::initializer_list<StepFunction (*)(Opcode)> finders, Opcode opcode) {
-  for (const auto find : finders) {
-    if (const StepFunction function = find(opcode)) return function;
-  }
-  return nullptr;
-}
-
-}  // namespace
-
 // clang-format off
 StepFunction float64_step(Opcode opcode) {
   using T = double;
   switch (opcode) {
-    case kFloorDivide: return SCONCE_OF_AB(floor_divide(a, b));
-    case kTruncDivide: return SCONCE_OF_AB(std::trunc(a / b));
-    case kRemainder: return SCONCE_OF_AB(with_sign_of_divisor(std::fmod(a, b), b));
-    case kFmod: return SCONCE_OF_AB(std::fmod(a, b));
-    case kFloor: return SCONCE_OF_A(std::floor(a));
-    case kCeil: return SCONCE_OF_A(std::ceil(a));
-    case kTrunc: return SCONCE_OF_A(std::trunc(a));
-    case kRound: return SCONCE_OF_A(std::nearbyint(a));
+    case kPow: return SCONCE_OF_AB(b == 2 ? a * a : b == 0.5 ? std::sqrt(a) : std::pow(a, b));
     case kLog2: return SCONCE_OF_A(std::log2(a));
     case kAngle: return SCONCE_OF_A(std::isnan(a) ? a : a < 0 ? std::numbers::pi : 0);
     case kElu: return SCONCE_OF_AB(a > 0 ? a : b * std::expm1(a));
-    case kPrelu: return SCONCE_OF_AB(a > 0 ? a : b * a);
     case kGelu: return SCONCE_OF_A(a / 2 * std::erfc(-a / std::numbers::sqrt2));
     case kErf: return SCONCE_OF_A(std::erf(a));
     case kErfc: return SCONCE_OF_A(std::erfc(a));
     case kAtan2: return SCONCE_OF_AB(std::atan2(a, b));
-    case kHypot: return SCONCE_OF_AB(std::hypot(a, b));
-    case kCopySign: return SCONCE_OF_AB(std::copysign(a, b));
+    case kHypot: return SCONCE_OF_AB(length({a, b}));
     case kMantissa: return SCONCE_OF_A(split_float(a).first);
     case kExponent: return SCONCE_OF_A(split_float(a).second);
-    default: return first_of({analytic_step<T>, ordered_step<T>, special_step}, opcode);
+    default: return special_step(opcode);
   }
 }
 
 StepFunction int64_step(Opcode opcode) {
   using T = int64_t;
   switch (opcode) {
-    case kAbs: return SCONCE_OF_A(magnitude(a));
-    case kFloorDivide: return dividing_step([](T a, T b) { return floor_divide(a, b); });
+    case kPow: return SCONCE_OF_AB(power(a, b));
     case kTruncDivide: return dividing_step([](T a, T b) { return trunc_divide(a, b); });
     case kFmod: return dividing_step([](T a, T b) { return trunc_remainder(a, b); });
+    case kFloorDivide:
+      return dividing_step([](T a, T b) { return trunc_divide(a, b) - (rounds_down(a, b) ? 1 : 0); });
     case kRemainder:
-      return dividing_step([](T a, T b) { return with_sign_of_divisor(trunc_remainder(a, b), b); });
-    case kFloor: case kCeil: case kTrunc: case kRound: return any_step<T>(kIdentity);
-    case kBitNot: return SCONCE_OF_A(~a);
-    case kBitAnd: return SCONCE_OF_AB(a & b);
-    case kBitOr: return SCONCE_OF_AB(a | b);
-    case kBitXor: return SCONCE_OF_AB(a ^ b);
+      return dividing_step([](T a, T b) { return trunc_remainder(a, b) + (rounds_down(a, b) ? b : 0); });
     case kShiftLeft: return SCONCE_OF_AB(b < 0 || b > 63 ? 0 : a << b);
     case kShiftRight: return SCONCE_OF_AB(a >> (b < 0 || b > 63 ? 63 : b));
     case kGcd: return SCONCE_OF_AB(std::gcd(magnitude(a), magnitude(b)));
-    default: return first_of({ring_step<uint64_t>, ordered_step<T>}, opcode);
+    default: return nullptr;
   }
 }
 
 StepFunction complex128_step(Opcode opcode) {
   using T = Complex;
   switch (opcode) {
-    case kSign: return SCONCE_OF_A(a == 0.0 ? T() : a / std::abs(a));
+    case kIdentity: return SCONCE_OF_A(a);
+    case kNegate: return SCONCE_OF_A(-a);
+    case kAdd: return SCONCE_OF_AB(a + b);
+    case kSubtract: return SCONCE_OF_AB(a - b);
+    case kMultiply: return SCONCE_OF_AB(a * b);
+    case kDivide: return SCONCE_OF_AB(a / b);
+    case kPow: return SCONCE_OF_AB(power(a, b));
+    case kWhere: return SCONCE_OF_ABC(a != T() ? b : c);
+    case kAbs: return SCONCE_OF_A(length(a));
+    case kSign: return SCONCE_OF_A(a == 0.0 ? T() : a / length(a));
     case kConj: return SCONCE_OF_A(std::conj(a));
     case kReal: return SCONCE_OF_A(a.real());
     case kImag: return SCONCE_OF_A(a.imag());
-    case kIsInf: return SCONCE_OF_A(std::isinf(a.real()) || std::isinf(a.imag()));
-    case kLog2: return SCONCE_OF_A(std::log(a) / std::numbers::ln2);
     case kAngle: return SCONCE_OF_A(std::arg(a));
-    default: return first_of({analytic_step<T>, any_step<T>}, opcode);
+    case kEqual: return SCONCE_OF_AB(a == b);
+    case kNotEqual: return SCONCE_OF_AB(a != b);
+    case kLogicalNot: return SCONCE_OF_A(a == T());
+    case kLogicalAnd: return SCONCE_OF_AB(a != T() && b != T());
+    case kLogicalOr: return SCONCE_OF_AB(a != T() || b != T());
+    case kIsInf: return SCONCE_OF_A(std::isinf(a.real()) || std::isinf(a.imag()));
+    case kSqrt: return SCONCE_OF_A(std::sqrt(a));
+    case kExp: return SCONCE_OF_A(std::exp(a));
+    case kLog: return SCONCE_OF_A(std::log(a));
+    case kLog2: return SCONCE_OF_A(std::log(a) / std::numbers::ln2);
+    case kSigmoid: return SCONCE_OF_A(1.0 / (1.0 + std::exp(-a)));
+    default: return analytic_step<T>(opcode);
   }
 }
 // clang-format on
+
+}  // namespace
+
+StepFunction scalar_step(DType lanes, Opcode opcode) {
+  if (lanes == DType::kFloat64) return float64_step(opcode);
+  if (lanes == DType::kInt64) return int64_step(opcode);
+  return lanes == DType::kComplex128 ? complex128_step(opcode) : nullptr;
+}
 
 #undef SCONCE_OF_A
 #undef SCONCE_OF_AB

@@ -3,6 +3,7 @@
 #define SCONCE_DEVICES_CPU_ELEMENTWISE_SCALAR_STEPS_H_
 
 #include "sconce/devices/cpu/elementwise/tile.h"
+#include "sconce/devices/dtype.h"
 #include "sconce/devices/prim/opcode.h"
 
 namespace sconce::cpu {
@@ -10,10 +11,9 @@ namespace sconce::cpu {
 // A polynomial costs as many operations as its degree, so a higher one fails the step.
 inline constexpr int kHighestDegree = 1 << 16;
 
-// Each has a function for every opcode whose traits suit its type.
-StepFunction float64_step(prim::Opcode opcode);
-StepFunction int64_step(prim::Opcode opcode);
-StepFunction complex128_step(prim::Opcode opcode);
+// For float64, int64 and complex128 it has every step that suits the type and has no vector kernel.
+// Otherwise null.
+StepFunction scalar_step(DType lanes, prim::Opcode opcode);
 
 }  // namespace sconce::cpu
 

@@ -23,8 +23,6 @@ struct Tile {
   int64_t column_step;
 };
 
-using TileConverter = void (*)(const Tile& from, const Tile& to, TileSize size);
-
 // One step of an elementwise program. The operands' column steps are 0 or 1, and the result's is 1.
 struct StepCall {
   Tile operands[3];

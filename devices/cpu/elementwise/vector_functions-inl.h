@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "sconce/devices/cpu/vector_math-inl.h"
+#include "sconce/devices/cpu/elementwise/step_loop-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
@@ -12,17 +12,18 @@ namespace sconce::cpu::SCONCE_ISA {
 using Mask = hn::Mask<FloatTag>;
 inline constexpr hn::RebindToSigned<FloatTag> kInts;
 
-template <typename Function>
-HWY_INLINE Floats each_lane(Function function, Floats a, Floats b) {
-  HWY_ALIGN float first[kLanes];
-  HWY_ALIGN float second[kLanes];
-  hn::Store(a, kFloats, first);
-  hn::Store(b, kFloats, second);
-  for (size_t i = 0; i < kLanes; ++i) first[i] = function(first[i], second[i]);
-  return hn::Load(kFloats, first);
+// Unlike vector_exp it keeps subnormal results, whose logarithm or ratio a model may take.
+HWY_INLINE Floats gradual_exp(Floats x) {
+  const Mask is_subnormal = hn::And(x<splat(-87), x> splat(-104));
+  const Floats result = vector_exp(x + hn::IfThenElseZero(is_subnormal, splat(32)));
+  return result * hn::IfThenElse(is_subnormal, splat(1.26641655e-14F), splat(1));  // e^-32
 }
 
-HWY_INLINE Floats vector_log(Floats x) {
+HWY_INLINE Floats signed_expm1(Floats x) { return hn::CopySign(vector_expm1(x), x); }
+
+// The logarithm to the base whose natural logarithm is 1 / `scale`. That of 2 is given in two
+// parts, of which the first times any exponent is exact.
+HWY_INLINE Floats scaled_log(Floats x, float scale, float two_high, float two_low) {
   const Mask is_subnormal = x < splat(0x1p-126F);
   const Floats normal = hn::Abs(hn::IfThenElse(is_subnormal, x * splat(0x1p24F), x));
   // x = m 2^n with m between sqrt(1/2) and sqrt(2), and log(m) = 2 atanh((m - 1) / (m + 1)).
@@ -35,18 +36,24 @@ HWY_INLINE Floats vector_log(Floats x) {
   const Floats s = f / (m + splat(1));
   const Floats tail = s * s * polynomial(s * s, 2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3);
   // 2s = f - sf, which keeps the rounding of the division out of the leading term.
-  const Floats small = hn::MulAdd(s, tail - f, n * splat(-2.12194440e-4F));
-  const Floats result = hn::MulAdd(n, splat(0.693359375F), small + f);  // ln(2) in two parts.
+  const Floats small = hn::MulAdd(s * splat(scale), tail - f, n * splat(two_low));
+  const Floats result = hn::MulAdd(n, splat(two_high), hn::MulAdd(f, splat(scale), small));
   const Floats edge =
       hn::IfThenElse(x == splat(0), splat(-INFINITY), hn::IfThenElse(x < splat(0), splat(NAN), x));
   return hn::IfThenElse(hn::And(x > splat(0), x < splat(INFINITY)), result, edge);
 }
 
+HWY_INLINE Floats vector_log(Floats x) { return scaled_log(x, 1, 0.693359375F, -2.12194440e-4F); }
+HWY_INLINE Floats vector_log2(Floats x) { return scaled_log(x, 1.44269504F, 1, 0); }
+HWY_INLINE Floats vector_log10(Floats x) {
+  return scaled_log(x, 0.434294482F, 0.301025390625F, 4.60503898e-6F);
+}
+
 // What rounding 1 + x loses comes back as a first-order correction.
-HWY_INLINE Floats vector_log1p(Floats x) {
+HWY_NOINLINE inline Floats vector_log1p(Floats x) {
   const Floats sum = x + splat(1);
   const Floats lost = (x - (sum - splat(1))) / sum;
-  return vector_log(sum) + hn::IfThenElseZero(lost == lost, lost);
+  return hn::CopySign(vector_log(sum) + hn::IfThenElseZero(lost == lost, lost), x);
 }
 
 // sin(x + quarters * pi / 2), for |x| small enough that three parts of pi / 2 reduce it exactly.
@@ -67,16 +74,89 @@ HWY_INLINE Floats shifted_sine(Floats x, int quarters) {
 }
 
 template <int kQuarters>
+float exact_sine(float x, float unused) {
+  return kQuarters == 0 ? sinf(x) : cosf(x);
+}
+
+template <int kQuarters>
 HWY_INLINE Floats sine_of_any_size(Floats x) {
-  const Mask is_small = hn::Abs(x) <= splat(8192);
+  const Mask is_small = hn::Abs(x) <= splat(HWY_NATIVE_FMA ? 0x1p17F : 0x1p13F);
   const Floats fast = shifted_sine(hn::IfThenElseZero(is_small, x), kQuarters);
   if (hn::AllTrue(kFloats, is_small)) return fast;
-  const auto exact = [](float a, float) HWY_ATTR { return kQuarters == 0 ? sinf(a) : cosf(a); };
-  return hn::IfThenElse(is_small, fast, each_lane(exact, x, x));
+  return hn::IfThenElse(is_small, fast, each_lane(exact_sine<kQuarters>, x, x));
 }
 
 HWY_INLINE Floats vector_sin(Floats x) { return sine_of_any_size<0>(x); }
 HWY_INLINE Floats vector_cos(Floats x) { return sine_of_any_size<1>(x); }
+HWY_INLINE Floats vector_tan(Floats x) { return vector_sin(x) / vector_cos(x); }
+
+// Folds the plane into the octant where the ratio is from 0 to 1, which a minimax fit covers.
+HWY_NOINLINE inline Floats vector_atan2(Floats y, Floats x) {
+  const Floats height = hn::Abs(y);
+  const Floats width = hn::Abs(x);
+  const Mask is_steep = height > width;
+  const Floats ratio =
+      hn::IfThenElse(is_steep, width, height) / hn::IfThenElse(is_steep, height, width);
+  // Zeros and infinities have no ratio.
+  const Floats t =
+      hn::IfThenElse(height == width, hn::IfThenElseZero(width > splat(0), splat(1)), ratio);
+  const Floats z = t * t;
+  Floats angle =
+      hn::MulAdd(t * z,
+                 polynomial(z, 0.0029205115F, -0.0163672078F, 0.0432106965F, -0.0755211651F,
+                            0.106659593F, -0.14211044F, 0.199937715F, -0.333331527F),
+                 t);
+  angle = hn::IfThenElse(is_steep, splat(1.57079633F) - angle, angle);
+  angle = hn::IfThenElse(hn::CopySign(splat(1), x) < splat(0), splat(3.14159265F) - angle, angle);
+  return hn::CopySign(angle, y);
+}
+
+HWY_INLINE Floats other_leg(Floats x) { return hn::Sqrt((splat(1) - x) * (splat(1) + x)); }
+HWY_INLINE Floats vector_atan(Floats x) { return vector_atan2(x, splat(1)); }
+HWY_INLINE Floats vector_asin(Floats x) { return vector_atan2(x, other_leg(x)); }
+HWY_INLINE Floats vector_acos(Floats x) { return vector_atan2(other_leg(x), x); }
+
+// e^|x| / 2, which is finite a little further than e^|x| is.
+HWY_INLINE Floats half_exp(Floats x) {
+  const Mask is_large = hn::Abs(x) > splat(64);
+  return vector_exp(hn::Abs(x) - hn::IfThenElseZero(is_large, splat(1))) *
+         hn::IfThenElse(is_large, splat(2.71828183F / 2), splat(0.5F));
+}
+
+HWY_INLINE Floats vector_cosh(Floats x) {
+  const Floats half = half_exp(x);
+  return half + splat(0.25F) / half;
+}
+
+HWY_INLINE Floats vector_sinh(Floats x) {
+  const Floats half = half_exp(x);
+  const Floats series =
+      x * polynomial(x * x, 1.F / 39916800, 1.F / 362880, 1.F / 5040, 1.F / 120, 1.F / 6, 1.F);
+  return hn::IfThenElse(hn::Abs(x) < splat(1), series, hn::CopySign(half - splat(0.25F) / half, x));
+}
+
+// log(1 + excess), where 1 + excess is about twice `size` but overflows for a large one.
+HWY_INLINE Floats log_of_doubled(Floats size, Floats excess) {
+  const Mask is_large = size > splat(0x1p24F);
+  return vector_log1p(hn::IfThenElse(is_large, size, excess)) +
+         hn::IfThenElseZero(is_large, splat(0.693147181F));
+}
+
+HWY_INLINE Floats vector_asinh(Floats x) {
+  const Floats excess = hn::Abs(x) + x * x / (splat(1) + hn::Sqrt(hn::MulAdd(x, x, splat(1))));
+  return hn::CopySign(log_of_doubled(hn::Abs(x), excess), x);
+}
+
+HWY_INLINE Floats vector_acosh(Floats x) {
+  const Floats t = x - splat(1);
+  return log_of_doubled(x, t + hn::Sqrt(t) * hn::Sqrt(x + splat(1)));
+}
+
+HWY_INLINE Floats vector_atanh(Floats x) {
+  const Floats t = hn::Abs(x);
+  const Floats excess = hn::IfThenElse(t > splat(1), splat(NAN), (t + t) / (splat(1) - t));
+  return hn::CopySign(vector_log1p(excess) * splat(0.5F), x);
+}
 
 // Past this, erfc is less than half a unit in the last place of 1.
 inline constexpr float kErfSaturates = 4;
@@ -98,6 +178,12 @@ HWY_INLINE Floats vector_gelu(Floats x) {
   const Floats tail =
       hn::IfThenZeroElse(t > splat(kErfSaturates), vector_exp(log_erfc(t)) * splat(0.5F));
   return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+}
+
+HWY_INLINE Floats vector_silu(Floats x) { return x / (splat(1) + vector_exp(hn::Neg(x))); }
+
+HWY_INLINE Floats vector_elu(Floats x, Floats alpha) {
+  return hn::IfThenElse(x > splat(0), x, vector_expm1(x) * alpha);
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

@@ -1,30 +1,27 @@
-// The float32 kernels that are compiled for each instruction set.
+// The kernels that are compiled for each instruction set.
 #ifndef SCONCE_DEVICES_CPU_ELEMENTWISE_VECTOR_KERNELS_H_
 #define SCONCE_DEVICES_CPU_ELEMENTWISE_VECTOR_KERNELS_H_
 
 #include "sconce/devices/cpu/elementwise/tile.h"
 #include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/dtype.h"
 #include "sconce/devices/prim/opcode.h"
 
 namespace sconce::cpu {
 
-// Both tiles have a column step of 1. For `transpose` the source has that row step instead, and the
-// tiles are at least 4 by 4.
-struct VectorConverters {
-  TileConverter from_bool;
-  TileConverter from_uint8;
-  TileConverter from_float16;
-  TileConverter from_bfloat16;
-  TileConverter to_bool;
-  TileConverter to_float16;
-  TileConverter to_bfloat16;
-  TileConverter transpose;  // Of any 4-byte elements.
-};
+// `lanes` is float32, float64 or int64. Null for a step that has no vector kernel in that type.
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_step(DType lanes, prim::Opcode opcode))
 
-SCONCE_DECLARE_FOR_EACH_ISA(const VectorConverters& vector_converters())
+// Casts `count` neighbouring elements.
+using RunCast = void (*)(const void* from, void* to, int64_t count);
 
-// Null for a step that has no float32 kernel.
-SCONCE_DECLARE_FOR_EACH_ISA(StepFunction float32_step(prim::Opcode opcode))
+// For two different real dtypes; null if that takes two casts, through int64 or float32. There is
+// one from float64 to bool, and none for uint64.
+SCONCE_DECLARE_FOR_EACH_ISA(RunCast run_cast(DType from, DType to))
+
+// Copies 4-byte elements between tiles of at least 4 by 4, where the source has a row step of 1 and
+// the target a column step of 1.
+SCONCE_DECLARE_FOR_EACH_ISA(void transpose_tile(const Tile& from, const Tile& to, TileSize size))
 
 }  // namespace sconce::cpu
 

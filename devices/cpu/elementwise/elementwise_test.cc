@@ -1,0 +1,314 @@
+// Checks the elementwise and copy kernels against plain loops, on every instruction set.
+#include "sconce/devices/prim/elementwise.h"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <random>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/expr.h"
+#include "sconce/devices/prim/random.h"
+#include "sconce/devices/prim/view.h"
+#include "sconce/devices/status.h"
+#include "sconce/devices/thread_pool.h"
+
+namespace sconce::cpu {
+namespace {
+
+using enum prim::Opcode;
+using prim::Expr;
+using Wide = long double;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kEdges[] = {0,     -0.0, 0.5,    -0.5,  1,    -1,        2,          -2,  2.5,
+                             -3,    10,   1e-20,  1e-40, 88.5, 89.2,      -80,        1e5, 1e7,
+                             -1e30, 3e38, -0.999, 1.001, 1e-3, kInfinity, -kInfinity, NAN};
+
+Wide floor_quotient(Wide a, Wide b) {
+  if (b == 0) return a / b;
+  const Wide rest = std::fmod(a, b);
+  const Wide quotient = std::round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+  return quotient == 0 ? std::copysign(0.0L, a / b) : quotient;
+}
+
+struct Reference {
+  prim::Opcode opcode;
+  Wide (*function)(Wide a, Wide b);
+  double last_places = 0.5;  // The error allowed, as a multiple of epsilon times the value.
+  double floor = 0;          // A smaller value is allowed the error of this one.
+};
+
+#define SCONCE_IS(...) [](Wide a, Wide b) -> Wide { return __VA_ARGS__; }
+constexpr Reference kReferences[] = {
+    {kNegate, SCONCE_IS(-a)},
+    {kAdd, SCONCE_IS(a + b)},
+    {kSubtract, SCONCE_IS(a - b)},
+    {kMultiply, SCONCE_IS((a * b))},
+    {kDivide, SCONCE_IS(a / b)},
+    {kPow, SCONCE_IS(std::pow(a, b)), 0.6},
+    {kAbs, SCONCE_IS(std::abs(a))},
+    {kSign, SCONCE_IS((a > 0) - (a < 0))},
+    {kFmod, SCONCE_IS(std::fmod(a, b))},
+    {kFloorDivide, floor_quotient, 2},
+    {kMinimum, SCONCE_IS(a <= b || std::isnan(a) ? a : b)},
+    {kMaximum, SCONCE_IS(a >= b || std::isnan(a) ? a : b)},
+    {kFloor, SCONCE_IS(std::floor(a))},
+    {kCeil, SCONCE_IS(std::ceil(a))},
+    {kTrunc, SCONCE_IS(std::trunc(a))},
+    {kRound, SCONCE_IS(std::nearbyint(a))},
+    {kLess, SCONCE_IS(a < b)},
+    {kGreaterEqual, SCONCE_IS(a >= b)},
+    {kNotEqual, SCONCE_IS(a != b)},
+    {kLogicalOr, SCONCE_IS(a != 0 || b != 0)},
+    {kCopySign, SCONCE_IS(std::copysign(a, b))},
+    {kSqrt, SCONCE_IS(std::sqrt(a))},
+    {kExp, SCONCE_IS(std::exp(a)), 2},
+    {kExpm1, SCONCE_IS(std::expm1(a)), 3},
+    {kLog, SCONCE_IS(std::log(a)), 2},
+    {kLog1p, SCONCE_IS(std::log1p(a)), 2},
+    {kLog2, SCONCE_IS(std::log2(a)), 2},
+    {kLog10, SCONCE_IS(std::log10(a)), 2},
+    {kSin, SCONCE_IS(std::sin(a)), 2},
+    {kCos, SCONCE_IS(std::cos(a)), 2},
+    {kTan, SCONCE_IS(std::tan(a)), 3},
+    {kAsin, SCONCE_IS(std::asin(a)), 3},
+    {kAcos, SCONCE_IS(std::acos(a)), 3},
+    {kAtan, SCONCE_IS(std::atan(a)), 2},
+    {kAtan2, SCONCE_IS(std::atan2(a, b)), 2},
+    {kSinh, SCONCE_IS(std::sinh(a)), 3},
+    {kCosh, SCONCE_IS(std::cosh(a)), 3},
+    {kTanh, SCONCE_IS(std::tanh(a)), 3},
+    {kAsinh, SCONCE_IS(std::asinh(a)), 3},
+    {kAcosh, SCONCE_IS(std::acosh(a)), 3},
+    {kAtanh, SCONCE_IS(std::atanh(a)), 3},
+    {kSigmoid, SCONCE_IS(1 / (1 + std::exp(-a))), 3, 1e-30},
+    {kSilu, SCONCE_IS(a / (1 + std::exp(-a))), 3, 1e-28},
+    {kErf, SCONCE_IS(std::erf(a)), 4},
+    {kGelu, SCONCE_IS(a* std::erfc(-a / std::sqrt(2.0L)) / 2), 3, 1},
+};
+#undef SCONCE_IS
+
+template <typename T>
+bool is_near(T got, Wide exact, const Reference& reference) {
+  using Limits = std::numeric_limits<T>;
+  const auto want = static_cast<T>(exact);
+  if (std::isnan(want)) return std::isnan(got);
+  if (got == want) return std::signbit(got) == std::signbit(want);
+  const Wide size = std::fmax(std::abs(exact), std::fmax(reference.floor, Limits::min()));
+  return std::abs(got - exact) <= size * Limits::epsilon() * reference.last_places * 1.001;
+}
+
+class ElementwiseTest : public testing::TestWithParam<Isa> {
+ protected:
+  void SetUp() override {
+    if (!is_available(GetParam())) GTEST_SKIP() << "this CPU lacks the instructions";
+    set_active_isa(GetParam());
+  }
+
+  // Whole numbers from 0 to 99 in a view of a larger storage, whose other elements are 100.
+  Tensor matrix(int64_t rows, int64_t columns, Ints strides, DType dtype) {
+    const Tensor room = *Tensor::full({rows * strides[0] + columns * strides[1] + 2}, 100, dtype);
+    Tensor view = *Tensor::view_of(room.storage(), dtype, {rows, columns}, strides, 1);
+    for (int64_t i = 0; i < view.numel(); ++i) {
+      Scalar(random_() % 100).store(dtype, address(view, i / columns, i % columns));
+    }
+    return view;
+  }
+
+  static void* address(const Tensor& x, int64_t row, int64_t column) {
+    const int64_t offset = row * x.stride(0) + column * x.stride(1);
+    return static_cast<char*>(x.raw_data()) + offset * element_size(x.dtype());
+  }
+
+  static double at(const Tensor& x, int64_t row, int64_t column) {
+    return Scalar::load(x.dtype(), address(x, row, column)).to_double();
+  }
+
+  // `x` must hold `want`, and the rest of its storage must be as `matrix` left it.
+  static void expect_holds(const Tensor& x, absl::FunctionRef<double(int64_t, int64_t)> want) {
+    const size_t bytes = element_size(x.dtype());
+    const Tensor expected =
+        *Tensor::full({static_cast<int64_t>(x.storage()->size() / bytes)}, 100, x.dtype());
+    const Tensor view = *Tensor::view_of(expected.storage(), x.dtype(), x.sizes(), x.strides(), 1);
+    for (int64_t row = 0; row < x.size(0); ++row) {
+      for (int64_t column = 0; column < x.size(1); ++column) {
+        Scalar(want(row, column)).store(x.dtype(), address(view, row, column));
+      }
+    }
+    const char* first = static_cast<const char*>(x.raw_data()) - bytes;
+    EXPECT_EQ(std::memcmp(first, expected.raw_data(), x.storage()->size()), 0)
+        << concat(x, " with strides ", x.strides());
+  }
+
+  // Every pair of edge values, and random ones of many sizes.
+  template <typename T>
+  void check_steps() {
+    std::vector<T> a;
+    std::vector<T> b;
+    for (const double first : kEdges) {
+      for (const double second : kEdges) {
+        a.push_back(static_cast<T>(first));
+        b.push_back(static_cast<T>(second));
+      }
+    }
+    std::normal_distribution<T> normal;
+    for (int i = 0; i < 6001; ++i) {
+      a.push_back(std::ldexp(normal(random_), i / 400 - 7));
+      b.push_back(normal(random_) * 3);
+    }
+    const Tensor x = Tensor::from_blob(a.data(), {std::ssize(a)});
+    const Tensor y = Tensor::from_blob(b.data(), {std::ssize(b)});
+    for (const Reference& reference : kReferences) {
+      const prim::OpcodeTraits& traits = traits_of(reference.opcode);
+      const Expr step =
+          traits.arity == 1 ? apply(reference.opcode, x) : apply(reference.opcode, x, y);
+      const Tensor result = *prim::evaluate(context_, step.to(x.dtype()));
+      for (size_t i = 0; i < a.size(); ++i) {
+        const Wide want = reference.function(a[i], b[i]);
+        const bool is_left_open = reference.opcode == kPow && b[i] == 0.5 && a[i] <= 0;
+        if (is_left_open || is_near(result.data<T>()[i], want, reference)) continue;
+        ADD_FAILURE() << testing::Message() << traits.name << "(" << a[i] << ", " << b[i] << ") is "
+                      << result.data<T>()[i] << ", not " << want;
+        break;
+      }
+    }
+  }
+
+  ThreadPool threads_{2};
+  Context context_{.threads = &threads_};
+  std::mt19937 random_{1};
+};
+
+TEST_P(ElementwiseTest, Float32StepsFollowTheLibrary) { check_steps<float>(); }
+TEST_P(ElementwiseTest, Float64StepsFollowTheLibrary) { check_steps<double>(); }
+
+TEST_P(ElementwiseTest, PowersOfTenAndTheirLogarithmsAreExact) {
+  const Tensor exponents = *prim::sequence(context_, 11, 0, 1, DType::kFloat32, Device::cpu());
+  const Tensor powers = *prim::evaluate(context_, prim::pow(10, exponents));
+  const Tensor logarithms = *prim::evaluate(context_, apply(kLog10, powers));
+  for (int i = 0; i < exponents.numel(); ++i) {
+    EXPECT_EQ(powers.data<float>()[i], std::pow(10.0, i));
+    EXPECT_EQ(logarithms.data<float>()[i], i);
+  }
+}
+
+// Around the widths of vectors, of a cast's blocks and pieces, of tiles and of a thread's share.
+constexpr std::pair<int64_t, int64_t> kSizes[] = {
+    {1, 1},  {1, 7},   {3, 8},   {2, 15},  {4, 16},   {5, 17},   {33, 3},   {31, 33},
+    {2, 63}, {65, 65}, {1, 511}, {3, 513}, {130, 37}, {1, 1024}, {2, 1025}, {9, 4099},
+};
+
+// Dense, with gaps between rows, with gaps between elements, transposed, and then repeated.
+std::vector<Shape> layouts(int64_t rows, int64_t columns) {
+  return {{columns, 1}, {columns + 3, 1}, {2 * columns, 2}, {1, rows}, {0, 1}, {1, 0}, {0, 0}};
+}
+constexpr size_t kWritableLayouts = 4;
+
+TEST_P(ElementwiseTest, FormulasReachEveryElementAndNoOther) {
+  constexpr DType kDTypes[] = {DType::kFloat32, DType::kFloat64, DType::kInt64, DType::kInt16,
+                               DType::kFloat16};
+  size_t turn = 0;
+  for (const auto& [rows, columns] : kSizes) {
+    const std::vector<Shape> strides = layouts(rows, columns);
+    for (size_t k = 0; k < strides.size(); ++k, ++turn) {
+      const DType dtype = kDTypes[turn % std::size(kDTypes)];
+      const Tensor a = matrix(rows, columns, strides[k], dtype);
+      const Tensor b = matrix(rows, columns, strides[turn / 3 % strides.size()], DType::kUInt8);
+      const Tensor out = matrix(rows, columns, strides[turn / 2 % kWritableLayouts], dtype);
+      const Expr formula = where(Expr(a) < b, Expr(a) * 3 + b, -Expr(b) - 1);
+      ASSERT_TRUE(prim::evaluate_into(context_, formula, out).ok());
+      expect_holds(out, [&](int64_t i, int64_t j) {
+        return at(a, i, j) < at(b, i, j) ? at(a, i, j) * 3 + at(b, i, j) : -at(b, i, j) - 1;
+      });
+    }
+  }
+}
+
+TEST_P(ElementwiseTest, CopiesCastBetweenAllDTypesAndLayouts) {
+  using enum DType;
+  constexpr DType kDTypes[] = {kBool,    kUInt8,     kInt8,      kInt16,     kInt32,    kInt64,
+                               kUInt16,  kUInt32,    kUInt64,    kFloat16,   kBFloat16, kFloat32,
+                               kFloat64, kComplex32, kComplex64, kComplex128};
+  for (const DType from_dtype : kDTypes) {
+    for (const DType to_dtype : kDTypes) {
+      for (int turn = 0; turn < (from_dtype == to_dtype ? 24 : 3); ++turn) {
+        const auto [rows, columns] = kSizes[random_() % (std::size(kSizes) - 1)];
+        const std::vector<Shape> strides = layouts(rows, columns);
+        const Tensor from =
+            matrix(rows, columns, strides[turn == 0 ? 0 : random_() % strides.size()], from_dtype);
+        const Tensor to =
+            matrix(rows, columns, strides[turn < 2 ? 0 : random_() % kWritableLayouts], to_dtype);
+        SCOPED_TRACE(concat("from ", from, " with strides ", from.strides()));
+        ASSERT_TRUE(prim::copy(context_, to, from).ok());
+        expect_holds(to, [&](int64_t i, int64_t j) { return at(from, i, j); });
+      }
+    }
+  }
+}
+
+TEST_P(ElementwiseTest, CastsRoundAndOverflowAsOneElementDoes) {
+  std::vector<float> values(std::begin(kEdges), std::end(kEdges));
+  for (int i = 0; i < 200; ++i)
+    values.push_back(std::ldexp(1 + static_cast<float>(i) / 0x1p11F, i % 44 - 27));
+  const Tensor x = Tensor::from_blob(values.data(), {1, std::ssize(values)});
+  for (const DType dtype : {DType::kFloat16, DType::kBFloat16, DType::kInt64, DType::kBool}) {
+    const Tensor cast = *prim::to_dtype(context_, x, dtype);
+    const Tensor want = *Tensor::empty({1, 1}, dtype);
+    for (int64_t i = 0; i < x.numel(); ++i) {
+      Scalar(values[i]).store(dtype, want.raw_data());
+      if (std::isnan(at(want, 0, 0)) && std::isnan(at(cast, 0, i))) continue;
+      EXPECT_EQ(at(cast, 0, i), at(want, 0, 0)) << concat(values[i], " as ", dtype);
+    }
+  }
+}
+
+TEST_P(ElementwiseTest, FillsEveryLayout) {
+  for (const DType dtype : {DType::kInt8, DType::kFloat16, DType::kFloat32, DType::kComplex64}) {
+    for (const Shape& strides : layouts(9, 35)) {
+      const Tensor x = matrix(9, 35, strides, dtype);
+      ASSERT_TRUE(prim::fill(context_, x, 7).ok());
+      expect_holds(x, [](int64_t, int64_t) { return 7; });
+    }
+  }
+}
+
+TEST_P(ElementwiseTest, SplitsAFormulaThatOneProgramCannotHold) {
+  std::vector<Tensor> terms;
+  Expr sum = 0;
+  for (int k = 0; k < 40; ++k)
+    sum = sum + terms.emplace_back(matrix(3, 70, {70, 1}, DType::kFloat32)) * Expr(k);
+  const Tensor out = matrix(3, 70, {70, 1}, DType::kFloat32);
+  ASSERT_TRUE(prim::evaluate_into(context_, sum, out).ok());
+  expect_holds(out, [&](int64_t i, int64_t j) {
+    double total = 0;
+    for (int k = 0; k < 40; ++k) total += at(terms[k], i, j) * k;
+    return total;
+  });
+}
+
+TEST_P(ElementwiseTest, ReadsAnOperandBeforeOverwritingIt) {
+  const Tensor x = matrix(70, 70, {70, 1}, DType::kFloat32);
+  const Tensor before = *prim::clone(context_, x);
+  ASSERT_TRUE(prim::evaluate_into(context_, Expr(x) + *prim::transpose(context_, x, 0, 1), x).ok());
+  expect_holds(x, [&](int64_t i, int64_t j) { return at(before, i, j) + at(before, j, i); });
+}
+
+TEST_P(ElementwiseTest, RandomNumbersDoNotDependOnTheThreads) {
+  const auto draw = [](ThreadPool* threads) {
+    RandomState state;
+    Context context{.threads = threads, .random = &state};
+    return *prim::random_normal(context, {20001}, DType::kFloat32, Device::cpu())
+                ->to_vector<float>();
+  };
+  EXPECT_EQ(draw(nullptr), draw(&threads_));
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryIsa, ElementwiseTest, testing::ValuesIn(kAllIsas),
+                         [](const auto& each) { return to_string(each.param); });
+
+}  // namespace
+}  // namespace sconce::cpu
