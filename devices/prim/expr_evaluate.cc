@@ -42,9 +42,11 @@ Opcode opcode_in(DType dtype, const ExprNode& step) {
 
 absl::Status check_step(Opcode opcode, DType dtype) {
   const OpcodeTraits& traits = traits_of(opcode);
-  const bool suits = (traits.has(OpcodeTraits::kTakesComplex) || !is_complex(dtype)) &&
-                     (!traits.has(OpcodeTraits::kNeedsIntegers) || is_integer(dtype)) &&
-                     (!traits.has(OpcodeTraits::kMakesFloating) || !is_exact(dtype));
+  const bool suits =
+      (traits.has(OpcodeTraits::kTakesComplex) || !is_complex(dtype)) &&
+      (!traits.has(OpcodeTraits::kNeedsIntegers) || is_integer(dtype)) &&
+      (!traits.has(OpcodeTraits::kMakesFloating) || !is_exact(dtype)) &&
+      (dtype != DType::kBool || (opcode != Opcode::kNegate && opcode != Opcode::kSubtract));
   SCONCE_REQUIRE(suits, traits.name, " is not defined for ", dtype, "; convert the operands first");
   return absl::OkStatus();
 }
@@ -275,15 +277,87 @@ class Evaluation {
   bool is_row_major_ = true;
 };
 
+// The commonest formula: one step on numbers and on contiguous tensors of one dtype and device,
+// each with the last dimensions of the first. It needs no graph, promotion or rounding.
+class SingleStep {
+ public:
+  explicit SingleStep(const ExprNode& root) : applies_(read(root)) {}
+
+  bool applies() const { return applies_; }
+
+  absl::StatusOr<Tensor> into_new_tensor(Context& context) const {
+    absl::StatusOr<Tensor> out =
+        empty(context, inputs_[0].sizes(), program_.dtype, inputs_[0].device());
+    if (out.ok()) SCONCE_RETURN_IF_ERROR(into(context, *out));
+    return out;
+  }
+
+  bool can_write(const Tensor& out) const {
+    const auto is_safe = [&out](const Tensor& x) { return x.is_same(out) || !may_overlap(x, out); };
+    return out.is_same(inputs_[0]) && std::all_of(inputs_, inputs_ + input_count_, is_safe);
+  }
+
+  absl::Status into(Context& context, const Tensor& out) const {
+    return launch(context, program_, {inputs_, input_count_}, {&out, 1});
+  }
+
+ private:
+  bool read(const ExprNode& root) {
+    if (root.arity == 0 || root.operand_dtype || root.result_dtype) return false;
+    Elementwise::Step& step = program_.steps[program_.step_count++];
+    step.opcode = root.opcode;
+    bool has_float = false;
+    for (int k = 0; k < root.arity; ++k) {
+      const ExprNode& operand = *root.operands[k];
+      if (operand.arity > 0 || operand.number.is_complex()) return false;
+      if (operand.tensor.defined()) {
+        if (!suits(operand.tensor)) return false;
+        step.operands[k] = input_count_;
+        inputs_[input_count_++] = operand.tensor;
+      } else {
+        has_float |= operand.number.is_float();
+        step.operands[k] = Elementwise::kFirstConstant + program_.constant_count;
+        program_.constants[program_.constant_count++] = operand.number;
+      }
+    }
+    if (input_count_ == 0) return false;
+    std::fill(step.operands + root.arity, std::end(step.operands), step.operands[0]);
+    program_.dtype = inputs_[0].dtype();
+    const OpcodeTraits& traits = traits_of(root.opcode);
+    if (traits.has(OpcodeTraits::kGivesBool)) return false;
+    if (program_.dtype == DType::kInt64)
+      return !has_float && !traits.has(OpcodeTraits::kMakesFloating);
+    return is_floating(program_.dtype) && has_arithmetic(program_.dtype) &&
+           !traits.has(OpcodeTraits::kNeedsIntegers);
+  }
+
+  bool suits(const Tensor& x) const {
+    if (!x.is_contiguous()) return false;
+    const Tensor& first = inputs_[0];
+    return input_count_ == 0 ||
+           (x.dtype() == first.dtype() && x.device() == first.device() && x.dim() <= first.dim() &&
+            x.sizes() == first.sizes().last(x.dim()));
+  }
+
+  Elementwise program_;
+  Tensor inputs_[3];
+  size_t input_count_ = 0;
+  bool applies_;
+};
+
 }  // namespace
 
 absl::StatusOr<Tensor> evaluate(Context& context, const Expr& formula) {
+  if (const SingleStep step(node_of(formula)); step.applies()) return step.into_new_tensor(context);
   Evaluation evaluation(context, formula);
   SCONCE_RETURN_IF_ERROR(evaluation.survey());
   return evaluation.into_new_tensor();
 }
 
 absl::Status evaluate_into(Context& context, const Expr& formula, const Tensor& out) {
+  if (const SingleStep step(node_of(formula)); step.applies() && step.can_write(out)) {
+    return step.into(context, out);
+  }
   Evaluation evaluation(context, formula);
   SCONCE_RETURN_IF_ERROR(evaluation.survey());
   SCONCE_RETURN_IF_ERROR(evaluation.check_destination(out));

@@ -48,10 +48,7 @@ bool copy_in_bulk(size_t bytes, const Tile& from, const Tile& to, TileSize size)
     }
     return true;
   }
-  // A complex64 is only aligned as a float is.
-  const bool is_aligned =
-      (reinterpret_cast<uintptr_t>(from.data) | reinterpret_cast<uintptr_t>(to.data)) % 8 == 0;
-  if (from.column_step == 0 && (bytes == 4 || (bytes == 8 && is_aligned))) {
+  if (from.column_step == 0 && (bytes == 4 || bytes == 8)) {
     const DType lanes = bytes == 4 ? DType::kFloat32 : DType::kInt64;
     return SCONCE_FOR_ACTIVE_ISA(vector_step(lanes, prim::Opcode::kIdentity))({{from}, to, size});
   }
@@ -60,9 +57,25 @@ bool copy_in_bulk(size_t bytes, const Tile& from, const Tile& to, TileSize size)
   return true;
 }
 
+bool is_one_run(const Tile& tile, TileSize size) {
+  return (tile.column_step == 1 || size.columns == 1) &&
+         (tile.row_step == size.columns || size.rows == 1);
+}
+
+// Fills a run whose first row is in place with copies of it, doubling them each time.
+void repeat_row(char* run, size_t row_bytes, int64_t rows) {
+  for (int64_t done = 1; done < rows; done *= 2) {
+    std::memcpy(run + done * row_bytes, run, std::min(done, rows - done) * row_bytes);
+  }
+}
+
 void copy_bytes(size_t bytes, Tile from, Tile to, TileSize size) {
-  constexpr int64_t kShortestRow = 4;
-  if (size.columns < kShortestRow && size.rows > size.columns) {
+  if (from.row_step == 0 && size.rows > 1 && is_one_run(to, size)) {
+    copy_bytes(bytes, from, to, {1, size.columns});
+    return repeat_row(static_cast<char*>(to.data), size.columns * bytes, size.rows);
+  }
+  const int64_t shortest_row = from.row_step == 1 && from.column_step > 1 ? 4 : 8;
+  if (size.columns < shortest_row && size.rows > size.columns) {
     std::swap(from.row_step, from.column_step);
     std::swap(to.row_step, to.column_step);
     std::swap(size.rows, size.columns);
@@ -73,11 +86,6 @@ void copy_bytes(size_t bytes, Tile from, Tile to, TileSize size) {
   if (bytes == 4) return copy_elements<4>(from, to, size);
   if (bytes == 8) return copy_elements<8>(from, to, size);
   copy_elements<16>(from, to, size);
-}
-
-bool is_one_run(const Tile& tile, TileSize size) {
-  return (tile.column_step == 1 || size.columns == 1) &&
-         (tile.row_step == size.columns || size.rows == 1);
 }
 
 // One or two casts between real dtypes.

@@ -49,11 +49,11 @@ absl::Status run_sequence(Context& context, const Launch& launch) {
   const Scalar step = launch.as<prim::Sequence>()->step;
   const Tensor& output = launch.outputs[0];
   if (start.is_int() && step.is_int()) {
-    generate(context.threads, output, [&](uint64_t i) -> int64_t {
+    generate(context.threads, output, [=](uint64_t i) -> int64_t {
       return static_cast<int64_t>(start.to_int() + i * step.to_int());
     });
   } else {
-    generate(context.threads, output, [&](int64_t i) {
+    generate(context.threads, output, [=](int64_t i) {
       return start.to_double() + static_cast<double>(i) * step.to_double();
     });
   }

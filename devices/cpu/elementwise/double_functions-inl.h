@@ -82,6 +82,13 @@ HWY_INLINE Doubles double_sigmoid(Doubles x) {
   return wide(1) / (wide(1) + double_exp(hn::Neg(x)));
 }
 
+HWY_INLINE Doubles double_tanh(Doubles x) {
+  const Doubles y = hn::Abs(x) * wide(-2);
+  const Doubles t =
+      hn::IfThenElse(y > wide(-0.5), y * exp_series<1, 14>(y), double_exp(y) - wide(1));
+  return hn::CopySign(t / (t + wide(2)), x);
+}
+
 // Going through float64 makes the result exact wherever float32 can hold it, as for 10^3.
 HWY_NOINLINE inline Floats vector_pow(Floats base, Floats exponent) {
   if (kLanes == 1) return each_lane<float>(std::pow, base, exponent);

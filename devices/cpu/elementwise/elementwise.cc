@@ -63,7 +63,7 @@ class Interpreter {
       : program_(program), inputs_(inputs), output_(output), loop_(output, inputs) {
     choose_functions();
     for (int i = 0; i < program.constant_count; ++i) load_constant(i);
-    writes_directly_ = output.dtype() == lanes_ && loop_.column_step(0) == 1;
+    writes_directly_ = output.dtype() == lanes_ && loop_.column_step(0) == 1 && !is_repacked(0);
     buffers_ = program.step_count - (writes_directly_ ? 1 : 0);
     for (int k = 0; k < std::ssize(inputs); ++k) buffers_ += reads_directly(k) ? 0 : 1;
     buffer_bytes_ = std::min(kLargestBuffer, kArenaBytes / std::bit_ceil(buffers_ + 0U));
@@ -91,13 +91,17 @@ class Interpreter {
     return true;
   }
 
+  // The narrowest lanes that have every step.
   void choose_functions() {
     const DType dtype = program_.dtype;
+    // Narrow integers wrap on the way, which a wider result would show.
+    const bool may_wrap = output_.dtype() == dtype || output_.dtype() == DType::kBool;
+    if ((may_wrap || !is_integer(dtype)) && try_functions(dtype)) return;
     if (is_complex(dtype)) {
       try_functions(DType::kComplex128);
     } else if (is_integer(dtype)) {
       try_functions(DType::kInt64);
-    } else if (dtype == DType::kFloat64 || !try_functions(DType::kFloat32)) {
+    } else if (!try_functions(DType::kFloat32)) {
       try_functions(DType::kFloat64);
     }
   }
@@ -113,8 +117,17 @@ class Interpreter {
     value.store(lanes_, constants_[i]);
   }
 
+  // A step pays for each row, so short rows are laid end to end in a buffer if they are not yet.
+  bool is_repacked(int operand) const {
+    constexpr int64_t kShortRow = 16;
+    const auto [rows, columns] = loop_.plane();
+    return columns < kShortRow && rows > kShortRow &&
+           loop_.row_step(operand) != loop_.column_step(operand) * columns;
+  }
+
   bool reads_directly(int input) const {
-    return inputs_[input].dtype() == lanes_ && loop_.column_step(1 + input) <= 1;
+    return inputs_[input].dtype() == lanes_ && loop_.column_step(1 + input) <= 1 &&
+           !is_repacked(1 + input);
   }
 
   // For one element, in float32 additions.
@@ -124,7 +137,7 @@ class Interpreter {
       const Opcode opcode = program_.steps[i].opcode;
       total += traits_of(opcode).has(prim::OpcodeTraits::kMakesFloating) ? 3 : 1;
     }
-    return lanes_ == DType::kFloat32 ? total : 4 * total;
+    return element_size(lanes_) <= sizeof(float) ? total : 3 * total;
   }
 
   int64_t tile_capacity() const {
@@ -141,7 +154,8 @@ class Interpreter {
     for (int k = 0; k < std::ssize(inputs_); ++k) {
       slots[k] = tiles[1 + k];
       if (reads_directly(k)) continue;
-      const auto [buffer, distinct] = arena.take(slots[k], size);
+      const auto [buffer, distinct] =
+          arena.take(is_repacked(1 + k) ? Tile{nullptr, 1, 1} : slots[k], size);
       convert(inputs_[k].dtype(), slots[k], lanes_, buffer, distinct);
       slots[k] = buffer;
     }
@@ -185,11 +199,42 @@ class Interpreter {
   std::atomic<Opcode> failed_ = Opcode::kIdentity;
 };
 
+// Small models are mostly single steps on a few contiguous elements of one dtype, where setting up
+// the interpreter would be most of the work. Returns false for anything else.
+bool run_single_step(const Elementwise& program, Tensors inputs, const Tensor& output) {
+  constexpr int64_t kMostElements = 4096;
+  const int64_t count = output.numel();
+  const DType dtype = program.dtype;
+  if (program.step_count != 1 || count > kMostElements || output.dtype() != dtype ||
+      !output.is_contiguous()) {
+    return false;
+  }
+  const Elementwise::Step& step = program.steps[0];
+  const StepFunction function = SCONCE_FOR_ACTIVE_ISA(vector_step(dtype, step.opcode));
+  if (function == nullptr) return false;
+  StepCall call = {{}, {output.raw_data(), 0, 1}, {1, count}};
+  double constants[3];
+  for (int k = 0, arity = traits_of(step.opcode).arity; k < arity; ++k) {
+    const int slot = step.operands[k];
+    if (slot >= Elementwise::kFirstConstant) {
+      program.constants[slot - Elementwise::kFirstConstant].store(dtype, &constants[k]);
+      call.operands[k] = {&constants[k], 0, 0};
+      continue;
+    }
+    const Tensor& input = inputs[slot];
+    const bool is_whole = input.numel() == count && input.is_contiguous();
+    if (input.dtype() != dtype || (!is_whole && input.numel() != 1)) return false;
+    call.operands[k] = {input.raw_data(), 0, is_whole ? 1 : 0};
+  }
+  return function(call);
+}
+
 }  // namespace
 
 absl::Status run_elementwise(Context& context, const Launch& launch) {
-  return Interpreter(*launch.as<Elementwise>(), launch.inputs, launch.outputs[0])
-      .run(context.threads);
+  const Elementwise& program = *launch.as<Elementwise>();
+  if (run_single_step(program, launch.inputs, launch.outputs[0])) return absl::OkStatus();
+  return Interpreter(program, launch.inputs, launch.outputs[0]).run(context.threads);
 }
 
 }  // namespace sconce::cpu

@@ -198,8 +198,8 @@ TEST_P(ElementwiseTest, PowersOfTenAndTheirLogarithmsAreExact) {
 
 // Around the widths of vectors, of a cast's blocks and pieces, of tiles and of a thread's share.
 constexpr std::pair<int64_t, int64_t> kSizes[] = {
-    {1, 1},  {1, 7},   {3, 8},   {2, 15},  {4, 16},   {5, 17},   {33, 3},   {31, 33},
-    {2, 63}, {65, 65}, {1, 511}, {3, 513}, {130, 37}, {1, 1024}, {2, 1025}, {9, 4099},
+    {1, 1},   {1, 7},  {3, 8},   {2, 15},  {4, 16},  {5, 17},   {33, 3},   {400, 5},  {70, 12},
+    {31, 33}, {2, 63}, {65, 65}, {1, 511}, {3, 513}, {130, 37}, {1, 1024}, {2, 1025}, {9, 4099},
 };
 
 // Dense, with gaps between rows, with gaps between elements, transposed, and then repeated.
@@ -209,8 +209,8 @@ std::vector<Shape> layouts(int64_t rows, int64_t columns) {
 constexpr size_t kWritableLayouts = 4;
 
 TEST_P(ElementwiseTest, FormulasReachEveryElementAndNoOther) {
-  constexpr DType kDTypes[] = {DType::kFloat32, DType::kFloat64, DType::kInt64, DType::kInt16,
-                               DType::kFloat16};
+  constexpr DType kDTypes[] = {DType::kFloat32, DType::kFloat64, DType::kInt64,
+                               DType::kInt32,   DType::kFloat16, DType::kInt16};
   size_t turn = 0;
   for (const auto& [rows, columns] : kSizes) {
     const std::vector<Shape> strides = layouts(rows, columns);
@@ -223,6 +223,21 @@ TEST_P(ElementwiseTest, FormulasReachEveryElementAndNoOther) {
       ASSERT_TRUE(prim::evaluate_into(context_, formula, out).ok());
       expect_holds(out, [&](int64_t i, int64_t j) {
         return at(a, i, j) < at(b, i, j) ? at(a, i, j) * 3 + at(b, i, j) : -at(b, i, j) - 1;
+      });
+    }
+  }
+}
+
+TEST_P(ElementwiseTest, SingleStepsRunInNarrowLanes) {
+  for (const auto& [rows, columns] : kSizes) {
+    for (const DType dtype : {DType::kBool, DType::kUInt8, DType::kInt32, DType::kComplex64}) {
+      const Tensor a = matrix(rows, columns, {columns, 1}, dtype);
+      const Tensor b = matrix(rows, columns, {0, rows % 2}, dtype);
+      const Tensor out = matrix(rows, columns, {columns, 1}, dtype);
+      const bool is_bool = dtype == DType::kBool;
+      ASSERT_TRUE(prim::evaluate_into(context_, is_bool ? Expr(a) ^ b : Expr(a) + b, out).ok());
+      expect_holds(out, [&](int64_t i, int64_t j) {
+        return at(a, i, j) + (is_bool ? -1 : 1) * at(b, i, j);
       });
     }
   }

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "sconce/devices/cpu/elementwise/generate.h"
+#include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/status.h"
 
@@ -22,7 +23,8 @@ class Stream {
   uint64_t word() { return mix(state_ += kIncrement); }
 
   double uniform(int bits = 53) {
-    return static_cast<double>((word() >> (64 - bits)) << (53 - bits)) * 0x1p-53;
+    return static_cast<double>(static_cast<int64_t>((word() >> (64 - bits)) << (53 - bits))) *
+           0x1p-53;
   }
 
   double normal() {
@@ -98,26 +100,58 @@ int significand_bits(DType dtype) {
   return dtype == DType::kFloat32 ? 24 : 53;
 }
 
+template <typename T>
+void apply_in_place(prim::Opcode opcode, T* values, int64_t count) {
+  const Tile tile = {values, 0, 1};
+  SCONCE_FOR_ACTIVE_ISA(vector_step(dtype_of<T>(), opcode))({{tile}, tile, {1, count}});
+}
+
+// Stream::normal on whole vectors, as exactly as float32 needs.
+void draw_normal_floats(prim::Random random, int64_t first, int64_t count, float* block) {
+  double logarithms[kGeneratedBlock];
+  float angles[kGeneratedBlock];
+  for (int64_t i = 0; i < count; ++i) {
+    Stream stream(random, first + i);
+    logarithms[i] = 1 - stream.uniform();
+    angles[i] = static_cast<float>(2 * std::numbers::pi * stream.uniform());
+  }
+  apply_in_place(prim::Opcode::kLog, logarithms, count);
+  apply_in_place(prim::Opcode::kCos, angles, count);
+  for (int64_t i = 0; i < count; ++i) {
+    block[i] = std::sqrt(static_cast<float>(-2 * logarithms[i])) * angles[i];
+  }
+}
+
 }  // namespace
 
 absl::Status run_random(Context& context, const Launch& launch) {
   const prim::Random& random = *launch.as<prim::Random>();
   const Tensor& output = launch.outputs[0];
   if (random.distribution == Distribution::kInteger) {
-    generate(context.threads, output, [&](int64_t i) {
+    generate(context.threads, output, [random](int64_t i) {
       const uint64_t word = Stream(random, i).word();
       return static_cast<int64_t>(random.low + (random.count == 0 ? word : word % random.count));
     });
     return absl::OkStatus();
   }
-  const int bits = significand_bits(output.dtype());
+  if (random.distribution == Distribution::kUniform) {
+    const int bits = significand_bits(output.dtype());
+    generate(context.threads, output,
+             [random, bits](int64_t i) { return Stream(random, i).uniform(bits); });
+    return absl::OkStatus();
+  }
+  if (random.distribution == Distribution::kNormal && output.dtype() != DType::kFloat64) {
+    generate_blocks<float>(context.threads, output,
+                           [&](int64_t first, int64_t count, float* block) {
+                             draw_normal_floats(random, first, count, block);
+                           });
+    return absl::OkStatus();
+  }
   std::atomic<bool> has_bad_rate = false;
   generate(context.threads, output, [&](int64_t i) {
     const auto parameter = [&](int k) { return launch.inputs[k].data<double>()[i]; };
     Stream stream(random, i);
     switch (random.distribution) {
-      case Distribution::kNormal:
-        return stream.normal();
       case Distribution::kPoisson:
         if (!(parameter(0) >= 0)) has_bad_rate = true;
         return stream.poisson(parameter(0));
@@ -126,7 +160,7 @@ absl::Status run_random(Context& context, const Launch& launch) {
       case Distribution::kBinomial:
         return stream.binomial(parameter(0), parameter(1));
       default:
-        return stream.uniform(bits);
+        return stream.normal();
     }
   });
   SCONCE_REQUIRE(!has_bad_rate, "a Poisson rate must be 0 or more");

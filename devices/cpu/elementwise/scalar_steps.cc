@@ -45,8 +45,8 @@ StepFunction guarded_step(Accepts, Function) {
   return [](const StepCall& call) {
     const Tile& guarded = call.operands[1];
     for (int64_t row = 0; row < call.size.rows; ++row) {
-      for (int64_t i = 0; i < call.size.columns; ++i) {
-        if (!Accepts()(guarded.row<T>(row)[i * guarded.column_step])) return false;
+      for (int64_t i = 0; i <= (call.size.columns - 1) * guarded.column_step; ++i) {
+        if (!Accepts()(guarded.row<T>(row)[i])) return false;
       }
     }
     return step<T>(Function())(call);
@@ -58,13 +58,25 @@ StepFunction guarded_step(Accepts, Function) {
 #define SCONCE_OF_AB(...) step<T>([](T a, T b) { return __VA_ARGS__; })
 #define SCONCE_OF_ABC(...) step<T>([](T a, T b, T c) { return __VA_ARGS__; })
 
-// The lowest integer divided by -1 would trap.
-int64_t trunc_divide(int64_t a, int64_t b) {
-  return b == -1 ? static_cast<int64_t>(-static_cast<uint64_t>(a)) : a / b;
-}
-int64_t trunc_remainder(int64_t a, int64_t b) { return b == -1 ? 0 : a % b; }
+struct Division {
+  int64_t quotient;
+  int64_t remainder;
+};
 
-bool rounds_down(int64_t a, int64_t b) { return trunc_remainder(a, b) != 0 && (a < 0) != (b < 0); }
+Division truncating(int64_t a, int64_t b) {
+  if (static_cast<uint64_t>(a | b) <= UINT32_MAX) {  // Much the faster instruction.
+    return {static_cast<uint32_t>(a) / static_cast<uint32_t>(b),
+            static_cast<uint32_t>(a) % static_cast<uint32_t>(b)};
+  }
+  if (b == -1) return {static_cast<int64_t>(-static_cast<uint64_t>(a)), 0};  // It could trap.
+  return {a / b, a % b};
+}
+
+Division flooring(int64_t a, int64_t b) {
+  const Division result = truncating(a, b);
+  if ((a ^ b) >= 0 || result.remainder == 0) return result;
+  return {result.quotient - 1, result.remainder + b};
+}
 
 uint64_t magnitude(int64_t a) { return a < 0 ? -static_cast<uint64_t>(a) : a; }
 
@@ -125,7 +137,6 @@ StepFunction analytic_step(Opcode opcode) {
     case kAtan: return SCONCE_OF_A(std::atan(a));
     case kSinh: return SCONCE_OF_A(std::sinh(a));
     case kCosh: return SCONCE_OF_A(std::cosh(a));
-    case kTanh: return SCONCE_OF_A(std::tanh(a));
     case kAsinh: return SCONCE_OF_A(std::asinh(a));
     case kAcosh: return SCONCE_OF_A(std::acosh(a));
     case kAtanh: return SCONCE_OF_A(std::atanh(a));
@@ -145,8 +156,8 @@ StepFunction special_step(Opcode opcode) {
     case kZeta: return SCONCE_OF_AB(special::zeta(a, b));
     case kGammaP: return SCONCE_OF_AB(special::incomplete_gamma(a, b).lower);
     case kGammaQ: return SCONCE_OF_AB(special::incomplete_gamma(a, b).upper);
-    case kBesselJ: return SCONCE_OF_AB(b == 0 ? j0(a) : j1(a));
-    case kBesselY: return SCONCE_OF_AB(b == 0 ? y0(a) : y1(a));
+    case kBesselJ: return SCONCE_OF_AB(std::isinf(a) ? NAN : b == 0 ? j0(a) : j1(a));
+    case kBesselY: return SCONCE_OF_AB(std::isinf(a) ? NAN : b == 0 ? y0(a) : y1(a));
     case kBesselI: return SCONCE_OF_AB(special::scaled_bessel_i(b == 0 ? 0 : 1, a));
     case kBesselK: return SCONCE_OF_AB(special::scaled_bessel_k(b == 0 ? 0 : 1, a));
     case kAiryAi: return SCONCE_OF_A(special::airy_ai(a));
@@ -188,12 +199,10 @@ StepFunction int64_step(Opcode opcode) {
   using T = int64_t;
   switch (opcode) {
     case kPow: return SCONCE_OF_AB(power(a, b));
-    case kTruncDivide: return dividing_step([](T a, T b) { return trunc_divide(a, b); });
-    case kFmod: return dividing_step([](T a, T b) { return trunc_remainder(a, b); });
-    case kFloorDivide:
-      return dividing_step([](T a, T b) { return trunc_divide(a, b) - (rounds_down(a, b) ? 1 : 0); });
-    case kRemainder:
-      return dividing_step([](T a, T b) { return trunc_remainder(a, b) + (rounds_down(a, b) ? b : 0); });
+    case kTruncDivide: return dividing_step([](T a, T b) { return truncating(a, b).quotient; });
+    case kFmod: return dividing_step([](T a, T b) { return truncating(a, b).remainder; });
+    case kFloorDivide: return dividing_step([](T a, T b) { return flooring(a, b).quotient; });
+    case kRemainder: return dividing_step([](T a, T b) { return flooring(a, b).remainder; });
     case kShiftLeft: return SCONCE_OF_AB(b < 0 || b > 63 ? 0 : a << b);
     case kShiftRight: return SCONCE_OF_AB(a >> (b < 0 || b > 63 ? 63 : b));
     case kGcd: return SCONCE_OF_AB(std::gcd(magnitude(a), magnitude(b)));
@@ -228,6 +237,7 @@ StepFunction complex128_step(Opcode opcode) {
     case kExp: return SCONCE_OF_A(std::exp(a));
     case kLog: return SCONCE_OF_A(std::log(a));
     case kLog2: return SCONCE_OF_A(std::log(a) / std::numbers::ln2);
+    case kTanh: return SCONCE_OF_A(std::tanh(a));
     case kSigmoid: return SCONCE_OF_A(1.0 / (1.0 + std::exp(-a)));
     default: return analytic_step<T>(opcode);
   }

@@ -2,6 +2,8 @@
 #ifndef SCONCE_DEVICES_CPU_ELEMENTWISE_STEP_LOOP_INL_H_
 #define SCONCE_DEVICES_CPU_ELEMENTWISE_STEP_LOOP_INL_H_
 
+#include <cstring>
+
 #include "sconce/devices/cpu/elementwise/tile.h"
 #include "sconce/devices/cpu/vector_math-inl.h"
 
@@ -26,14 +28,23 @@ HWY_NOINLINE V each_lane(T (*function)(T, T), V a, V b) {
   return hn::Load(kTag<T>, first);
 }
 
+// By bytes, because a complex64 passes for a double but is only aligned as a float is.
+template <typename T>
+HWY_INLINE Vector<T> repeat_first(const T* data) {
+  T value;
+  hwy::CopyBytes<sizeof(T)>(data, &value);
+  return hn::Set(kTag<T>, value);
+}
+
 // Copies fewer elements than a vector holds to or from one, and touches no memory past them.
 template <typename T>
 HWY_INLINE void load_tail(const T* from, int64_t count, T* lanes) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-  for (int64_t i = 0; i < kWidth<T>; ++i) lanes[i] = from[HWY_MIN(i, count - 1)];
+  hn::Store(repeat_first(from), kTag<T>, lanes);
+  std::memcpy(lanes, from, count * sizeof(T));
 #else
   const auto first = hn::FirstN(kTag<T>, count);
-  hn::Store(hn::IfThenElse(first, hn::MaskedLoad(first, kTag<T>, from), hn::Set(kTag<T>, *from)),
+  hn::Store(hn::IfThenElse(first, hn::MaskedLoad(first, kTag<T>, from), repeat_first(from)),
             kTag<T>, lanes);
 #endif
 }
@@ -41,7 +52,7 @@ HWY_INLINE void load_tail(const T* from, int64_t count, T* lanes) {
 template <typename T>
 HWY_INLINE void store_tail(const T* lanes, int64_t count, T* to) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-  for (int64_t i = 0; i < kWidth<T>; ++i) to[HWY_MIN(i, count - 1)] = lanes[HWY_MIN(i, count - 1)];
+  std::memcpy(to, lanes, count * sizeof(T));
 #else
   hn::BlendedStore(hn::Load(kTag<T>, lanes), hn::FirstN(kTag<T>, count), kTag<T>, to);
 #endif
@@ -62,6 +73,12 @@ void map_vectors(const Rows<T>& shared, T* result, int64_t count) {
   const int64_t masks[] = {shared.masks[kOperands]...};
   int64_t i = 0;
   do {
+    // A core fetches memory much faster if it is told ahead, above all of what it will write.
+    constexpr int64_t kAhead = 2048 / sizeof(T);
+    if constexpr (kWidth < T >> 1) {
+      __builtin_prefetch(result + i + kAhead);
+      __builtin_prefetch(data[0] + i + kAhead);
+    }
     hn::StoreU(kFunction(hn::LoadU(kTag<T>, data[kOperands] + (i & masks[kOperands]))...), kTag<T>,
                result + i);
     i += kWidth<T>;
@@ -80,7 +97,7 @@ HWY_NOINLINE bool map_rows(const StepCall& call, void (*map)(const Rows<T>&, T*,
     for (int k = 0; k < kArity; ++k) {
       const T* data = call.operands[k].row<T>(row);
       rows.masks[k] = -call.operands[k].column_step;
-      if (rows.masks[k] == 0) hn::Store(hn::Set(kTag<T>, *data), kTag<T>, lanes[k]);
+      if (rows.masks[k] == 0) hn::Store(repeat_first(data), kTag<T>, lanes[k]);
       rows.data[k] = rows.masks[k] == 0 ? lanes[k] : data;
     }
     if (whole > 0) map(rows, result, whole);

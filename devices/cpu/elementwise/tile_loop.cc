@@ -116,7 +116,7 @@ void TileLoop::visit_range(TileSize tile, int64_t begin, int64_t end, Body body)
 }
 
 void TileLoop::run(ThreadPool* threads, int64_t capacity, int64_t grain, Body body) const {
-  const TileSize plane = {axes_[1].size, axes_[0].size};
+  const TileSize plane = this->plane();
   int64_t planes = 1;
   for (int a = 2; a < rank_; ++a) planes *= axes_[a].size;
   const int64_t elements = planes * plane.rows * plane.columns;

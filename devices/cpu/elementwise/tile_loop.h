@@ -22,6 +22,9 @@ class TileLoop {
   // Operand 0 is the output, and the inputs follow.
   int64_t column_step(int operand) const { return axes_[0].strides[operand]; }
 
+  int64_t row_step(int operand) const { return axes_[1].strides[operand]; }
+  TileSize plane() const { return {axes_[1].size, axes_[0].size}; }
+
   // Visits tiles of at most `capacity` elements, giving a thread no fewer than `grain` elements.
   void run(ThreadPool* threads, int64_t capacity, int64_t grain, Body body) const;
 

@@ -1,4 +1,4 @@
-// Arithmetic, tests and logic on vectors of float, double or int64.
+// Arithmetic, tests and logic on vectors of floats or integers.
 #ifndef SCONCE_DEVICES_CPU_ELEMENTWISE_VECTOR_ARITHMETIC_INL_H_
 #define SCONCE_DEVICES_CPU_ELEMENTWISE_VECTOR_ARITHMETIC_INL_H_
 
@@ -67,7 +67,10 @@ struct Arithmetic {
   static HWY_INLINE V logical_and(V a, V b) { return one_unless(hn::Or(is_zero(a), is_zero(b))); }
   static HWY_INLINE V logical_or(V a, V b) { return one_unless(hn::And(is_zero(a), is_zero(b))); }
 
-  // For int64.
+  // For bools, which are true if they are any byte but 0.
+  static HWY_INLINE V logical_xor(V a, V b) { return one_if(hn::Xor(is_zero(a), is_zero(b))); }
+
+  // For integers.
   static HWY_INLINE V bit_not(V a) { return hn::Not(a); }
   static HWY_INLINE V bit_and(V a, V b) { return hn::And(a, b); }
   static HWY_INLINE V bit_or(V a, V b) { return hn::Or(a, b); }

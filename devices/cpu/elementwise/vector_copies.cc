@@ -188,7 +188,12 @@ RunCast run_cast(DType from, DType to) {
   if (from == DType::kFloat32) return cast_of_float32(to, false);
   if (to == DType::kInt64) return cast_of_int64(from, true);
   if (from == DType::kInt64) return cast_of_int64(to, false);
-  return from == DType::kFloat64 && to == DType::kBool ? cast_run<double, Bool> : nullptr;
+  if (from != DType::kBool && to != DType::kBool) return nullptr;
+  const DType other = to == DType::kBool ? from : to;
+  if (other == DType::kUInt8) return cast_run<Bool, uint8_t>;
+  if (other == DType::kInt32)
+    return other == to ? cast_run<Bool, int32_t> : cast_run<int32_t, Bool>;
+  return from == DType::kFloat64 ? cast_run<double, Bool> : nullptr;
 }
 
 // The last squares overlap their neighbours.

@@ -12,14 +12,72 @@ namespace sconce::cpu::SCONCE_ISA {
 using Mask = hn::Mask<FloatTag>;
 inline constexpr hn::RebindToSigned<FloatTag> kInts;
 
-// Unlike vector_exp it keeps subnormal results, whose logarithm or ratio a model may take.
-HWY_INLINE Floats gradual_exp(Floats x) {
-  const Mask is_subnormal = hn::And(x<splat(-87), x> splat(-104));
-  const Floats result = vector_exp(x + hn::IfThenElseZero(is_subnormal, splat(32)));
-  return result * hn::IfThenElse(is_subnormal, splat(1.26641655e-14F), splat(1));  // e^-32
+// A number as 2^n (1 + fraction), for n from -126 to 127.
+struct Scaled {
+  Floats power;
+  Floats fraction;
+};
+
+// Adding this rounds to an integer n, and leaves the exponent field of 2^n in the low bits.
+inline constexpr float kRounder = 0x1.8p23F + 127;
+
+HWY_INLINE Floats power_of_rounded(Floats rounded) {
+  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded)));
 }
 
-HWY_INLINE Floats signed_expm1(Floats x) { return hn::CopySign(vector_expm1(x), x); }
+// e^x and 2^x where they are normal numbers, at half the cost of vector_exp. Both are minimax fits.
+HWY_INLINE Scaled moderate_exp(Floats x) {
+  const Floats rounded = hn::MulAdd(x, splat(1.44269504F), splat(kRounder));
+  const Floats n = rounded - splat(kRounder);
+  const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+  const Floats tail =
+      polynomial(r, 0.00138825162F, 0.00836651931F, 0.0416671999F, 0.166665436F, 0.499999982F);
+  return {power_of_rounded(rounded), hn::MulAdd(tail, r * r, r)};
+}
+
+HWY_INLINE Scaled moderate_exp2(Floats x) {
+  const Floats rounded = x + splat(kRounder);
+  const Floats r = x - (rounded - splat(kRounder));
+  return {power_of_rounded(rounded),
+          r * polynomial(r, 0.00015469725F, 0.00133908669F, 0.0096180308F, 0.0555035711F,
+                         0.240226511F, 0.693147188F)};
+}
+
+HWY_INLINE Floats value_of(Scaled x) { return hn::MulAdd(x.power, x.fraction, x.power); }
+HWY_INLINE Floats less_one(Scaled x) { return hn::MulAdd(x.power, x.fraction, x.power - splat(1)); }
+
+// NaN stays.
+HWY_INLINE Floats at_least(Floats x, float low) {
+  return hn::IfThenElse(x < splat(low), splat(low), x);
+}
+
+// Unlike vector_exp it keeps subnormal results, whose logarithm or ratio a model may take.
+HWY_INLINE Floats full_exp(Floats x) {
+  if (HWY_LIKELY(hn::AllTrue(kFloats, hn::Abs(x) <= splat(87)))) return value_of(moderate_exp(x));
+  const Mask is_tiny = x < splat(-87);
+  const Mask is_huge = x > splat(87);
+  const Floats inside = hn::IfThenElse(
+      is_tiny, x + splat(32), hn::IfThenElse(is_huge, hn::Min(x, splat(100)) - splat(32), x));
+  // Masked scores are often far below 0, and an underflow would take the CPU's slow path.
+  const Floats factor = hn::IfThenElse(is_tiny, splat(1.26641655e-14F),  // e^-32
+                                       hn::IfThenElse(is_huge, splat(7.89629602e13F), splat(1)));
+  return hn::IfThenZeroElse(x < splat(-104), value_of(moderate_exp(at_least(inside, -87)))) *
+         factor;
+}
+
+HWY_INLINE Floats full_expm1(Floats x) {
+  const Floats inside = hn::CopySign(less_one(moderate_exp(at_least(x, -87))), x);
+  const Mask is_huge = x > splat(87);
+  if (HWY_LIKELY(hn::AllFalse(kFloats, is_huge))) return inside;
+  return hn::IfThenElse(is_huge, full_exp(x), inside);
+}
+
+HWY_INLINE Floats full_sigmoid(Floats x) { return splat(1) / (splat(1) + full_exp(hn::Neg(x))); }
+
+HWY_INLINE Floats full_tanh(Floats x) {
+  const Floats t = less_one(moderate_exp2(at_least(hn::Abs(x) * splat(-2.88539008F), -32)));
+  return hn::CopySign(t / (t + splat(2)), x);
+}
 
 // The logarithm to the base whose natural logarithm is 1 / `scale`. That of 2 is given in two
 // parts, of which the first times any exponent is exact.
@@ -162,28 +220,28 @@ HWY_INLINE Floats vector_atanh(Floats x) {
 inline constexpr float kErfSaturates = 4;
 
 // A minimax fit for t up to kErfSaturates, weighted so that erf is good to 1e-7 of itself.
-HWY_INLINE Floats log_erfc(Floats t) {
-  return t * polynomial(t, -2.5420627e-05F, 0.000277476501F, -0.000988106454F, -0.000523657625F,
-                        0.0195090541F, -0.102864213F, -0.636611822F, -1.12837927F);
+HWY_INLINE Floats log2_erfc(Floats t) {
+  return t * polynomial(t, -3.66742125e-05F, 0.000400313972F, -0.00142553628F, -0.000755478259F,
+                        0.0281456156F, -0.14840169F, -0.918436719F, -1.62790718F);
 }
 
 HWY_INLINE Floats vector_erf(Floats x) {
   const Floats t = hn::Abs(x);
-  const Floats inside = vector_expm1(log_erfc(t));
-  return hn::CopySign(hn::IfThenElse(t > splat(kErfSaturates), splat(1), inside), x);
+  const Floats bounded = hn::IfThenElse(t > splat(kErfSaturates), splat(kErfSaturates), t);
+  return hn::CopySign(less_one(moderate_exp2(log2_erfc(bounded))), x);
 }
 
 HWY_INLINE Floats vector_gelu(Floats x) {
   const Floats t = hn::Abs(x) * splat(0.707106781F);
-  const Floats tail =
-      hn::IfThenZeroElse(t > splat(kErfSaturates), vector_exp(log_erfc(t)) * splat(0.5F));
+  const Floats tail = hn::IfThenZeroElse(t > splat(kErfSaturates),
+                                         value_of(moderate_exp2(log2_erfc(t) - splat(1))));
   return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
 }
 
-HWY_INLINE Floats vector_silu(Floats x) { return x / (splat(1) + vector_exp(hn::Neg(x))); }
+HWY_INLINE Floats vector_silu(Floats x) { return x / (splat(1) + full_exp(hn::Neg(x))); }
 
 HWY_INLINE Floats vector_elu(Floats x, Floats alpha) {
-  return hn::IfThenElse(x > splat(0), x, vector_expm1(x) * alpha);
+  return hn::IfThenElse(x > splat(0), x, less_one(moderate_exp(at_least(x, -87))) * alpha);
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

@@ -9,14 +9,14 @@
 
 namespace sconce::cpu {
 
-// `lanes` is float32, float64 or int64. Null for a step that has no vector kernel in that type.
+// Null for a step that has no vector kernel for elements of that dtype.
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_step(DType lanes, prim::Opcode opcode))
 
 // Casts `count` neighbouring elements.
 using RunCast = void (*)(const void* from, void* to, int64_t count);
 
-// For two different real dtypes; null if that takes two casts, through int64 or float32. There is
-// one from float64 to bool, and none for uint64.
+// For two different real dtypes. Null for uint64, and for the rarer pairs, which take two casts
+// through int64 or float32.
 SCONCE_DECLARE_FOR_EACH_ISA(RunCast run_cast(DType from, DType to))
 
 // Copies 4-byte elements between tiles of at least 4 by 4, where the source has a row step of 1 and

@@ -38,7 +38,9 @@ StepFunction real_step(Opcode opcode) {
     case kNegate: return kUnary<T, A::negate>;
     case kAdd: return kBinary<T, A::add>;
     case kSubtract: return kBinary<T, A::subtract>;
-    case kMultiply: return kBinary<T, A::multiply>;
+    case kMultiply:
+      if constexpr (sizeof(T) > 1) return kBinary<T, A::multiply>;
+      return nullptr;
     case kWhere: return kTernary<T, A::where>;
     case kAbs: return kUnary<T, A::magnitude>;
     case kSign: return kUnary<T, A::sign>;
@@ -81,8 +83,8 @@ StepFunction floating_step(Opcode opcode) {
 StepFunction float32_step(Opcode opcode) {
   switch (opcode) {
     case kPow: return float32_power;
-    case kExp: return kUnary<float, gradual_exp>;
-    case kExpm1: return kUnary<float, signed_expm1>;
+    case kExp: return kUnary<float, full_exp>;
+    case kExpm1: return kUnary<float, full_expm1>;
     case kLog: return kUnary<float, vector_log>;
     case kLog1p: return kUnary<float, vector_log1p>;
     case kLog2: return kUnary<float, vector_log2>;
@@ -96,11 +98,11 @@ StepFunction float32_step(Opcode opcode) {
     case kAtan2: return kBinary<float, vector_atan2>;
     case kSinh: return kUnary<float, vector_sinh>;
     case kCosh: return kUnary<float, vector_cosh>;
-    case kTanh: return kUnary<float, vector_tanh>;
+    case kTanh: return kUnary<float, full_tanh>;
     case kAsinh: return kUnary<float, vector_asinh>;
     case kAcosh: return kUnary<float, vector_acosh>;
     case kAtanh: return kUnary<float, vector_atanh>;
-    case kSigmoid: return kUnary<float, vector_sigmoid>;
+    case kSigmoid: return kUnary<float, full_sigmoid>;
     case kSilu: return kUnary<float, vector_silu>;
     case kElu: return kBinary<float, vector_elu>;
     case kGelu: return kUnary<float, vector_gelu>;
@@ -113,32 +115,73 @@ StepFunction float64_step(Opcode opcode) {
   switch (opcode) {
     case kExp: return kUnary<double, double_exp<>>;
     case kLog: return kUnary<double, double_log<>>;
+    case kTanh: return kUnary<double, double_tanh>;
     case kSigmoid: return kUnary<double, double_sigmoid>;
     default: return floating_step<double>(opcode);
   }
 }
 
-StepFunction int64_step(Opcode opcode) {
-  using A = Arithmetic<int64_t>;
+template <typename T, typename A = Arithmetic<T>>
+StepFunction integer_step(Opcode opcode) {
   switch (opcode) {
-    case kFloor: case kCeil: case kTrunc: case kRound: return kUnary<int64_t, A::identity>;
-    case kIsInf: return kUnary<int64_t, A::zero>;
-    case kBitNot: return kUnary<int64_t, A::bit_not>;
-    case kBitAnd: return kBinary<int64_t, A::bit_and>;
-    case kBitOr: return kBinary<int64_t, A::bit_or>;
-    case kBitXor: return kBinary<int64_t, A::bit_xor>;
-    default: return real_step<int64_t>(opcode);
+    case kFloor: case kCeil: case kTrunc: case kRound: return kUnary<T, A::identity>;
+    case kIsInf: return kUnary<T, A::zero>;
+    case kBitNot: return kUnary<T, A::bit_not>;
+    case kBitAnd: return kBinary<T, A::bit_and>;
+    case kBitOr: return kBinary<T, A::bit_or>;
+    case kBitXor: return kBinary<T, A::bit_xor>;
+    default: return real_step<T>(opcode);
   }
 }
-// clang-format on
+
+StepFunction bool_step(Opcode opcode) {
+  switch (opcode) {
+    case kIdentity: case kWhere: case kLogicalNot: case kLogicalAnd: case kLogicalOr:
+      return real_step<uint8_t>(opcode);
+    case kNotEqual: return kBinary<uint8_t, Arithmetic<uint8_t>::logical_xor>;
+    default: return nullptr;
+  }
+}
+
+#if HWY_TARGET == HWY_SCALAR
+StepFunction complex64_step(Opcode opcode) { return nullptr; }
+#else
+// Each 64-bit lane holds the two parts of one number.
+template <Floats (*kFunction)(Floats, Floats)>
+HWY_INLINE Doubles on_pairs(Doubles a, Doubles b) {
+  return hn::BitCast(kTag<double>, kFunction(hn::BitCast(kFloats, a), hn::BitCast(kFloats, b)));
+}
+
+HWY_INLINE Floats complex_product(Floats a, Floats b) {
+  const Floats crossed = hn::DupOdd(a) * hn::Reverse2(kFloats, b);
+  return hn::MulAdd(hn::DupEven(a), b, hn::OddEven(crossed, hn::Neg(crossed)));
+}
+
+StepFunction complex64_step(Opcode opcode) {
+  switch (opcode) {
+    case kAdd: return kBinary<double, on_pairs<Arithmetic<float>::add>>;
+    case kSubtract: return kBinary<double, on_pairs<Arithmetic<float>::subtract>>;
+    case kMultiply: return kBinary<double, on_pairs<complex_product>>;
+    default: return nullptr;
+  }
+}
+#endif
 
 }  // namespace
 
 StepFunction vector_step(DType lanes, Opcode opcode) {
-  if (lanes == DType::kFloat32) return float32_step(opcode);
-  if (lanes == DType::kFloat64) return float64_step(opcode);
-  return lanes == DType::kInt64 ? int64_step(opcode) : nullptr;
+  switch (lanes) {
+    case DType::kFloat32: return float32_step(opcode);
+    case DType::kFloat64: return float64_step(opcode);
+    case DType::kInt64: return integer_step<int64_t>(opcode);
+    case DType::kInt32: return integer_step<int32_t>(opcode);
+    case DType::kUInt8: return integer_step<uint8_t>(opcode);
+    case DType::kBool: return bool_step(opcode);
+    case DType::kComplex64: return complex64_step(opcode);
+    default: return nullptr;
+  }
 }
+// clang-format on
 
 }  // namespace sconce::cpu::SCONCE_ISA
 HWY_AFTER_NAMESPACE();
