@@ -24,7 +24,8 @@ bool is_view(const Operator& op) { return op.parameters[0].is_aliased && op.resu
 bool has_tensor(const ops::Call& call, bool (*test)(const Tensor&)) {
   const auto passes = [test](const Value& v) { return v.is_tensor() && test(v.as_tensor()); };
   return std::any_of(call.arguments.begin(), call.arguments.end(), [&](const Value* argument) {
-    return passes(*argument) || std::any_of(argument->items().begin(), argument->items().end(), passes);
+    return passes(*argument) ||
+           std::any_of(argument->items().begin(), argument->items().end(), passes);
   });
 }
 
@@ -50,7 +51,8 @@ absl::Status run_custom(const Operator& op, const ops::Call& call) {
   for (const Value* argument : call.arguments) {
     const size_t at = arguments.size();
     if (at < op.parameters.size() && !argument->is_bool()) {
-      SCONCE_ASSIGN_OR_RETURN(arguments.emplace_back(), ir::conform(*argument, op.parameters[at].type));
+      SCONCE_ASSIGN_OR_RETURN(arguments.emplace_back(),
+                              ir::conform(*argument, op.parameters[at].type));
     } else {
       arguments.push_back(*argument);
     }
@@ -95,6 +97,21 @@ absl::Status run_in_place(const Operator& op, ops::Call call) {
 absl::Status run_out(const Operator& op, ops::Call call) {
   const absl::Span<const Value* const> outs = call.arguments.last(op.results.size());
   call.arguments.remove_suffix(outs.size());
+  // A factory makes its result in the dtype and on the device of `out`, unless it is told others.
+  const std::vector<ir::Parameter>& parameters = op.base->parameters;
+  const auto is_device = [](const ir::Parameter& parameter) { return parameter.name == "device"; };
+  std::vector<const Value*> arguments;
+  Value place[2];
+  if (outs[0]->is_tensor() && std::any_of(parameters.begin(), parameters.end(), is_device)) {
+    arguments.assign(call.arguments.begin(), call.arguments.end());
+    place[0] = static_cast<int64_t>(outs[0]->as_tensor().dtype());
+    place[1] = outs[0]->as_tensor().device();
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (arguments[i]->is_none() && parameters[i].name == "dtype") arguments[i] = &place[0];
+      if (arguments[i]->is_none() && is_device(parameters[i])) arguments[i] = &place[1];
+    }
+    call.arguments = arguments;
+  }
   SCONCE_RETURN_IF_ERROR(op.base->run(call));
   for (size_t i = 0; i < outs.size(); ++i) {
     const Tensor& out = outs[i]->as_tensor();
@@ -116,8 +133,8 @@ absl::Status run_out(const Operator& op, ops::Call call) {
 absl::Status run_copy(const Operator& op, const ops::Call& call) {
   SCONCE_RETURN_IF_ERROR(op.base->run(call));
   Value& result = call.results[0];
-  for (Value& view : result.is_list() ? absl::MakeSpan(result.as_list()->items)
-                                      : absl::MakeSpan(&result, 1)) {
+  for (Value& view :
+       result.is_list() ? absl::MakeSpan(result.as_list()->items) : absl::MakeSpan(&result, 1)) {
     SCONCE_ASSIGN_OR_RETURN(view,
                             prim::clone(call.context, view.as_tensor(), MemoryFormat::kContiguous));
   }
