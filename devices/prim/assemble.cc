@@ -180,24 +180,29 @@ absl::StatusOr<Tensor> cat(Context& context, Tensors parts, int64_t dim) {
 }
 
 absl::StatusOr<Tensor> stack(Context& context, Tensors parts, int64_t dim) {
-  SCONCE_ASSIGN_OR_RETURN(const DType dtype, joined_dtype(parts));
+  SCONCE_REQUIRE(!parts.empty(), "there must be at least one tensor to stack");
   SCONCE_ASSIGN_OR_RETURN(dim, wrap_dim(dim, parts[0].dim() + 1));
-  Shape sizes = to_shape(parts[0].sizes());
-  sizes.insert(sizes.begin() + dim, std::ssize(parts));
-  SCONCE_ASSIGN_OR_RETURN(Tensor result, empty(context, sizes, dtype, parts[0].device()));
-  for (int64_t i = 0; i < std::ssize(parts); ++i) {
-    SCONCE_REQUIRE(parts[i].sizes() == parts[0].sizes(), "the shapes ", parts[0].sizes(), " and ",
-                   parts[i].sizes(), " cannot be stacked: they must be equal");
-    SCONCE_ASSIGN_OR_RETURN(const Tensor place, select(context, result, dim, i));
-    SCONCE_RETURN_IF_ERROR(copy(context, place, parts[i]));
+  for (const Tensor& part : parts) {
+    SCONCE_REQUIRE(part.sizes() == parts[0].sizes(), "the shapes ", parts[0].sizes(), " and ",
+                   part.sizes(), " cannot be stacked: they must be equal");
   }
-  return result;
+  if (dim < parts[0].dim()) {
+    Shape sizes = to_shape(parts[0].sizes());
+    sizes.insert(sizes.begin() + dim, std::ssize(parts));
+    SCONCE_ASSIGN_OR_RETURN(const Tensor joined, cat(context, parts, dim));
+    return view(context, joined, sizes);
+  }
+  std::vector<Tensor> columns;
+  for (const Tensor& part : parts) {
+    SCONCE_ASSIGN_OR_RETURN(columns.emplace_back(), unsqueeze(context, part, dim));
+  }
+  return cat(context, columns, dim);
 }
 
 absl::StatusOr<Tensor> pad(Context& context, const Tensor& x, Ints padding, PadMode mode,
                            Scalar value) {
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Margins> margins, parse_padding(x, padding));
-  const bool channels_last = prefers_channels_last(x);
+  const bool channels_last = mode != PadMode::kCircular && prefers_channels_last(x);
   if (mode == PadMode::kConstant || mode == PadMode::kCircular) {
     SCONCE_ASSIGN_OR_RETURN(const Tensor kept, crop(context, x, margins));
     return grow(context, kept, margins, mode, value, channels_last);

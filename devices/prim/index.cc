@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/view.h"
@@ -106,12 +107,37 @@ absl::Status check_not_empty(const Selection& selection) {
                       selection.table.sizes());
 }
 
-absl::StatusOr<Tensor> read_selection(Context& context, absl::StatusOr<Selection> selection) {
+// PyTorch lays the result of x[indices] out as it would a formula of `x` and the indices.
+Shape strides_following_operands(const Selection& selection) {
+  const Ints sizes = selection.sizes;
+  const auto is_row_major = [](const Tensor& x) { return x.is_contiguous(); };
+  if (std::all_of(selection.inputs.begin(), selection.inputs.end(), is_row_major)) {
+    return contiguous_strides(sizes);
+  }
+  absl::InlinedVector<Tensor, 4> operands;
+  const auto add = [&](const Tensor& x, Ints strides) {
+    const absl::StatusOr<Tensor> spread =
+        Tensor::view_of(x.storage(), x.dtype(), sizes, strides, 0);
+    if (spread.ok()) operands.push_back(*spread);
+  };
+  const Addressing& addressing = selection.addressing;
+  add(selection.table, paired_strides(addressing, selection.table, std::ssize(sizes)));
+  for (const Tensor& index : Tensors(selection.inputs).subspan(1)) {
+    add(index, index_strides(addressing, index, sizes));
+  }
+  return strides_following(sizes, operands);
+}
+
+absl::StatusOr<Tensor> read_selection(Context& context, absl::StatusOr<Selection> selection,
+                                      bool is_contiguous = true) {
   if (!selection.ok()) return selection.status();
   SCONCE_RETURN_IF_ERROR(check_not_empty(*selection));
   const Tensor& table = selection->inputs[0] = selection->table;
+  const Ints sizes = selection->sizes;
+  const Shape strides =
+      is_contiguous ? contiguous_strides(sizes) : strides_following_operands(*selection);
   SCONCE_ASSIGN_OR_RETURN(Tensor result,
-                          empty(context, selection->sizes, table.dtype(), table.device()));
+                          empty_strided(context, sizes, strides, table.dtype(), table.device()));
   SCONCE_RETURN_IF_ERROR(
       launch(context, Gather{selection->addressing}, selection->inputs, {&result, 1}));
   return result;
@@ -187,7 +213,7 @@ absl::Status index_update(Context& context, const Tensor& x, int64_t dim, const 
 }
 
 absl::StatusOr<Tensor> index(Context& context, const Tensor& x, Tensors indices) {
-  return read_selection(context, select_advanced(context, x, indices));
+  return read_selection(context, select_advanced(context, x, indices), /*is_contiguous=*/false);
 }
 
 absl::Status index_put(Context& context, const Tensor& x, Tensors indices, const Tensor& values,

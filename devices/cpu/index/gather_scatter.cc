@@ -13,8 +13,6 @@ namespace {
 
 using prim::Combine;
 
-enum class Direction : uint8_t { kFromTable, kToTable };
-
 // Inlined, so that a constant `bytes` makes each copy one load and one store.
 template <Direction kDirection>
 [[gnu::always_inline]] inline void copy_rows_of(Rows rows, size_t bytes) {
@@ -94,8 +92,8 @@ RowFunction combiner(Combine how, DType wide) {
 
 absl::Status run_gather(Context& context, const Launch& launch) {
   const RowWalk walk(launch.as<prim::Gather>()->addressing, launch.inputs[0], launch.outputs[0],
-                     launch.inputs.subspan(1));
-  return walk.read_table(context.threads, copy_rows<Direction::kFromTable>);
+                     launch.inputs.subspan(1), Direction::kFromTable);
+  return walk.run(context.threads, copy_rows<Direction::kFromTable>);
 }
 
 absl::Status run_scatter(Context& context, const Launch& launch) {
@@ -105,9 +103,9 @@ absl::Status run_scatter(Context& context, const Launch& launch) {
   const DType dtype = assigns ? output.dtype() : widened(output.dtype());
   SCONCE_ASSIGN_OR_RETURN(const Tensor table, prim::to_dtype(context, output, dtype));
   SCONCE_ASSIGN_OR_RETURN(const Tensor values, prim::to_dtype(context, launch.inputs[0], dtype));
-  const RowWalk walk(addressing, table, values, launch.inputs.subspan(1));
-  SCONCE_RETURN_IF_ERROR(walk.write_table(
-      context.threads, assigns ? copy_rows<Direction::kToTable> : combiner(how, dtype)));
+  const RowWalk walk(addressing, table, values, launch.inputs.subspan(1), Direction::kToTable);
+  SCONCE_RETURN_IF_ERROR(
+      walk.run(context.threads, assigns ? copy_rows<Direction::kToTable> : combiner(how, dtype)));
   return table.is_same(output) ? absl::OkStatus() : prim::copy(context, output, table);
 }
 

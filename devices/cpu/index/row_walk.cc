@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <atomic>
 
-#include "sconce/devices/prim/strides.h"
+#include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {
+
+using prim::has_dim;
 
 constexpr int kSelection = 0;
 constexpr int kTable = 1;
@@ -19,26 +21,22 @@ constexpr int64_t kRowsAtOnce = 256;
 constexpr int64_t kElementsPerThread = 32 * 1024;
 constexpr int64_t kCostOfRow = 4;  // In elements: following an index takes about that long.
 
-bool has_dim(uint64_t mask, int64_t dim) { return ((mask >> dim) & 1) != 0; }
-
-// The table's step along each dimension of the selection.
-Shape paired_strides(const prim::Addressing& addressing, const Tensor& table, int64_t rank) {
-  Shape strides(rank, 0);
-  int64_t paired = 0;
-  for (int64_t d = 0; d < rank; ++d) {
-    if (has_dim(addressing.index_only_dims, d)) continue;
-    while (has_dim(addressing.indexed_dims, paired)) ++paired;
-    strides[d] = table.stride(paired++);
+// Puts the dimensions in the order in which they lie in the selection's memory, outermost first.
+void follow_selection(Shape& sizes, absl::Span<Shape> strides) {
+  for (size_t i = 1; i < sizes.size(); ++i) {
+    for (size_t d = i; d > 0 && strides[kSelection][d - 1] < strides[kSelection][d]; --d) {
+      std::swap(sizes[d - 1], sizes[d]);
+      for (Shape& operand : strides) std::swap(operand[d - 1], operand[d]);
+    }
   }
-  return strides;
 }
 
 }  // namespace
 
 RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const Tensor& selection,
-                 Tensors indices)
-    : table_(table), selection_(selection), wraps_(addressing.wraps) {
-  const Ints sizes = selection.sizes();
+                 Tensors indices, Direction direction)
+    : table_(table), selection_(selection), wraps_(addressing.wraps), direction_(direction) {
+  Shape sizes = to_shape(selection.sizes());
   absl::InlinedVector<Shape, 4> strides;
   strides.push_back(to_shape(selection.strides()));
   strides.push_back(paired_strides(addressing, table, selection.dim()));
@@ -46,10 +44,10 @@ RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const 
     if (!has_dim(addressing.indexed_dims, d)) continue;
     const Tensor& index = indices[indices_.size()];
     indices_.push_back({index.data<int64_t>(), d});
-    strides.push_back(
-        broadcast_strides(index, sizes.first(sizes.size() - addressing.trailing_dims)));
-    strides.back().resize(sizes.size(), 0);
+    strides.push_back(index_strides(addressing, index, sizes));
   }
+  const bool writes = direction == Direction::kToTable;
+  if (!writes && !selection.is_contiguous()) follow_selection(sizes, absl::MakeSpan(strides));
 
   const auto extends_row = [&](int64_t d) {
     const auto is_constant = [d](const Shape& index) { return index[d] == 0; };
@@ -61,33 +59,27 @@ RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const 
 
   int64_t batch_rank = 0;
   while (batch_rank < rank && !has_dim(addressing.index_only_dims, batch_rank)) ++batch_rank;
-  rows_per_batch_ = product(sizes.first(rank).subspan(batch_rank));
+  sizes.resize(rank);
+  if (writes) rows_per_task_ = product(Ints(sizes).subspan(batch_rank));
 
   absl::InlinedVector<Ints, 4> outer_strides;
   for (const Shape& operand : strides) outer_strides.push_back(Ints(operand).first(rank));
-  loop_.emplace(sizes.first(rank), outer_strides);
+  loop_.emplace(sizes, outer_strides);
 }
 
-absl::Status RowWalk::read_table(ThreadPool* threads, RowFunction function) const {
-  return run(threads, 1, function);
-}
-
-absl::Status RowWalk::write_table(ThreadPool* threads, RowFunction function) const {
-  // Batches could share elements of a table that overlaps itself.
-  return run(is_dense(table_) ? threads : nullptr, rows_per_batch_, function);
-}
-
-absl::Status RowWalk::run(ThreadPool* threads, int64_t rows_per_task, RowFunction function) const {
+absl::Status RowWalk::run(ThreadPool* threads, RowFunction function) const {
   if (selection_.numel() == 0) return absl::OkStatus();
+  // Batches could share elements of a table that overlaps itself.
+  if (direction_ == Direction::kToTable && !is_dense(table_)) threads = nullptr;
   std::atomic<bool> failed = false;
   Stray first_stray{};
   const auto visit = [&](const int64_t* offsets, int64_t count) {
     const std::optional<Stray> stray = visit_run(offsets, count, function);
     if (stray && !failed.exchange(true)) first_stray = *stray;
   };
-  const int64_t grain = kElementsPerThread / (rows_per_task * (row_length_ + kCostOfRow)) + 1;
-  parallel_for(threads, loop_->count() / rows_per_task, grain, [&](int64_t begin, int64_t end) {
-    loop_->for_each_run(begin * rows_per_task, end * rows_per_task, visit);
+  const int64_t grain = kElementsPerThread / (rows_per_task_ * (row_length_ + kCostOfRow)) + 1;
+  parallel_for(threads, loop_->count() / rows_per_task_, grain, [&](int64_t begin, int64_t end) {
+    loop_->for_each_run(begin * rows_per_task_, end * rows_per_task_, visit);
   });
   if (!failed) return absl::OkStatus();
   return out_of_range("index ", first_stray.value, " is out of range for dimension ",

@@ -24,17 +24,18 @@ struct Rows {
 
 using RowFunction = void (*)(const Rows& rows);
 
+enum class Direction : uint8_t { kFromTable, kToTable };
+
 // Follows the indices of a gather or scatter. A row is the longest run of elements that is
 // contiguous in both tensors and shares its indices; at worst it is one element.
 class RowWalk {
  public:
   RowWalk(const prim::Addressing& addressing, const Tensor& table, const Tensor& selection,
-          Tensors indices);
+          Tensors indices, Direction direction);
 
-  // Each calls `function` on every row, and returns OutOfRange if an index is. When writing, the
+  // Calls `function` on every row, and returns OutOfRange if an index is. When writing, the
   // rows that can meet in the table go to one thread in order, so results never depend on threads.
-  absl::Status read_table(ThreadPool* threads, RowFunction function) const;
-  absl::Status write_table(ThreadPool* threads, RowFunction function) const;
+  absl::Status run(ThreadPool* threads, RowFunction function) const;
 
  private:
   struct Index {
@@ -46,15 +47,15 @@ class RowWalk {
     int64_t dim;
   };
 
-  absl::Status run(ThreadPool* threads, int64_t rows_per_task, RowFunction function) const;
   std::optional<Stray> visit_run(const int64_t* offsets, int64_t count, RowFunction function) const;
 
   const Tensor& table_;
   const Tensor& selection_;
   bool wraps_;
+  Direction direction_;
   absl::InlinedVector<Index, 4> indices_;
   int64_t row_length_ = 1;
-  int64_t rows_per_batch_ = 1;       // Rows of different batches never meet in the table.
+  int64_t rows_per_task_ = 1;        // When writing, a batch: no two meet in the table.
   std::optional<StridedLoop> loop_;  // Over rows: the selection, the table, then the indices.
 };
 

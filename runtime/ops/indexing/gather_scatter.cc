@@ -299,6 +299,9 @@ constexpr OpDef kOps[] = {
                          "bool scale_grad_by_freq=False, bool sparse=False) -> Tensor"),
     define_in_place<embedding_renorm>("aten::embedding_renorm_(Tensor(a!) self, Tensor indices, "
                                       "float max_norm, float norm_type) -> Tensor(a!)"),
+    define_in_place<embedding_renorm>(
+        "aten::_no_grad_embedding_renorm_(Tensor(a!) weight, Tensor input, "
+        "float max_norm, float norm_type) -> Tensor(a!)"),
     define_op<one_hot>("aten::one_hot(Tensor self, int num_classes=-1) -> Tensor"),
     define_op<bincount>(
         "aten::bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor"),

@@ -124,9 +124,7 @@ absl::StatusOr<Tensor> multiply_by_q(Context& context, const Tensor& reflectors,
   SCONCE_ASSIGN_OR_RETURN(Tensor x, adjoint(context, b));
   SCONCE_ASSIGN_OR_RETURN(x, multiply_by_q(context, reflectors, tau, x, true, !with_adjoint));
   SCONCE_ASSIGN_OR_RETURN(x, adjoint(context, x));
-  SCONCE_ASSIGN_OR_RETURN(Tensor product, new_matrices(context, x, x.size(-2), x.size(-1)));
-  SCONCE_RETURN_IF_ERROR(prim::copy(context, product, x));
-  return product;
+  return column_major(context, x);
 }
 
 absl::StatusOr<Tensor> first_columns_of_q(Context& context, const Tensor& reflectors,

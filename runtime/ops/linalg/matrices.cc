@@ -68,6 +68,13 @@ absl::StatusOr<Tensor> transposed(Context& context, const Tensor& a) {
   return prim::transpose(context, a, -2, -1);
 }
 
+absl::StatusOr<Tensor> column_major(Context& context, const Tensor& a) {
+  if (a.dim() < 2) return a;
+  SCONCE_ASSIGN_OR_RETURN(Tensor turned, transposed(context, a));
+  SCONCE_ASSIGN_OR_RETURN(turned, prim::contiguous(context, turned));
+  return transposed(context, turned);
+}
+
 absl::StatusOr<Tensor> adjoint(Context& context, const Tensor& a) {
   SCONCE_ASSIGN_OR_RETURN(Tensor turned, transposed(context, a));
   return is_complex(a.dtype()) ? prim::evaluate(context, prim::conj(turned)) : turned;

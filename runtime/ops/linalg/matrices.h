@@ -36,6 +36,9 @@ absl::StatusOr<Tensor> nothing_like(Context& context, const Tensor& a);
 absl::StatusOr<Tensor> identity_like(Context& context, const Tensor& a, int64_t rows,
                                      int64_t columns);
 
+// A copy, if the matrices are laid out otherwise.
+absl::StatusOr<Tensor> column_major(Context& context, const Tensor& a);
+
 absl::StatusOr<Tensor> transposed(Context& context, const Tensor& a);
 absl::StatusOr<Tensor> adjoint(Context& context, const Tensor& a);
 

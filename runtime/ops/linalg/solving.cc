@@ -58,6 +58,7 @@ TensorPair solve(Context& context, const Tensor& a, const Tensor& b, bool left, 
     SCONCE_ASSIGN_OR_RETURN(x, prim::unsqueeze(context, b, -1));
     SCONCE_ASSIGN_OR_RETURN(x, solve_left(context, a, x, checks, &info));
     SCONCE_ASSIGN_OR_RETURN(x, prim::select(context, x, -1, 0));
+    SCONCE_ASSIGN_OR_RETURN(x, column_major(context, x));
   } else if (left) {
     SCONCE_ASSIGN_OR_RETURN(x, solve_left(context, a, b, checks, &info));
   } else {
@@ -94,7 +95,8 @@ absl::StatusOr<Tensor> substitute(Context& context, const Tensor& a, const Tenso
   SCONCE_ASSIGN_OR_RETURN(const Tensor system, transposed(context, a));
   SCONCE_ASSIGN_OR_RETURN(Tensor x, transposed(context, b));
   SCONCE_ASSIGN_OR_RETURN(x, substitute(context, system, x, !upper, true, has_unit_diagonal));
-  return transposed(context, x);
+  SCONCE_ASSIGN_OR_RETURN(x, transposed(context, x));
+  return column_major(context, x);
 }
 
 TensorPair triangular_solve(Context& context, const Tensor& b, const Tensor& a, bool upper,

@@ -26,12 +26,11 @@ TensorTriple svd_with_v(Context& context, const Tensor& a, bool is_reduced, bool
   SCONCE_ASSIGN_OR_RETURN(auto factors, wants_vectors ? linalg_svd(context, a, !is_reduced)
                                                       : svd(context, a, Vectors::kNone));
   auto& [u, values, v] = factors;
-  if (wants_vectors) {
-    SCONCE_ASSIGN_OR_RETURN(v, adjoint(context, v));
-  } else {
+  if (!wants_vectors) {
     SCONCE_ASSIGN_OR_RETURN(u, zero_squares(context, a, a.size(-2)));
     SCONCE_ASSIGN_OR_RETURN(v, zero_squares(context, a, a.size(-1)));
   }
+  SCONCE_ASSIGN_OR_RETURN(v, adjoint(context, v));
   return factors;
 }
 

@@ -76,7 +76,8 @@ absl::StatusOr<Expr> keep_triangle(Context& context, const Tensor& x, int64_t di
   const Expr height = Expr(column) - row;
   const Expr is_inside = kTriangle == Triangle::kLower ? height <= diagonal : height >= diagonal;
   SCONCE_ASSIGN_OR_RETURN(const Tensor mask, prim::evaluate(context, is_inside));
-  return prim::where(mask, x, false);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor packed, prim::contiguous(context, x));
+  return prim::where(mask, packed, false);
 }
 
 constexpr OpDef kOps[] = {

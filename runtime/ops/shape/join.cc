@@ -142,7 +142,7 @@ absl::StatusOr<Tensor> cartesian_prod(Context& context, Tensors tensors) {
   if (tensors.size() == 1) return tensors[0];
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Tensor> grids, meshgrid(context, tensors));
   SCONCE_ASSIGN_OR_RETURN(const Tensor points, prim::stack(context, grids, -1));
-  return prim::view(context, points, {grids[0].numel(), std::ssize(grids)});
+  return prim::reshape(context, points, {grids[0].numel(), std::ssize(grids)});
 }
 
 absl::StatusOr<Tensor> combinations(Context& context, const Tensor& x, int64_t r, bool repeats) {

@@ -62,6 +62,12 @@ absl::StatusOr<Tensor> shaped_as(Context& context, const Tensor& x, const AnyTen
   return kReshape(context, x, other.sizes());
 }
 
+absl::StatusOr<Tensor> reshape_by_tensor(Context& context, const Tensor& x, const Tensor& sizes) {
+  SCONCE_REQUIRE(sizes.dim() == 1, "the shape must be a vector, not ", sizes);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor host, prim::read(context, sizes, DType::kInt64));
+  return prim::reshape(context, x, Ints(host.data<int64_t>(), host.numel()));
+}
+
 absl::StatusOr<Tensor> flatten(Context& context, const Tensor& x, int64_t first, int64_t last) {
   SCONCE_ASSIGN_OR_RETURN(first, wrap_dim(first, x.dim()));
   SCONCE_ASSIGN_OR_RETURN(last, wrap_dim(last, x.dim()));
@@ -223,19 +229,14 @@ absl::StatusOr<Tensor> clone_storage(Context& context, const Tensor& x) {
   return prim::as_strided(context, all, x.sizes(), x.strides(), x.storage_offset());
 }
 
-absl::StatusOr<Tensor> clone_elements(Context& context, const Tensor& x) {
-  return prim::clone(context, x);
-}
-
 // The `_scatter` of a view: a copy of `x` in which that view holds `source`.
-template <auto kView, auto kClone = clone_elements>
+template <auto kView>
 struct WriteThrough;
-template <typename... A, absl::StatusOr<Tensor> (*kView)(Context&, const Tensor&, A...),
-          auto kClone>
-struct WriteThrough<kView, kClone> {
+template <typename... A, absl::StatusOr<Tensor> (*kView)(Context&, const Tensor&, A...)>
+struct WriteThrough<kView> {
   static absl::StatusOr<Tensor> copy(Context& context, const Tensor& x, const Tensor& source,
                                      A... arguments) {
-    SCONCE_ASSIGN_OR_RETURN(Tensor result, kClone(context, x));
+    SCONCE_ASSIGN_OR_RETURN(Tensor result, clone_storage(context, x));
     SCONCE_ASSIGN_OR_RETURN(const Tensor place, kView(context, result, arguments...));
     SCONCE_REQUIRE(place.sizes() == source.sizes(), "src has shape ", source.sizes(),
                    " but the part that it replaces has ", place.sizes());
@@ -259,6 +260,8 @@ constexpr OpDef kOps[] = {
     define_view<prim::reshape>("aten::reshape(Tensor(a) self, int[] shape) -> Tensor(a)"),
     define_view<shaped_as<prim::reshape>>(
         "aten::reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
+    define_view<reshape_by_tensor>(
+        "aten::_reshape_from_tensor(Tensor self, Tensor shape) -> Tensor"),
     define_view<restride>(
         "aten::_reshape_alias(Tensor(a) self, int[] size, int[] stride) -> Tensor(a)"),
     define_view<flatten>(
@@ -328,7 +331,7 @@ constexpr OpDef kOps[] = {
     define_op<WriteThrough<prim::diagonal>::copy>(
         "aten::diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) "
         "-> Tensor"),
-    define_op<WriteThrough<as_strided, clone_storage>::copy>(
+    define_op<WriteThrough<as_strided>::copy>(
         "aten::as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, "
         "int? storage_offset=None) -> Tensor"),
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/sort.h"
@@ -40,13 +41,14 @@ absl::StatusOr<int64_t> size_for(Context& context, const Tensor& indices) {
   return std::clamp<int64_t>(last.to_int(), 0, INT64_MAX - 1) + 1;
 }
 
+// As in PyTorch, the values decide the dtype and device, whatever the options say.
 absl::StatusOr<Tensor> coo_of_size(Context& context, const Tensor& indices, const Tensor& values,
                                    Ints sizes, OptionalDType dtype, OptionalLayout layout,
                                    OptionalDevice device, OptionalBool pins,
                                    OptionalBool is_coalesced) {
   SCONCE_ASSIGN_OR_RETURN(const Tensor list,
                           values.dim() > 0 ? values : prim::unsqueeze(context, values, 0));
-  return assemble(context, Layout::kSparseCoo, sizes, {indices, list}, dtype, device,
+  return assemble(context, Layout::kSparseCoo, sizes, {indices, list}, std::nullopt, std::nullopt,
                   is_coalesced.value_or(list.size(0) < 2));
 }
 
@@ -238,6 +240,16 @@ absl::StatusOr<Tensor> compress_indices(Context& context, const Tensor& rows, in
   return prim::to_dtype(context, lines, is_narrow ? DType::kInt32 : DType::kInt64);
 }
 
+absl::StatusOr<Tensor> expand_indices(Context& context, const Tensor& lines, const Tensor& plain,
+                                      bool is_narrow, bool transposes) {
+  SCONCE_REQUIRE(lines.dim() == 1 && plain.dim() == 1, "expected vectors, not ", lines, " and ",
+                 plain);
+  Tensor sides[] = {plain, plain};
+  SCONCE_ASSIGN_OR_RETURN(sides[transposes ? 1 : 0], expand_lines(context, lines, plain.numel()));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor indices, prim::stack(context, sides, 0));
+  return prim::to_dtype(context, indices, is_narrow ? DType::kInt32 : DType::kInt64);
+}
+
 #define SCONCE_OPTIONS \
   "*, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
 #define SCONCE_COMPRESSED(layout, name, overload, indices)                                     \
@@ -289,6 +301,9 @@ constexpr OpDef kOps[] = {
     define_alias("aten::_to_sparse_bsc", "aten::to_sparse_bsc"),
     define_op<compress_indices>("aten::_convert_indices_from_coo_to_csr(Tensor self, int size, *, "
                                 "bool out_int32=False) -> Tensor"),
+    define_op<expand_indices>(
+        "aten::_convert_indices_from_csr_to_coo(Tensor crow_indices, "
+        "Tensor col_indices, *, bool out_int32=False, bool transpose=False) -> Tensor"),
 
     define_op<coalesce_coo>("aten::coalesce(Tensor(a) self) -> Tensor(a)"),
     define_alias("aten::_coalesce", "aten::coalesce"),

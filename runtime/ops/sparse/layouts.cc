@@ -49,7 +49,7 @@ absl::StatusOr<Entries> decompress(Context& context, const Tensor& x) {
   Entries entries{.sizes = to_shape(x.sizes()), .is_coalesced = x.layout() == Layout::kSparseCsr};
   SCONCE_ASSIGN_OR_RETURN(const Tensor stacked, prim::stack(context, coordinates, 0));
   SCONCE_ASSIGN_OR_RETURN(entries.indices,
-                          prim::view(context, stacked, {sparse_dim, product(grid)}));
+                          prim::reshape(context, stacked, {sparse_dim, product(grid)}));
   SCONCE_ASSIGN_OR_RETURN(
       entries.values,
       prim::reshape(context, parts[2], prepend(product(grid), entries.dense_sizes())));

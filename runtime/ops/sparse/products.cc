@@ -254,6 +254,23 @@ absl::StatusOr<Tensor> hybrid_mm(Context& context, const SparseTensor& a, const 
   return as_coo(rows);
 }
 
+// The same product as a matrix, with an entry for each element of those rows.
+absl::StatusOr<Tensor> sparse_result_mm(Context& context, const SparseTensor& a, const Tensor& b) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor hybrid, hybrid_mm(context, a, b));
+  SCONCE_ASSIGN_OR_RETURN(Entries entries, entries_of(context, hybrid));
+  const Shape grid = {entries.count(), b.size(1)};
+  SCONCE_ASSIGN_OR_RETURN(Tensor rows, prim::select(context, entries.indices, 0, 0));
+  SCONCE_ASSIGN_OR_RETURN(rows, spread_index(context, rows, grid));
+  SCONCE_ASSIGN_OR_RETURN(Tensor columns,
+                          prim::sequence(context, grid[1], 0, 1, DType::kInt64, b.device()));
+  SCONCE_ASSIGN_OR_RETURN(columns, prim::expand(context, columns, grid));
+  SCONCE_ASSIGN_OR_RETURN(entries.indices, prim::stack(context, {rows, columns}, 0));
+  SCONCE_ASSIGN_OR_RETURN(entries.indices,
+                          prim::view(context, entries.indices, {2, product(grid)}));
+  SCONCE_ASSIGN_OR_RETURN(entries.values, prim::reshape(context, entries.values, {product(grid)}));
+  return as_coo(entries);
+}
+
 constexpr OpDef kOps[] = {
     define_op<mm>("aten::_sparse_mm(Tensor sparse, Tensor dense) -> Tensor"),
     define_op<mm_reduce>(
@@ -263,6 +280,7 @@ constexpr OpDef kOps[] = {
                      "Scalar alpha=1) -> Tensor"),
     define_op<sampled_addmm>("aten::sparse_sampled_addmm(Tensor self, Tensor mat1, Tensor mat2, *, "
                              "Scalar beta=1, Scalar alpha=1) -> Tensor"),
+    define_op<sparse_result_mm>("aten::smm(Tensor self, Tensor mat2) -> Tensor"),
     define_op<hybrid_mm>("aten::hspmm(Tensor mat1, Tensor mat2) -> Tensor"),
 };
 
