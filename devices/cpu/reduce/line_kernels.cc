@@ -20,9 +20,16 @@ template <typename T>
 class Loops {
  public:
   static constexpr LineKernels<T> table() {
-    return {
-        &sum,     &sum_squared_distances, &extremes<Smallest>, &extremes<Largest>, &exponentiate,
-        &rescale, &rescale_and_weigh,     &find_scales};
+    return {&sum,
+            &sum_squared_distances,
+            &extremes<Smallest>,
+            &extremes<Largest>,
+            &extremes<LargestNumber>,
+            &find,
+            &exponentiate,
+            &rescale,
+            &rescale_and_weigh,
+            &find_scales};
   }
 
  private:
@@ -103,6 +110,12 @@ class Loops {
   };
   using Smallest = Extreme<false>;
   using Largest = Extreme<true>;
+  struct LargestNumber {
+    V filler;
+    HWY_INLINE V join(V total, V x) const { return merge(total, x); }
+    static HWY_INLINE V merge(V a, V b) { return hn::Max(a, b); }
+    static HWY_INLINE T of_lanes(V lanes) { return hn::GetLane(hn::MaxOfLanes(Tag(), lanes)); }
+  };
 
   template <typename Fold>
   static HWY_INLINE V fold_row(const T* x, int64_t length, V start, Fold fold) {
@@ -110,23 +123,24 @@ class Loops {
       const auto is_inside = hn::FirstN(Tag(), length);
       return fold.join(start, hn::IfThenElse(is_inside, fetch_first(x, length), fold.filler));
     }
-    V a = start;
-    V b = start;
-    V c = start;
-    V d = start;
+    V total = start;
     int64_t i = 0;
-    for (; i + kChains * kWidth <= length; i += kChains * kWidth) {
-      a = fold.join(a, fetch(x, i));
-      b = fold.join(b, fetch(x, i + kWidth));
-      c = fold.join(c, fetch(x, i + 2 * kWidth));
-      d = fold.join(d, fetch(x, i + 3 * kWidth));
+    if (length >= 2 * kChains * kWidth) {
+      V b = start;
+      V c = start;
+      V d = start;
+      for (; i + kChains * kWidth <= length; i += kChains * kWidth) {
+        total = fold.join(total, fetch(x, i));
+        b = fold.join(b, fetch(x, i + kWidth));
+        c = fold.join(c, fetch(x, i + 2 * kWidth));
+        d = fold.join(d, fetch(x, i + 3 * kWidth));
+      }
+      total = Fold::merge(Fold::merge(total, b), Fold::merge(c, d));
     }
-    for (; i + kWidth <= length; i += kWidth) a = fold.join(a, fetch(x, i));
-    if (i < length) {
-      const auto is_counted = hn::FirstN(Tag(), kWidth - (length - i));
-      b = fold.join(b, hn::IfThenElse(is_counted, fold.filler, fetch(x, length - kWidth)));
-    }
-    return Fold::merge(Fold::merge(a, b), Fold::merge(c, d));
+    for (; i + kWidth <= length; i += kWidth) total = fold.join(total, fetch(x, i));
+    if (i == length) return total;
+    const auto is_counted = hn::FirstN(Tag(), kWidth - (length - i));
+    return fold.join(total, hn::IfThenElse(is_counted, fold.filler, fetch(x, length - kWidth)));
   }
 
   // Folds `rows` elements of each of the first `width` columns, which fit in a vector.
@@ -213,6 +227,16 @@ class Loops {
     }
   }
 
+  static int64_t find(const T* row, int64_t length, T value) {
+    int64_t i = 0;
+    for (; i + kWidth < length; i += kWidth) {
+      const V some = fetch(row, i);
+      if (!hn::AllFalse(Tag(), hn::Or(some == all(value), hn::IsNaN(some)))) break;
+    }
+    while (i + 1 < length && row[i] != value && !std::isnan(row[i])) ++i;
+    return i;
+  }
+
   struct Exponentiate {
     HWY_INLINE V operator()(V x, V center) const {
       if constexpr (kWidth > 1) {
@@ -222,8 +246,42 @@ class Loops {
       }
     }
   };
-  static void exponentiate(const Lines& lines, const T* x, const T* centers, T* y) {
-    map_lines(lines, x, y, Exponentiate(), centers);
+
+  // Returns the sum of a row that is no longer than a run.
+  static HWY_INLINE T exponentiate_run(const T* x, int64_t length, V center, T* y) {
+    V total = all(0);
+    int64_t i = 0;
+    for (; i + kWidth <= length; i += kWidth) {
+      const V powers = Exponentiate()(fetch(x, i), center);
+      hn::StoreU(powers, Tag(), y + i);
+      total = total + powers;
+    }
+    if (length < kWidth) {
+      const V powers = Exponentiate()(fetch_first(x, length), center);
+      put_first(powers, y, length);
+      total = hn::IfThenElseZero(hn::FirstN(Tag(), length), powers);
+    } else if (i < length) {
+      const V powers = Exponentiate()(fetch(x, length - kWidth), center);
+      hn::StoreU(powers, Tag(), y + length - kWidth);
+      total = total + hn::IfThenZeroElse(hn::FirstN(Tag(), kWidth - (length - i)), powers);
+    }
+    return hn::GetLane(hn::SumOfLanes(Tag(), total));
+  }
+
+  static void exponentiate(const Lines& lines, const T* x, const T* centers, T* y, double* sums) {
+    if (!lines.are_rows()) {
+      map_lines(lines, x, y, Exponentiate(), centers);
+      return sum(lines, y, sums);
+    }
+    constexpr int64_t kRun = kStretch * kWidth;
+    const Lines rows = lines;
+    for (int64_t i = 0; i < rows.count; ++i, x += rows.spacing, y += rows.spacing) {
+      double total = 0;
+      for (int64_t j = 0; j < rows.length; j += kRun) {
+        total += exponentiate_run(x + j, HWY_MIN(kRun, rows.length - j), all(centers[i]), y + j);
+      }
+      sums[i] = total;
+    }
   }
 
   struct Rescale {

@@ -32,8 +32,14 @@ struct LineKernels {
   void (*min)(const Lines& lines, const T* x, T* extremes);
   void (*max)(const Lines& lines, const T* x, T* extremes);
 
-  // y = exp(x - center)
-  void (*exponentiate)(const Lines& lines, const T* x, const T* centers, T* y);
+  // The same, but the result for a line that holds NaN may be any of its elements.
+  void (*max_of_numbers)(const Lines& lines, const T* x, T* extremes);
+
+  // The first position in a row that holds `value` or NaN, or else the last.
+  int64_t (*find)(const T* row, int64_t length, T value);
+
+  // y = exp(x - center), and the sums of y.
+  void (*exponentiate)(const Lines& lines, const T* x, const T* centers, T* y, double* sums);
 
   // y = (x - center) * scale + shift, where `y` may be `x`.
   void (*rescale)(const Lines& lines, const T* x, const T* centers, const T* scales,

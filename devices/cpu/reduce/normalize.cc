@@ -52,33 +52,37 @@ class Normalizer {
   }
 
  private:
-  T inverse_deviation(double squares, int64_t count) const {
-    return static_cast<T>(1 / std::sqrt(squares / static_cast<double>(count) + parameters_.epsilon));
+  // Turns the sums of squares of `count` sets into inverse deviations, and reports the statistics.
+  void finish_sets(int64_t first, int64_t count, const double* squares, double length,
+                   const T* means, T* scales) const {
+    const double share = 1 / length;
+    for (int64_t i = 0; i < count; ++i) scales[i] = static_cast<T>(squares[i] * share);
+    kernels_.find_scales(count, scales, static_cast<T>(parameters_.epsilon), nullptr, scales);
+    if (means_ != nullptr) std::copy_n(means, count, means_ + first);
+    if (inverse_deviations_ != nullptr) std::copy_n(scales, count, inverse_deviations_ + first);
   }
 
-  void report(int64_t set, T mean, T inverse_deviation) const {
-    if (means_ != nullptr) means_[set] = mean;
-    if (inverse_deviations_ != nullptr) inverse_deviations_[set] = inverse_deviation;
-  }
-
-  void normalize_rows(const Tile& tile) const {
+  // Finds the mean and the inverse deviation of each row, which is a set.
+  void measure_rows(const Tile& tile, T* means, T* scales) const {
     const Lines& rows = tile.lines;
     const T* x = x_ + tile.offset;
     double sums[kMaxLines];
-    T means[kMaxLines];
-    T scales[kMaxLines];
-    if (parameters_.kind == Normalize::kRows) {
+    if (parameters_.kind == Normalize::kRootMeanSquare) {
+      std::fill_n(means, rows.count, 0);
+    } else {
       kernels_.sum(rows, x, sums);
       for (int64_t i = 0; i < rows.count; ++i) means[i] = static_cast<T>(sums[i] / rows.length);
-    } else {
-      std::fill_n(means, rows.count, 0);
     }
     kernels_.sum_squared_distances(rows, x, means, sums);
-    for (int64_t i = 0; i < rows.count; ++i) {
-      scales[i] = inverse_deviation(sums[i], rows.length);
-      report(tile.first + i, means[i], scales[i]);
-    }
-    kernels_.rescale_and_weigh(rows, x, means, scales, weight_, bias_, y_ + tile.offset);
+    finish_sets(tile.first, rows.count, sums, rows.length, means, scales);
+  }
+
+  void normalize_rows(const Tile& tile) const {
+    T means[kMaxLines];
+    T scales[kMaxLines];
+    measure_rows(tile, means, scales);
+    kernels_.rescale_and_weigh(tile.lines, x_ + tile.offset, means, scales, weight_, bias_,
+                               y_ + tile.offset);
   }
 
   // Calls body(tile) for channels [begin, end) of a sample, a line each; `first` is the channel.
@@ -96,51 +100,73 @@ class Normalizer {
                      bias_ == nullptr ? kZeros<T> : bias_ + tile.first, y_ + tile.offset);
   }
 
-  // Normalizes groups [begin, end) of one sample, which are at most kMaxLines.
-  void normalize_some_groups(int64_t sample, int64_t begin, int64_t end) const {
+  // Groups [begin, end) of one sample, which are at most kMaxLines.
+  struct Groups {
+    int64_t sample;
+    int64_t begin;
+    int64_t end;
+  };
+
+  void for_channels(const Groups& groups, TileFunction body) const {
+    for_channels(groups.sample, groups.begin * parameters_.size, groups.end * parameters_.size,
+                 body);
+  }
+
+  // Calls body(i, g) for each channel of a tile, which is its i-th and is in the g-th of `groups`.
+  template <typename Body>
+  void with_groups(const Groups& groups, const Tile& tile, Body body) const {
     const int64_t size = parameters_.size;
-    const int64_t count = size * plane_;
+    int64_t group = tile.first / size;
+    for (int64_t i = 0; i < tile.lines.count; ++group) {
+      const int64_t end = std::min(tile.lines.count, (group + 1) * size - tile.first);
+      for (; i < end; ++i) body(i, group - groups.begin);
+    }
+  }
+
+  void measure_groups(const Groups& groups, T* means, T* scales) const {
+    const int64_t count = groups.end - groups.begin;
+    const int64_t first = groups.sample * (channels_ / parameters_.size) + groups.begin;
+    const int64_t length = parameters_.size * plane_;
+    if (!channels_last_ || plane_ == 1) {
+      return measure_rows({{count, length, length, 1}, first, first * length}, means, scales);
+    }
     double totals[kMaxLines];
-    T means[kMaxLines];
-    T scales[kMaxLines];
-    double sums[kMaxLines];  // These two have a value for each channel of a tile.
-    T centers[kMaxLines];
-    const auto group_of = [&](const Tile& tile, int64_t i) { return (tile.first + i) / size - begin; };
-    const auto spread = [&](const Tile& tile, const T* by_group, T* by_channel) {
-      for (int64_t i = 0; i < tile.lines.count; ++i) by_channel[i] = by_group[group_of(tile, i)];
-    };
+    double sums[kMaxLines];  // For each channel of a tile.
     const auto total_up = [&](TileFunction find_sums) {
-      std::fill_n(totals, end - begin, 0);
-      for_channels(sample, begin * size, end * size, [&](const Tile& tile) {
+      std::fill_n(totals, count, 0);
+      for_channels(groups, [&](const Tile& tile) {
         find_sums(tile);
-        for (int64_t i = 0; i < tile.lines.count; ++i) totals[group_of(tile, i)] += sums[i];
+        with_groups(groups, tile, [&](int64_t i, int64_t g) { totals[g] += sums[i]; });
       });
     };
-
     total_up([&](const Tile& tile) { kernels_.sum(tile.lines, x_ + tile.offset, sums); });
-    for (int64_t g = 0; g < end - begin; ++g) means[g] = static_cast<T>(totals[g] / count);
+    for (int64_t g = 0; g < count; ++g) means[g] = static_cast<T>(totals[g] / length);
     total_up([&](const Tile& tile) {
-      spread(tile, means, centers);
+      T centers[kMaxLines];
+      with_groups(groups, tile, [&](int64_t i, int64_t g) { centers[i] = means[g]; });
       kernels_.sum_squared_distances(tile.lines, x_ + tile.offset, centers, sums);
     });
-    for (int64_t g = 0; g < end - begin; ++g) {
-      scales[g] = inverse_deviation(totals[g], count);
-      report(sample * (channels_ / size) + begin + g, means[g], scales[g]);
-    }
-    for_channels(sample, begin * size, end * size, [&](const Tile& tile) {
+    finish_sets(first, count, totals, length, means, scales);
+  }
+
+  void normalize_some_groups(const Groups& groups) const {
+    T means[kMaxLines];
+    T scales[kMaxLines];
+    measure_groups(groups, means, scales);
+    for_channels(groups, [&](const Tile& tile) {
+      T centers[kMaxLines];
       T factors[kMaxLines];
-      spread(tile, means, centers);
-      spread(tile, scales, factors);
-      for (int64_t i = 0; weight_ != nullptr && i < tile.lines.count; ++i) {
-        factors[i] *= weight_[tile.first + i];
-      }
+      with_groups(groups, tile, [&](int64_t i, int64_t g) {
+        centers[i] = means[g];
+        factors[i] = weight_ == nullptr ? scales[g] : scales[g] * weight_[tile.first + i];
+      });
       rescale_channels(tile, centers, factors);
     });
   }
 
   void normalize_groups() const {
     // With the channels innermost, a task should span whole vectors of them.
-    constexpr int64_t kChannelsPerTask = 32;
+    constexpr int64_t kChannelsPerTask = 64;
     const int64_t size = parameters_.size;
     const int64_t groups = channels_ / size;
     const int64_t least = channels_last_ ? (kChannelsPerTask + size - 1) / size : 1;
@@ -150,7 +176,7 @@ class Normalizer {
     parallel_for(pool_, batch_ * tasks, grain, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t first = task % tasks * together;
-        normalize_some_groups(task / tasks, first, std::min(groups, first + together));
+        normalize_some_groups({task / tasks, first, std::min(groups, first + together)});
       }
     });
   }
@@ -158,7 +184,8 @@ class Normalizer {
   void apply_to_tile(const Tile& tile) const {
     T scales[kMaxLines];
     kernels_.find_scales(tile.lines.count, elements<T>(inputs_[4]) + tile.first,
-                         static_cast<T>(parameters_.epsilon), advanced(weight_, tile.first), scales);
+                         static_cast<T>(parameters_.epsilon), advanced(weight_, tile.first),
+                         scales);
     rescale_channels(tile, elements<T>(inputs_[3]) + tile.first, scales);
   }
 
@@ -177,7 +204,8 @@ class Normalizer {
     const auto apply_to_planes = [this](int64_t begin, int64_t end) {
       for (int64_t sample = begin / channels_; sample * channels_ < end; ++sample) {
         const int64_t origin = sample * channels_;
-        for_channels(sample, std::max<int64_t>(begin - origin, 0), std::min(end - origin, channels_),
+        for_channels(sample, std::max<int64_t>(begin - origin, 0),
+                     std::min(end - origin, channels_),
                      [this](const Tile& tile) { apply_to_tile(tile); });
       }
     };
@@ -222,12 +250,11 @@ void softmax_tile(const Launch& launch, const Tile& tile) {
   double sums[kMaxLines];
   T scales[kMaxLines];
 
-  kernels.max(lines, x, peaks);
+  kernels.max_of_numbers(lines, x, peaks);  // A NaN reaches every result through the sum.
   if (form == Softmax::kSafe) {
     std::replace(peaks, peaks + lines.count, -std::numeric_limits<T>::infinity(), T{0});
   }
-  kernels.exponentiate(lines, x, peaks, y);
-  kernels.sum(lines, y, sums);
+  kernels.exponentiate(lines, x, peaks, y, sums);
   if (form == Softmax::kLog) {
     T shifts[kMaxLines];
     std::fill_n(scales, lines.count, 1);

@@ -62,6 +62,13 @@ void locate_extremes(const Job& job) {
   for (int64_t i = 0; i < job.lines.count; ++i) {
     const T* line = job.line<T>(i);
     const T extreme = static_cast<const T*>(job.results)[i];
+    if constexpr (std::is_floating_point_v<T>) {
+      if (job.lines.are_rows()) {
+        static_cast<int64_t*>(job.seconds)[i] =
+            line_kernels<T>().find(line, job.lines.length, extreme);
+        continue;
+      }
+    }
     int64_t j = 0;
     for (; j + 1 < job.lines.length; ++j) {
       const T x = line[j * job.lines.step];
@@ -179,7 +186,18 @@ void reduce_complex(const Job& job) {
 }
 
 // Bools are read as bytes, because a file may hold any.
+void count_truths(const Job& job) {
+  const Lines lines = job.lines;
+  for (int64_t i = 0; i < lines.count; ++i) {
+    const uint8_t* line = job.line<uint8_t>(i);
+    int64_t count = 0;
+    for (int64_t j = 0; j < lines.length; ++j) count += line[j * lines.step] != 0 ? 1 : 0;
+    static_cast<int64_t*>(job.results)[i] = count;
+  }
+}
+
 void reduce_truths(const Job& job) {
+  if (job.reduce.op == Reduce::kSum) return count_truths(job);
   const bool decisive = job.reduce.op == Reduce::kAny;
   for (int64_t i = 0; i < job.lines.count; ++i) {
     const uint8_t* line = job.line<uint8_t>(i);
@@ -251,6 +269,9 @@ absl::Status reduce_in_working_dtype(Context& context, const Launch& launch) {
 
 absl::Status run_reduce(Context& context, const Launch& launch) {
   const Reduce::Op op = launch.as<Reduce>()->op;
+  if (op == Reduce::kSum && launch.inputs[0].dtype() == DType::kBool) {
+    return reduce_in_working_dtype(context, launch);
+  }
   const bool is_logical = op == Reduce::kAny || op == Reduce::kAll;
   const DType dtype = is_logical ? DType::kBool : working_dtype(launch.inputs[0].dtype());
   return run_in_dtype(context, launch, dtype, op == Reduce::kVariance ? 2 : 1,

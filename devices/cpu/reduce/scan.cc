@@ -28,21 +28,32 @@ void walk(const Tile& tile, Start start, Advance advance) {
   }
 }
 
-template <typename T, typename Join>
+// The totals run in `Total`, and are rounded to T only where they are stored.
+template <typename T, typename Total = T, typename Join>
 void accumulate(const Launch& launch, const Tile& tile, Join join) {
-  const T* x = elements<T>(launch.inputs[0]);
-  T* y = elements<T>(launch.outputs[0]);
-  walk(
-      tile, [=](int64_t at) { y[at] = x[at]; },
-      [=](int64_t at, int64_t before, int64_t) { y[at] = join(y[before], x[at]); });
+  const Lines lines = tile.lines;
+  const T* x = elements<T>(launch.inputs[0]) + tile.offset;
+  T* y = elements<T>(launch.outputs[0]) + tile.offset;
+  if (lines.are_rows()) {
+    for (int64_t i = 0; i < lines.count; ++i, x += lines.spacing, y += lines.spacing) {
+      Total total = y[0] = x[0];
+      for (int64_t j = 1; j < lines.length; ++j) y[j] = total = join(total, x[j]);
+    }
+    return;
+  }
+  Total totals[kMaxLines];
+  for (int64_t i = 0; i < lines.count; ++i) totals[i] = y[i] = x[i];
+  for (int64_t at = lines.step; at < lines.length * lines.step; at += lines.step) {
+    for (int64_t i = 0; i < lines.count; ++i) y[at + i] = totals[i] = join(totals[i], x[at + i]);
+  }
 }
 
-template <typename T>
+template <typename T, typename Total = T>
 void add_or_multiply(const Launch& launch, const Tile& tile) {
   if (launch.as<Scan>()->op == Scan::kSum) {
-    accumulate<T>(launch, tile, [](T a, T b) { return a + b; });
+    accumulate<T, Total>(launch, tile, [](Total a, Total b) { return a + b; });
   } else {
-    accumulate<T>(launch, tile, [](T a, T b) { return a * b; });
+    accumulate<T, Total>(launch, tile, [](Total a, Total b) { return a * b; });
   }
 }
 
@@ -86,6 +97,7 @@ void scan_tile(const Launch& launch, const Tile& tile) {
     return accumulate<Complex>(launch, tile, log_add_exp<Complex>);
   }
   if (dtype == DType::kInt64) return add_or_multiply<uint64_t>(launch, tile);
+  if (dtype == DType::kFloat32) return add_or_multiply<float, double>(launch, tile);
   if (dtype == DType::kFloat64) return add_or_multiply<double>(launch, tile);
   add_or_multiply<Complex>(launch, tile);
 }
@@ -100,9 +112,10 @@ absl::Status scan_widely(Context& context, const Launch& launch) {
 
 // A running total in float32 would drift, so every real float runs in float64.
 absl::Status run_scan(Context& context, const Launch& launch) {
-  const DType dtype = launch.inputs[0].dtype();
-  return run_in_dtype(context, launch, is_floating(dtype) ? DType::kFloat64 : working_dtype(dtype),
-                      1, scan_widely);
+  const Scan::Op op = launch.as<Scan>()->op;
+  DType dtype = working_dtype(launch.inputs[0].dtype());
+  if (dtype == DType::kFloat32 && op != Scan::kSum && op != Scan::kProd) dtype = DType::kFloat64;
+  return run_in_dtype(context, launch, dtype, 1, scan_widely);
 }
 
 }  // namespace sconce::cpu

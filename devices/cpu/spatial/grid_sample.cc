@@ -43,10 +43,16 @@ template <typename T>
 T pad(T position, T size, const GridSample& sample) {
   if (sample.padding == Padding::kZeros) return position;
   if (sample.padding == Padding::kReflection) {
-    position = sample.align_corners ? reflect<T>(position, 0, size - 1)
-                                    : reflect<T>(position, -0.5, size);
+    position =
+        sample.align_corners ? reflect<T>(position, 0, size - 1) : reflect<T>(position, -0.5, size);
   }
   return position > 0 ? std::min(position, size - 1) : 0;
+}
+
+template <typename T>
+T centre_of(T coordinate, T size, const GridSample& sample) {
+  return sample.align_corners ? (coordinate + 1) * ((size - 1) / 2)
+                              : (coordinate + 1) * (size / 2) - T{0.5};
 }
 
 template <typename T>
@@ -57,8 +63,7 @@ void find_axis_taps(T coordinate, int64_t length, int64_t stride, const GridSamp
     const int64_t index = truncate_to_int(position);
     if (index >= 0 && index < length) taps.add(index * stride, weight);
   };
-  T centre = sample.align_corners ? (coordinate + 1) * ((size - 1) / 2)
-                                  : (coordinate + 1) * (size / 2) - T{0.5};
+  T centre = centre_of(coordinate, size, sample);
   if (sample.filter != Filter::kCubic) centre = pad(centre, size, sample);
   const T below = std::floor(centre);
   const T fraction = centre - below;
@@ -95,11 +100,38 @@ void find_taps(const T* point, Ints sizes, Ints strides, const GridSample& sampl
   }
 }
 
+// The short way for a bilinear point whose four neighbours are all inside, as most are.
+template <typename T>
+bool find_inner_taps(const T* point, Ints sizes, Ints strides, const GridSample& sample,
+                     Taps<T>& taps) {
+  if (sizes.size() != 2 || sample.filter != Filter::kLinear) return false;
+  const T x = centre_of(point[0], static_cast<T>(sizes[1]), sample);
+  const T y = centre_of(point[1], static_cast<T>(sizes[0]), sample);
+  if (!(x >= 0 && y >= 0 && x < 0x1p31 && y < 0x1p31)) return false;
+  const auto column = static_cast<int64_t>(x);
+  const auto row = static_cast<int64_t>(y);
+  if (column + 1 >= sizes[1] || row + 1 >= sizes[0]) return false;
+  const T right = x - static_cast<T>(column);
+  const T down = y - static_cast<T>(row);
+  const int64_t corner = row * strides[0] + column * strides[1];
+  taps.count = 0;
+  taps.add(corner, (1 - right) * (1 - down));
+  taps.add(corner + strides[1], right * (1 - down));
+  taps.add(corner + strides[0], (1 - right) * down);
+  taps.add(corner + strides[0] + strides[1], right * down);
+  return true;
+}
+
 template <typename T>
 void apply_taps(const Taps<T>* taps, int64_t points, const T* channel, T* to) {
   for (int64_t p = 0; p < points; ++p) {
+    const auto term = [&](int k) { return channel[taps[p].offsets[k]] * taps[p].weights[k]; };
+    if (taps[p].count == 4) {
+      to[p] = term(0) + term(1) + term(2) + term(3);
+      continue;
+    }
     T sum = 0;
-    for (int k = 0; k < taps[p].count; ++k) sum += channel[taps[p].offsets[k]] * taps[p].weights[k];
+    for (int k = 0; k < taps[p].count; ++k) sum += term(k);
     to[p] = sum;
   }
 }
@@ -112,6 +144,8 @@ void sample_points(Context& context, const GridSample& sample, const Tensor& ima
   const int64_t points = product(output.sizes().subspan(2));
   const int64_t blocks = (points + kBlock - 1) / kBlock;
   const auto sample_blocks = [&](int64_t begin, int64_t end) {
+    const Ints sizes = image.sizes().subspan(2);
+    const Ints strides = image.strides().subspan(2);
     Taps<T> taps[kBlock];
     for (int64_t block = begin; block < end; ++block) {
       const int64_t batch = block / blocks;
@@ -119,8 +153,8 @@ void sample_points(Context& context, const GridSample& sample, const Tensor& ima
       const int64_t count = std::min(kBlock, points - first);
       const T* coordinates = grid.data<T>() + (batch * points + first) * rank;
       for (int64_t p = 0; p < count; ++p) {
-        find_taps(coordinates + p * rank, image.sizes().subspan(2), image.strides().subspan(2),
-                  sample, taps[p]);
+        if (find_inner_taps(coordinates + p * rank, sizes, strides, sample, taps[p])) continue;
+        find_taps(coordinates + p * rank, sizes, strides, sample, taps[p]);
       }
       const T* from = image.data<T>() + batch * image.stride(0);
       T* to = output.data<T>() + batch * channels * points + first;

@@ -4,8 +4,8 @@
 
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/spatial/window_runner.h"
+#include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {
@@ -63,33 +63,21 @@ absl::Status pool_in(Context& context, const Launch& launch, const Pool& pool) {
   return runner.run(context);
 }
 
-bool is_global_average(const Pool& pool, const Tensor& input, const Tensor& output) {
+bool is_global_average(const Pool& pool, const Tensor& output) {
   return pool.kind == Pool::Kind::kAverage && pool.adaptive && pool.divisor == 0 &&
-         product(output.sizes().subspan(2)) == 1 && input.dtype() == DType::kFloat32 &&
-         input.is_contiguous();
-}
-
-void average_planes(Context& context, const Tensor& input, const Tensor& output) {
-  constexpr int64_t kElementsPerTask = 1 << 16;
-  const int64_t length = input.numel() / output.numel();
-  const WindowKernels& kernels = SCONCE_FOR_ACTIVE_ISA(window_kernels());
-  parallel_for(context.threads, output.numel(), kElementsPerTask / length + 1,
-               [&](int64_t begin, int64_t end) {
-                 kernels.average_runs(input.data<float>() + begin * length, length, end - begin,
-                                      output.data<float>() + begin);
-               });
+         product(output.sizes().subspan(2)) == 1 && is_floating(output.dtype());
 }
 
 }  // namespace
 
 absl::Status run_pool(Context& context, const Launch& launch) {
   const Pool& pool = *launch.as<Pool>();
-  const Tensor& input = launch.inputs[0];
-  if (is_global_average(pool, input, launch.outputs[0])) {
-    average_planes(context, input, launch.outputs[0]);
-    return absl::OkStatus();
+  if (is_global_average(pool, launch.outputs[0])) {
+    const prim::Reduce mean = {prim::Reduce::kMean};
+    return run_reduce(
+        context, {Primitive::kReduce, &mean, sizeof(mean), launch.inputs, launch.outputs.first(1)});
   }
-  const DType dtype = input.dtype();
+  const DType dtype = launch.inputs[0].dtype();
   if (dtype == DType::kFloat64) return pool_in<double>(context, launch, pool);
   const bool fits_float = pool.kind == Pool::Kind::kMax && element_size(dtype) <= 2;
   if (is_floating(dtype) || fits_float) return pool_in<float>(context, launch, pool);

@@ -34,7 +34,8 @@ class AxisSampler {
         radius_(resample.filter == Filter::kCubic ? 2 : 1),
         step_(static_cast<T>(input_size) / static_cast<T>(output_size)) {
     if (resample.align_corners) {
-      step_ = output_size > 1 ? static_cast<T>(input_size - 1) / static_cast<T>(output_size - 1) : 0;
+      step_ =
+          output_size > 1 ? static_cast<T>(input_size - 1) / static_cast<T>(output_size - 1) : 0;
     } else if (scale > 0) {
       step_ = static_cast<T>(std::min(1 / scale, 0x1p62));
     }
@@ -69,7 +70,9 @@ class AxisSampler {
     const T fraction = std::clamp<T>(centre - static_cast<T>(below), 0, 1);
     // A linear filter that keeps the size is a copy, which no NaN beside an element may spoil.
     const int64_t last_tap = step_ == 1 && radius_ == 1 ? 0 : radius_;
-    const auto position_of = [&](int64_t tap) { return std::clamp<int64_t>(below + tap, 0, size_ - 1); };
+    const auto position_of = [&](int64_t tap) {
+      return std::clamp<int64_t>(below + tap, 0, size_ - 1);
+    };
     const int64_t first = position_of(1 - radius_);
     for (int64_t tap = 1 - radius_; tap <= last_tap; ++tap) {
       const T distance = fraction - static_cast<T>(tap);

@@ -110,6 +110,34 @@ TEST(PoolTest, AdaptiveWindowsMatchTheirDefinition) {
   }
 }
 
+TEST(PoolTest, IndicesNameTheFirstMaximumOrTheLastNan) {
+  const Pool pool = {.axes = {{3, 2}, {2, 1}}};
+  for (const Shape& shape : image_shapes()) {
+    SCOPED_TRACE(concat(shape));
+    const Tensor x = noise(shape);
+    for (float& value : absl::MakeSpan(x.data<float>(), x.numel())) {
+      value = value > 0.8 ? NAN : std::round(value * 2);
+    }
+    const Shape sizes = *prim::pooled_sizes(x, pool, false);
+    std::vector<double> want;
+    for (int64_t i = 0; i < shape[0] * shape[1] * product(sizes); ++i) {
+      const float* plane = x.data<float>() + i / product(sizes) * x.stride(1);
+      const int64_t corner = i / sizes[1] % sizes[0] * 2 * shape[3] + i % sizes[1];
+      int64_t best = corner;
+      for (int64_t k = 0; k < 6; ++k) {
+        const int64_t at = corner + k / 2 * shape[3] + k % 2;
+        if (plane[at] > plane[best] || std::isnan(plane[at])) best = at;
+      }
+      want.push_back(best);
+    }
+    for (const Tensor& input : {x, with_channels_last(x)}) {
+      expect_everywhere(
+          [&](Context& c) { return prim::pool_with_indices(c, input, pool, sizes)->second; }, want,
+          0);
+    }
+  }
+}
+
 std::vector<Tap> nearest_taps(int64_t i, int64_t input, int64_t output) {
   const float step = static_cast<float>(input) / static_cast<float>(output);
   return {{static_cast<int64_t>(step * static_cast<float>(i)), 1}};

@@ -91,7 +91,7 @@ Fold fold_window(const WindowJob<T>& job, const T* plane, int64_t z, int64_t y, 
 // One element at a time, for the jobs that the vector kernels do not take.
 template <typename Fold, typename T>
 void fold_rows(const WindowJob<T>& job, int64_t begin, int64_t end) {
-  const int64_t plane_size = job.depth.input_size * job.height.input_size * job.input_row();
+  const int64_t plane_size = job.positions() * job.channels;
   for (int64_t row = begin; row < end; ++row) {
     const int64_t y = row % job.height.output_size;
     const int64_t slice = row / job.height.output_size;
@@ -114,11 +114,10 @@ absl::Status run_vector_kernel(Context& context, const WindowJob<float>& job, in
   SCONCE_ASSIGN_OR_RETURN(
       const Scratch buffers,
       Scratch::allocate(job.buffer_size() * sizeof(float), thread_count(threads)));
-  const WindowKernels& kernels = SCONCE_FOR_ACTIVE_ISA(window_kernels());
+  const WindowKernel reduce_rows = SCONCE_FOR_ACTIVE_ISA(window_kernel());
   run_tasks(threads, tasks, [&](int64_t task, int thread) {
     const int64_t begin = task * rows_per_task;
-    kernels.reduce_rows(job, begin, std::min(begin + rows_per_task, rows),
-                        buffers.slice<float>(thread));
+    reduce_rows(job, begin, std::min(begin + rows_per_task, rows), buffers.slice<float>(thread));
   });
   return absl::OkStatus();
 }
@@ -169,7 +168,9 @@ absl::Status WindowRunner<T>::compute(Context& context, int64_t rows) {
   const int64_t input_per_row = job_.input_row() * job_.depth.longest * job_.height.longest;
   const int64_t rows_per_task = kElementsPerTask / (input_per_row + job_.output_row()) + 1;
   if constexpr (std::is_same_v<T, float>) {
-    if (job_.indices == nullptr) return run_vector_kernel(context, job_, rows, rows_per_task);
+    if (job_.indices == nullptr || job_.positions() <= INT32_MAX) {
+      return run_vector_kernel(context, job_, rows, rows_per_task);
+    }
   }
   parallel_for(context.threads, rows, rows_per_task, [&](int64_t begin, int64_t end) {
     if (job_.takes_maximum) return fold_rows<Maximum<T>>(job_, begin, end);
@@ -192,7 +193,8 @@ absl::Status WindowRunner<T>::run(Context& context) {
   }
 
   const bool channels_last = works_channels_last(input, output);
-  SCONCE_ASSIGN_OR_RETURN(const Tensor from, stand_in(context, input, dtype_of<T>(), channels_last));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor from,
+                          stand_in(context, input, dtype_of<T>(), channels_last));
   SCONCE_ASSIGN_OR_RETURN(const Tensor to, stand_in(context, output, dtype_of<T>(), channels_last));
   if (!from.is_same(input)) SCONCE_RETURN_IF_ERROR(prim::copy(context, from, input));
   job_.channels = channels_last ? input.size(1) : 1;

@@ -1,9 +1,14 @@
 #include "sconce/devices/prim/fft.h"
 
 #include <algorithm>
+#include <bit>
+#include <complex>
+#include <numbers>
+#include <type_traits>
 
 #include "sconce/devices/cpu/kernels.h"
-#include "sconce/devices/cpu/spectral/fft_plan.h"
+#include "sconce/devices/cpu/scratch.h"
+#include "sconce/devices/cpu/spectral/fft_kernels.h"
 #include "sconce/devices/cpu/strided_loop.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/status.h"
@@ -13,147 +18,173 @@ namespace sconce::cpu {
 namespace {
 
 using prim::Fft;
-using Kind = Fft::Kind;
+using Complex = std::complex<double>;
 
-// A real signal of even length is transformed as a complex one of half the length, whose points are
-// pairs of its own.
-bool is_paired(const Fft& fft) { return fft.kind != Kind::kComplex && fft.length % 2 == 0; }
+// exp(-2 pi i k / n)
+Complex root_of_unity(int64_t k, int64_t n) {
+  return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
+}
 
-// Transforms groups of rows, one row to a lane.
 template <typename T>
-class RowTransformer {
- public:
-  static constexpr int kLanes = Points<T>::kLanes;
+Factor<T> to_factor(Complex z) {
+  return {static_cast<T>(z.real()), static_cast<T>(z.imag())};
+}
 
-  // `roots` are those of the whole length, and are needed only if the signal is paired.
-  RowTransformer(const Launch& launch, const FftPlan<T>& plan, const Factor<T>* roots)
-      : fft_(*launch.as<Fft>()),
-        input_(launch.inputs[0]),
-        output_(launch.outputs[0]),
-        rows_(input_.sizes().first(input_.dim() - 1), {input_.strides().first(input_.dim() - 1)}),
-        plan_(plan),
-        roots_(roots),
-        half_(fft_.length / 2) {}
-
-  int64_t groups() const { return (rows_.count() + kLanes - 1) / kLanes; }
-  int64_t buffer_length() const { return plan_.buffer_length() + 1; }
-
-  void transform(int64_t group, Points<T>* data, Points<T>* spare) const {
-    const int64_t first = group * kLanes;
-    const int lanes = static_cast<int>(std::min<int64_t>(kLanes, rows_.count() - first));
-    std::fill_n(data, is_paired(fft_) ? half_ + 1 : fft_.length, Points<T>{});
-    for (int lane = 0; lane < lanes && input_.numel() > 0; ++lane) load(first + lane, lane, data);
-    if (fft_.kind == Kind::kToReal) complete_spectrum(data);
-    Points<T>* result = plan_.transform(data, spare);
-    if (fft_.kind == Kind::kFromReal) finish_spectrum(result);
-    for (int lane = 0; lane < lanes; ++lane) store(result, lane, first + lane);
+// Each root is the product of a coarse and a fine one, or mirrors an earlier root. That saves
+// nearly all the sines, and makes the roots on the axes exact.
+template <typename T>
+void write_roots(int64_t n, Factor<T>* roots) {
+  constexpr int64_t kFine = 16;
+  const int64_t own = n % 4 == 0 ? n / 4 : (n + 1) / 2;
+  Complex fine[kFine];
+  for (int64_t k = 0; k < std::min(kFine, own); ++k) fine[k] = root_of_unity(k, n);
+  Complex coarse;
+  for (int64_t k = 0; k < own; ++k) {
+    if (k % kFine == 0) coarse = root_of_unity(k, n);
+    roots[k] = to_factor<T>(coarse * fine[k % kFine]);
   }
-
- private:
-  // The inverse transform is the forward one with its input and output conjugated.
-  T imag_sign() const { return fft_.inverse ? -1 : 1; }
-
-  void load(int64_t row, int lane, Points<T>* to) const {
-    const int64_t wanted = fft_.kind == Kind::kToReal ? half_ + 1 : fft_.length;
-    const int64_t count = std::min(input_.size(-1), wanted);
-    const int64_t parts = fft_.kind == Kind::kFromReal ? 1 : 2;
-    const int64_t step = input_.stride(-1) * parts;
-    int64_t offset = 0;
-    rows_.locate(row, &offset);
-    const T* from = static_cast<const T*>(input_.raw_data()) + offset * parts;
-    if (parts == 2) {
-      const T sign = imag_sign();
-      for (int64_t j = 0; j < count; ++j) {
-        to[j].real[lane] = from[j * step];
-        to[j].imag[lane] = from[j * step + 1] * sign;
-      }
-    } else if (is_paired(fft_)) {
-      for (int64_t j = 0; j < count; j += 2) to[j / 2].real[lane] = from[j * step];
-      for (int64_t j = 1; j < count; j += 2) to[j / 2].imag[lane] = from[j * step];
+  for (int64_t k = own; k < n; ++k) {
+    if (n % 4 == 0) {
+      roots[k] = {roots[k - own].imag, -roots[k - own].real};
     } else {
-      for (int64_t j = 0; j < count; ++j) to[j].real[lane] = from[j * step];
+      roots[k] = 2 * k == n ? Factor<T>{-1, 0} : Factor<T>{roots[n - k].real, -roots[n - k].imag};
     }
   }
+}
 
-  void store(const Points<T>* from, int lane, int64_t row) const {
-    const int64_t count = output_.size(-1) * (fft_.kind == Kind::kToReal ? 1 : 2);
-    const auto scale = static_cast<T>(fft_.scale);
-    T* to = static_cast<T*>(output_.raw_data()) + row * count;
-    if (fft_.kind == Kind::kToReal && !is_paired(fft_)) {
-      for (int64_t j = 0; j < count; ++j) to[j] = from[j].real[lane] * scale;
-      return;
-    }
-    const T imag_scale = fft_.kind == Kind::kToReal ? scale : scale * imag_sign();
-    for (int64_t j = 0; j < count / 2; ++j) {
-      to[2 * j] = from[j].real[lane] * scale;
-      to[2 * j + 1] = from[j].imag[lane] * imag_scale;
-    }
+// Returns false if `n` has a prime factor that is too large.
+bool split_into_radices(int64_t n, uint8_t* radices) {
+  for (; n % 4 == 0; n /= 4) *radices++ = 4;
+  for (uint8_t radix = 2; radix <= kLargestRadix && n > 1; ++radix) {
+    for (; n % radix == 0; n /= radix) *radices++ = radix;
   }
+  return n == 1;
+}
 
-  // From half of a real signal's spectrum to the plan's input.
-  void complete_spectrum(Points<T>* data) const {
-    clear_imaginary_ends(data);
-    if (is_paired(fft_)) return mix_mirror_images(data, 1, 1);
-    for (int64_t k = 1; k <= half_; ++k) data[fft_.length - k] = data[k].conjugate();
+// The passes leave point k at the number that has its digits, in their radices, reversed.
+void write_places(int64_t size, const uint8_t* radices, uint32_t* places) {
+  places[0] = 0;
+  for (int64_t known = 1; known < size; known *= *radices++) {
+    const int64_t gap = size / (known * *radices);
+    for (int64_t k = known; k < known * *radices; ++k) places[k] = places[k - known] + gap;
   }
-
-  // From the plan's output to half of a real signal's spectrum.
-  void finish_spectrum(Points<T>* data) const {
-    if (is_paired(fft_)) {
-      data[half_] = data[0];
-      mix_mirror_images(data, -1, 0.5);
-    }
-    clear_imaginary_ends(data);
-  }
-
-  // A real signal's spectrum is real at these points. The zero is positive, so that angle() is too.
-  void clear_imaginary_ends(Points<T>* data) const {
-    data[0].imag = typename Points<T>::Lanes{};
-    if (is_paired(fft_)) data[half_].imag = data[0].imag;
-  }
-
-  // Converts, either way, between the spectrum of a real signal and that of its pairs.
-  void mix_mirror_images(Points<T>* data, T sign, T scale) const {
-    for (int64_t k = 0; k <= half_ / 2; ++k) {
-      const Points<T> mirrored = data[half_ - k].conjugate();
-      const Points<T> even = (data[k] + mirrored) * scale;
-      const Points<T> odd = ((data[k] - mirrored) * roots_[k]).times_i() * (sign * scale);
-      data[half_ - k] = (even - odd).conjugate();
-      data[k] = even + odd;
-    }
-  }
-
-  const Fft& fft_;
-  const Tensor& input_;
-  const Tensor& output_;
-  const StridedLoop rows_;
-  const FftPlan<T>& plan_;
-  const Factor<T>* roots_;
-  const int64_t half_;
-};
+  places[size] = size;
+}
 
 template <typename T>
-absl::Status transform_rows(Context& context, const Launch& launch) {
-  const Fft& fft = *launch.as<Fft>();
-  const int64_t length = is_paired(fft) ? fft.length / 2 : fft.length;
-  const int64_t root_count = is_paired(fft) ? fft.length : 0;
-  SCONCE_ASSIGN_OR_RETURN(const FftPlan<T> plan, FftPlan<T>::create(length));
-  SCONCE_ASSIGN_OR_RETURN(const Scratch roots, Scratch::allocate(root_count * sizeof(Factor<T>)));
-  write_roots(root_count, roots.slice<Factor<T>>());
-  const RowTransformer<T> transformer(launch, plan, roots.slice<Factor<T>>());
+FftKernel<T> one_row_kernel() {
+  if constexpr (std::is_same_v<T, float>) {
+    return portable::float_fft_kernel();
+  } else {
+    return portable::double_fft_kernel();
+  }
+}
 
-  constexpr int64_t kPointsPerTask = 1 << 11;
-  const int64_t groups_per_task = kPointsPerTask / length + 1;
-  const int64_t tasks = (transformer.groups() + groups_per_task - 1) / groups_per_task;
+// A few rows, or very long ones, would mostly fill the cache with lanes that do nothing for them.
+template <typename T>
+FftKernel<T> choose_kernel(int64_t rows, int64_t size) {
+  constexpr int64_t kLongRow = 1 << 15;
+  if constexpr (std::is_same_v<T, float>) {
+    if (rows > 2 && size <= kLongRow) return SCONCE_FOR_ACTIVE_ISA(float_fft_kernel());
+  }
+  return one_row_kernel<T>();
+}
+
+// Writes the chirp and its filter, each of which has room for tables.size factors.
+template <typename T>
+absl::Status add_chirp(FftTables<T>& tables, Factor<T>* chirp, Factor<T>* filter) {
+  const int64_t size = tables.size;
+  std::fill_n(filter, size, Factor<T>{});
+  for (int64_t k = 0; k < tables.length; ++k) {
+    chirp[k] = to_factor<T>(root_of_unity(k * k % (2 * tables.length), 2 * tables.length));
+    filter[k] = filter[(size - k) % size] = {chirp[k].real, -chirp[k].imag};
+  }
+  FftJob<T> job = {tables, 2 * size, 2, 2 * size, 1 / static_cast<T>(size)};
+  job.tables.length = size;
+  SCONCE_ASSIGN_OR_RETURN(const Scratch buffer,
+                          Scratch::allocate(job.buffer_numbers() * sizeof(T)));
+  T* numbers = reinterpret_cast<T*>(filter);
+  one_row_kernel<T>().transform(job, &numbers, 1, numbers, buffer.slice<T>());
+  tables.chirp = chirp;
+  tables.filter = filter;
+  return absl::OkStatus();
+}
+
+// Fills in the job's tables, and returns the memory that holds them.
+template <typename T>
+absl::StatusOr<Scratch> make_tables(int64_t length, FftJob<T>& job) {
+  const bool is_paired = (job.from_real || job.to_real) && length % 2 == 0;
+  FftTables<T>& tables = job.tables;
+  tables.size = tables.length = is_paired ? length / 2 : length;
+  const bool is_smooth = split_into_radices(tables.size, tables.radices);
+  if (!is_smooth) {
+    tables.size = std::bit_ceil<uint64_t>(2 * tables.length - 1);
+    split_into_radices(tables.size, tables.radices);
+  }
+  const int64_t own = tables.size * (is_smooth ? 1 : 3);
+  const int64_t count = own + (is_paired ? length : 0);
+  SCONCE_ASSIGN_OR_RETURN(
+      const Scratch memory,
+      Scratch::allocate(count * sizeof(Factor<T>) + (tables.size + 1) * sizeof(uint32_t)));
+  auto* factors = memory.slice<Factor<T>>();
+  auto* places = reinterpret_cast<uint32_t*>(factors + count);
+  write_places(tables.size, tables.radices, places);
+  tables.places = places;
+  write_roots(tables.size, factors);
+  tables.roots = factors;
+  if (is_paired) {
+    write_roots(length, factors + own);
+    job.pair_roots = factors + own;
+  }
+  if (!is_smooth) {
+    SCONCE_RETURN_IF_ERROR(add_chirp(tables, factors + tables.size, factors + 2 * tables.size));
+  }
+  return memory;
+}
+
+template <typename T>
+absl::Status transform_rows(Context& context, const Fft& fft, const Tensor& input,
+                            const Tensor& output) {
+  const bool from_real = fft.kind == Fft::Kind::kFromReal;
+  const bool to_real = fft.kind == Fft::Kind::kToReal;
+  const int64_t parts = from_real ? 1 : 2;
+  FftJob<T> job = {
+      .input_numbers = parts * std::min(input.size(-1), to_real ? fft.length / 2 + 1 : fft.length),
+      .input_step = parts * input.stride(-1),
+      .output_numbers = output.size(-1) * (to_real ? 1 : 2),
+      .scale = static_cast<T>(fft.scale),
+      .inverse = fft.inverse,
+      .from_real = from_real,
+      .to_real = to_real};
+  SCONCE_ASSIGN_OR_RETURN(const Scratch tables, make_tables(fft.length, job));
+
+  constexpr int64_t kPointsPerTask = 1 << 13;
+  const StridedLoop rows(input.sizes().first(input.dim() - 1),
+                         {input.strides().first(input.dim() - 1)});
+  const FftKernel<T> kernel = choose_kernel<T>(rows.count(), job.tables.size);
+  const int64_t rows_per_task =
+      (kPointsPerTask / (job.tables.size * kernel.lanes) + 1) * kernel.lanes;
+  const int64_t tasks = (rows.count() + rows_per_task - 1) / rows_per_task;
   ThreadPool* threads = tasks > 1 ? context.threads : nullptr;
-  SCONCE_ASSIGN_OR_RETURN(const Scratch buffers,
-                          Scratch::allocate(2 * transformer.buffer_length() * sizeof(Points<T>),
-                                            thread_count(threads)));
+  SCONCE_ASSIGN_OR_RETURN(
+      const Scratch buffers,
+      Scratch::allocate(job.buffer_numbers() * kernel.lanes * sizeof(T), thread_count(threads)));
   run_tasks(threads, tasks, [&](int64_t task, int thread) {
-    auto* data = buffers.slice<Points<T>>(thread);
-    const int64_t end = std::min((task + 1) * groups_per_task, transformer.groups());
-    for (int64_t group = task * groups_per_task; group < end; ++group) {
-      transformer.transform(group, data, data + transformer.buffer_length());
+    const int64_t end = std::min((task + 1) * rows_per_task, rows.count());
+    for (int64_t first = task * rows_per_task; first < end; first += kernel.lanes) {
+      const T* inputs[kMostFftLanes];
+      int count = 0;
+      rows.for_each_run(
+          first, std::min(first + kernel.lanes, end), [&](const int64_t* offset, int64_t length) {
+            for (int64_t i = 0; i < length; ++i) {
+              const int64_t start = input.numel() > 0 ? *offset + i * rows.run_stride(0) : 0;
+              inputs[count++] = static_cast<const T*>(input.raw_data()) + start * parts;
+            }
+          });
+      std::fill(inputs + count, inputs + kernel.lanes, inputs[0]);
+      kernel.transform(job, inputs, count,
+                       static_cast<T*>(output.raw_data()) + first * job.output_numbers,
+                       buffers.slice<T>(thread));
     }
   });
   return absl::OkStatus();
@@ -162,9 +193,10 @@ absl::Status transform_rows(Context& context, const Launch& launch) {
 }  // namespace
 
 absl::Status run_fft(Context& context, const Launch& launch) {
-  return real_dtype(launch.outputs[0].dtype()) == DType::kFloat64
-             ? transform_rows<double>(context, launch)
-             : transform_rows<float>(context, launch);
+  const Tensor& output = launch.outputs[0];
+  const auto transform = real_dtype(output.dtype()) == DType::kFloat64 ? transform_rows<double>
+                                                                       : transform_rows<float>;
+  return transform(context, *launch.as<Fft>(), launch.inputs[0], output);
 }
 
 }  // namespace sconce::cpu

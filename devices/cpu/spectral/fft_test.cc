@@ -17,7 +17,7 @@ using Kind = prim::Fft::Kind;
 
 // Rows and lengths: each radix, primes too large for one, and rows at the edges of vectors.
 std::vector<Shape> signal_shapes() {
-  std::vector<Shape> shapes = {{2, 61}, {2, 67}, {1, 134}, {3, 400}, {1, 1024}, {300, 48}};
+  std::vector<Shape> shapes = {{3, 61}, {3, 67}, {3, 134}, {3, 400}, {1, 1024}, {300, 48}};
   for (int64_t length = 1; length <= 36; ++length) shapes.push_back({3, length});
   for (const int64_t rows : kEdgeSizes) shapes.push_back({rows, 40});
   return shapes;
@@ -52,6 +52,22 @@ TEST(FftTest, ComplexSignalsMatchTheDefinition) {
       const prim::Fft fft = {Kind::kComplex, inverse, shape[1], 1 / std::sqrt(shape[1])};
       expect_everywhere([&](Context& c) { return prim::fft(c, x, 1, fft); },
                         by_definition(x, fft, shape[1]));
+    }
+  }
+}
+
+TEST(FftTest, ReadsStridedRows) {
+  Context context;
+  for (const int64_t rows : kEdgeSizes) {
+    SCOPED_TRACE(rows);
+    const Tensor pairs = noise({20, rows, 2});
+    for (const Tensor& columns :
+         {*prim::view_as_complex(context, pairs), *prim::select(context, pairs, 2, 1)}) {
+      const Tensor x = *prim::transpose(context, columns, 0, 1);
+      const prim::Fft fft = {is_complex(x.dtype()) ? Kind::kComplex : Kind::kFromReal, true, 20,
+                             0.25};
+      expect_everywhere([&](Context& c) { return prim::fft(c, x, 1, fft); },
+                        by_definition(x, fft, is_complex(x.dtype()) ? 20 : 11));
     }
   }
 }

@@ -80,8 +80,9 @@ absl::StatusOr<Trained> train_batch_norm(Context& context, const Tensor& x, cons
   SCONCE_RETURN_IF_ERROR(prim::check_has_channels(x));
   Trained trained;
   SCONCE_ASSIGN_OR_RETURN(trained.batch, moments_except(context, x, {1}));
-  SCONCE_ASSIGN_OR_RETURN(trained.values, prim::normalize_channels(context, x, trained.batch.mean,
-                                                                   trained.batch.variance, affine, eps));
+  SCONCE_ASSIGN_OR_RETURN(trained.values,
+                          prim::normalize_channels(context, x, trained.batch.mean,
+                                                   trained.batch.variance, affine, eps));
   if (x.numel() > 0) {
     SCONCE_RETURN_IF_ERROR(update(context, running, trained.batch, x.numel() / x.size(1)));
   }
@@ -91,6 +92,7 @@ absl::StatusOr<Trained> train_batch_norm(Context& context, const Tensor& x, cons
 absl::StatusOr<Tensor> batch_norm(Context& context, const Tensor& x, OptionalTensor weight,
                                   OptionalTensor bias, OptionalTensor mean, OptionalTensor variance,
                                   bool training, double momentum, double eps) {
+  if (x.numel() == 0) return prim::clone(context, x);
   const Affine affine = affine_of(weight, bias);
   if (!training) {
     return prim::normalize_channels(context, x, or_undefined(mean), or_undefined(variance), affine,
@@ -107,8 +109,8 @@ absl::StatusOr<WithStatistics> native_batch_norm(Context& context, const Tensor&
                                                  bool training, double momentum, double eps) {
   const Affine affine = affine_of(weight, bias);
   if (!training) {
-    SCONCE_ASSIGN_OR_RETURN(const Tensor values, batch_norm(context, x, weight, bias, mean, variance,
-                                                            false, momentum, eps));
+    SCONCE_ASSIGN_OR_RETURN(const Tensor values, batch_norm(context, x, weight, bias, mean,
+                                                            variance, false, momentum, eps));
     SCONCE_ASSIGN_OR_RETURN(const Tensor none, prim::empty(context, {0}, x.dtype(), x.device()));
     return report(context, {values, none, none}, affine, {0});
   }
@@ -128,9 +130,9 @@ absl::StatusOr<WithStatistics> batch_norm_without_statistics(Context& context, c
 }
 
 absl::StatusOr<WithStatistics> batch_norm_no_training(Context& context, const Tensor& x,
-                                                  OptionalTensor weight, OptionalTensor bias,
-                                                  OptionalTensor mean, OptionalTensor variance,
-                                                  double momentum, double eps) {
+                                                      OptionalTensor weight, OptionalTensor bias,
+                                                      OptionalTensor mean, OptionalTensor variance,
+                                                      double momentum, double eps) {
   return native_batch_norm(context, x, weight, bias, mean, variance, false, momentum, eps);
 }
 
@@ -197,9 +199,9 @@ absl::StatusOr<WithStatistics> native_group_norm(Context& context, const Tensor&
                                                  int64_t batch, int64_t channels, int64_t plane,
                                                  int64_t groups, double eps) {
   SCONCE_ASSIGN_OR_RETURN(const Normalize parameters, by_groups(x, groups, eps));
-  SCONCE_REQUIRE(batch == x.size(0) && channels == x.size(1) &&
-                     plane == product(x.sizes().subspan(2)),
-                 "N, C and HxW do not describe the input's shape ", x.sizes());
+  SCONCE_REQUIRE(
+      batch == x.size(0) && channels == x.size(1) && plane == product(x.sizes().subspan(2)),
+      "N, C and HxW do not describe the input's shape ", x.sizes());
   const Affine affine = affine_of(weight, bias);
   SCONCE_ASSIGN_OR_RETURN(const prim::Normalized normalized,
                           prim::normalize(context, parameters, x, affine, true));
@@ -208,10 +210,10 @@ absl::StatusOr<WithStatistics> native_group_norm(Context& context, const Tensor&
 
 absl::StatusOr<Normalize> by_rows(Normalize::Kind kind, const Tensor& x, Ints shape,
                                   const Affine& affine, double eps) {
-  SCONCE_REQUIRE(!shape.empty() && shape.size() <= x.sizes().size() &&
-                     x.sizes().last(shape.size()) == shape,
-                 "normalized_shape is ", shape, ", but the input's shape ", x.sizes(),
-                 " does not end that way");
+  SCONCE_REQUIRE(
+      !shape.empty() && shape.size() <= x.sizes().size() && x.sizes().last(shape.size()) == shape,
+      "normalized_shape is ", shape, ", but the input's shape ", x.sizes(),
+      " does not end that way");
   for (const Tensor* parameter : {&affine.weight, &affine.bias}) {
     SCONCE_REQUIRE(!parameter->defined() || parameter->sizes() == shape,
                    "the weight and the bias must have normalized_shape, ", shape, ", not ",
@@ -238,9 +240,9 @@ absl::StatusOr<WithStatistics> normalize_rows(Context& context, Normalize::Kind 
   std::fill(sizes.end() - shape.size(), sizes.end(), 1);
   if (parameters.size == 0) {
     SCONCE_ASSIGN_OR_RETURN(normalized.mean, prim::full(context, sizes, 0, x.dtype(), x.device()));
-    SCONCE_ASSIGN_OR_RETURN(
-        normalized.inverse_deviation,
-        prim::full(context, sizes, std::numeric_limits<double>::quiet_NaN(), x.dtype(), x.device()));
+    SCONCE_ASSIGN_OR_RETURN(normalized.inverse_deviation,
+                            prim::full(context, sizes, std::numeric_limits<double>::quiet_NaN(),
+                                       x.dtype(), x.device()));
   }
   return report(context, normalized, affine, sizes);
 }
@@ -313,7 +315,8 @@ constexpr OpDef kOps[] = {
         "Tensor"),
     define_op<native_batch_norm>(
         "aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, "
-        "Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)"),
+        "Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, "
+        "Tensor)"),
     define_op<native_batch_norm>(
         "aten::_native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) "
         "running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> "
@@ -340,9 +343,9 @@ constexpr OpDef kOps[] = {
     define_op<group_norm>(
         "aten::group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, "
         "float eps=1e-05, bool cudnn_enabled=True) -> Tensor"),
-    define_op<native_group_norm>(
-        "aten::native_group_norm(Tensor input, Tensor? weight, Tensor? bias, int N, int C, int HxW, "
-        "int group, float eps) -> (Tensor, Tensor, Tensor)"),
+    define_op<native_group_norm>("aten::native_group_norm(Tensor input, Tensor? weight, Tensor? "
+                                 "bias, int N, int C, int HxW, "
+                                 "int group, float eps) -> (Tensor, Tensor, Tensor)"),
     define_op<layer_norm>(
         "aten::layer_norm(Tensor input, int[] normalized_shape, Tensor? weight=None, Tensor? "
         "bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor"),

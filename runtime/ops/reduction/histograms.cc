@@ -89,8 +89,11 @@ absl::StatusOr<Tensor> even_edges(Context& context, const Tensor& x, int64_t bin
 absl::StatusOr<Tensor> find_bins(Context& context, const Tensor& values, const Tensor& edges) {
   SCONCE_REQUIRE(edges.dim() == 1 && edges.size(0) > 1 && edges.dtype() == values.dtype(),
                  "bin edges must be a vector of at least two ", values.dtype(), ", not ", edges);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor first, prim::select(context, edges, 0, 0));
   SCONCE_ASSIGN_OR_RETURN(const Tensor last, prim::select(context, edges, 0, -1));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor fits, prim::evaluate(context, Expr(values) <= last));
+  SCONCE_ASSIGN_OR_RETURN(
+      const Tensor fits,
+      prim::evaluate(context, logical_and(Expr(values) >= first, Expr(values) <= last)));
   SCONCE_ASSIGN_OR_RETURN(const Tensor passed, prim::search(context, edges, values, true));
   return prim::evaluate(context,
                         prim::where(fits, prim::minimum(passed, edges.size(0) - 1), 0) - 1);

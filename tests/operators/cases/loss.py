@@ -30,13 +30,24 @@ POINTWISE = [
             {"x": floats(5, dtype=torch.float16), "y": floats(5, dtype=torch.float16)},
         )
     ],
-    case("F.smooth_l1_loss(x, y, beta=0.3), F.smooth_l1_loss(x, y, beta=0.0), F.huber_loss(x, y, delta=2.0)", **PAIR),
+    case(
+        "F.smooth_l1_loss(x, y, beta=0.3), F.smooth_l1_loss(x, y, beta=0.0), "
+        "F.huber_loss(x, y, delta=2.0)",
+        **PAIR,
+    ),
     case("F.huber_loss(x, y, delta=0.0)", **PAIR, error="delta"),
     each_reduction("F.soft_margin_loss(x, y", x=floats(3, 4), y=SIGNS.float()),
-    each_reduction("F.binary_cross_entropy(x, y, w", x=PROBABILITIES, y=PROBABILITIES.flip(0), w=WEIGHT),
+    each_reduction(
+        "F.binary_cross_entropy(x, y, w", x=PROBABILITIES, y=PROBABILITIES.flip(0), w=WEIGHT
+    ),
     case("F.binary_cross_entropy(x * 9, x)", x=PROBABILITIES, error="probabilities"),
     each_reduction("F.binary_cross_entropy_with_logits(x, y", x=floats(3, 4) * 60, y=PROBABILITIES),
-    each_reduction("F.binary_cross_entropy_with_logits(x, y, w, pos_weight=w * 3", x=floats(3, 4), y=PROBABILITIES, w=WEIGHT),
+    each_reduction(
+        "F.binary_cross_entropy_with_logits(x, y, w, pos_weight=w * 3",
+        x=floats(3, 4),
+        y=PROBABILITIES,
+        w=WEIGHT,
+    ),
     each_reduction("F.kl_div(x, y", x=floats(3, 4), y=PROBABILITIES),
     case("F.kl_div(x, y, reduction='batchmean', log_target=True)", **PAIR),
     each_reduction("F.poisson_nll_loss(x, y, full=True", x=floats(3, 4), y=PROBABILITIES * 5),
@@ -51,7 +62,9 @@ POINTWISE = [
 
 CLASSES = [
     *[
-        each_reduction(call, x=floats(*sizes), t=ints(*sizes[:-1][:1], *sizes[2:], low=0, high=4), w=WEIGHT)
+        each_reduction(
+            call, x=floats(*sizes), t=ints(*sizes[:-1][:1], *sizes[2:], low=0, high=4), w=WEIGHT
+        )
         for call in (
             "F.nll_loss(x, t",
             "F.nll_loss(x, t, w, ignore_index=1",
@@ -59,8 +72,12 @@ CLASSES = [
         )
         for sizes in ((4,), (6, 4), (2, 4, 3), (2, 4, 2, 3), (0, 4))
     ],
-    each_reduction("F.nll_loss(x, t", x=torch.tensor([[-math.inf, -1.0]] * 2), t=torch.tensor([-100, 1])),
-    case("F.cross_entropy(x, t)", x=floats(2, 3, dtype=torch.float16), t=torch.tensor([-100, -100])),
+    each_reduction(
+        "F.nll_loss(x, t", x=torch.tensor([[-math.inf, -1.0]] * 2), t=torch.tensor([-100, 1])
+    ),
+    case(
+        "F.cross_entropy(x, t)", x=floats(2, 3, dtype=torch.float16), t=torch.tensor([-100, -100])
+    ),
     case("torch._C._nn.nll_loss_nd(x, t.byte())", x=floats(2, 3), t=torch.tensor([2, 0])),
     case("F.nll_loss(x, t)", x=floats(2, 3), t=torch.tensor([0, 3]), error="out of range"),
     case("F.nll_loss(x, t)", x=floats(2, 3), t=torch.tensor([0]), error="target"),
@@ -70,7 +87,11 @@ CLASSES = [
     ],
     each_reduction("F.multi_margin_loss(x, t", x=floats(3, 4), t=torch.tensor([0, 3, 1])),
     each_reduction("F.multi_margin_loss(x, t, 2, 0.5, w", x=floats(4), t=torch.tensor(2), w=WEIGHT),
-    each_reduction("F.multilabel_margin_loss(x, t", x=floats(3, 4), t=torch.tensor([[3, 0, -1, 1], [-1, 1, 2, 3], [1, 1, 2, 0]])),
+    each_reduction(
+        "F.multilabel_margin_loss(x, t",
+        x=floats(3, 4),
+        t=torch.tensor([[3, 0, -1, 1], [-1, 1, 2, 3], [1, 1, 2, 0]]),
+    ),
     each_reduction("F.multilabel_margin_loss(x, t", x=floats(3), t=torch.tensor([2, -1, 0])),
     each_reduction("F.multilabel_soft_margin_loss(x, y", x=floats(3, 4), y=PROBABILITIES.round()),
 ]

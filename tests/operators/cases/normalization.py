@@ -19,7 +19,12 @@ def converted(inputs, dtype):
 
 CHANNELS = [
     *[
-        case("F.batch_norm(x, mean, var, w, b), F.batch_norm(x, mean, var, eps=0.5)", x=x, **RUNNING, **AFFINE)
+        case(
+            "F.batch_norm(x, mean, var, w, b), F.batch_norm(x, mean, var, eps=0.5)",
+            x=x,
+            **RUNNING,
+            **AFFINE,
+        )
         for x in (*IMAGES, strided(IMAGE), floats(4, 6), floats(0, 6, 2))
     ],
     *[
@@ -31,22 +36,39 @@ CHANNELS = [
         for d, p in ((torch.float64,) * 2, (torch.float16,) * 2, (torch.bfloat16, torch.float32))
     ],
     *[
-        case("torch.native_batch_norm(x, w, b, mean, var, t, 0.1, 1e-3)", x=IMAGE, t=t, **RUNNING, **AFFINE)
+        case(
+            "torch.native_batch_norm(x, w, b, mean, var, t, 0.1, 1e-3)",
+            x=IMAGE,
+            t=t,
+            **RUNNING,
+            **AFFINE,
+        )
         for t in (False, True)
     ],
     case("F.batch_norm(x, None, None, training=True)", x=IMAGE + 100, tolerance=1e-3),
     case("F.batch_norm(x, mean, var)", x=floats(2, 5), **RUNNING, error="elements"),
+    case("torch.batch_norm(x, None, None, x, x, False, 0.1, 0.1, False)", x=floats(0)),
     case("F.batch_norm(x, None, None)", x=IMAGE, error="running mean"),
-    *[case("F.instance_norm(x), F.instance_norm(x, weight=w, bias=b)", x=x, **AFFINE) for x in IMAGES],
+    *[
+        case("F.instance_norm(x), F.instance_norm(x, weight=w, bias=b)", x=x, **AFFINE)
+        for x in IMAGES
+    ],
     *[
         case("F.instance_norm(x, mean, var, w, b, t)", x=IMAGE, t=t, **RUNNING, **AFFINE)
         for t in (False, True)
     ],
     *[
-        case("F.group_norm(x, 2, w, b), F.group_norm(x, 1), F.group_norm(x, 3, None, b, 0.1)", x=x, **AFFINE)
+        case(
+            "F.group_norm(x, 2, w, b), F.group_norm(x, 1), F.group_norm(x, 3, None, b, 0.1)",
+            x=x,
+            **AFFINE,
+        )
         for x in (*IMAGES, strided(IMAGE), floats(4, 6), floats(0, 6, 2))
     ],
-    *[case("F.group_norm(x, 3, w, b)", **converted({"x": IMAGE} | AFFINE, d)) for d in (torch.float64, *NARROW)],
+    *[
+        case("F.group_norm(x, 3, w, b)", **converted({"x": IMAGE} | AFFINE, d))
+        for d in (torch.float64, *NARROW)
+    ],
     case("torch.native_group_norm(x, w, b, 2, 6, 9, 3, 1e-5)", x=IMAGE, **AFFINE),
     case("F.group_norm(x, 4)", x=IMAGE, error="groups"),
     case("F.local_response_norm(x, 3, 0.5)", x=IMAGE),
@@ -55,15 +77,20 @@ CHANNELS = [
 ROWS = [
     *[
         case(
-            "F.layer_norm(x, [6], w, b), F.layer_norm(x, [3, 6]), F.layer_norm(x, [6], None, b, 0.1), "
-            "F.layer_norm(x, [6], w), torch.rms_norm(x, [6], w), torch.rms_norm(x, [3, 6], None, 0.1)",
+            "F.layer_norm(x, [6], w, b), F.layer_norm(x, [3, 6]), "
+            "F.layer_norm(x, [6], None, b, 0.1), "
+            "F.layer_norm(x, [6], w), torch.rms_norm(x, [6], w), "
+            "torch.rms_norm(x, [3, 6], None, 0.1)",
             **converted({"x": floats(2, 3, 6)} | AFFINE, d),
         )
         for d in (torch.float32, torch.float64, *NARROW)
     ],
     case("F.layer_norm(x, [6], w, b)", x=strided(floats(2, 3, 6)), **AFFINE),
     case("F.layer_norm(x, [70])", x=floats(2, 70) + 100, tolerance=1e-3),
-    *[case("torch.native_layer_norm(x, [6], w, b, 1e-5)", x=x, **AFFINE) for x in (floats(2, 3, 6), floats(0, 6))],
+    *[
+        case("torch.native_layer_norm(x, [6], w, b, 1e-5)", x=x, **AFFINE)
+        for x in (floats(2, 3, 6), floats(0, 6))
+    ],
     case("F.layer_norm(x, [4])", x=IMAGE, error="normalized_shape"),
     case("F.layer_norm(x, [3])", x=ints(2, 3), error="floating"),
     *[

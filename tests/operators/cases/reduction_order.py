@@ -12,13 +12,24 @@ TIED = ints(3, 11, low=0, high=4)
 EDGES = torch.tensor([-2.0, -0.5, 0.0, 0.0, 1.0, 3.0])
 
 SORTING = [
-    *[case("x.sort(), x.sort(0, True), x.argsort(1), x.msort()", x=x) for x in (CUBE, strided(CUBE), SPECIAL, floats(2, 0))],
+    *[
+        case("x.sort(), x.sort(0, True), x.argsort(1), x.msort()", x=x)
+        for x in (CUBE, strided(CUBE), SPECIAL, floats(2, 0))
+    ],
     *[
         case("x.sort(stable=True), x.argsort(stable=True, descending=True)", x=x)
-        for x in (TIED, bools(2, 7), torch.tensor([0.0, -0.0, 0.0]), *(values(2, 9, dtype=d) for d in ORDERED))
+        for x in (
+            TIED,
+            bools(2, 7),
+            torch.tensor([0.0, -0.0, 0.0]),
+            *(values(2, 9, dtype=d) for d in ORDERED),
+        )
     ],
     case("x.sort(), x.topk(1), x.kthvalue(1), x.median(0), x.mode(), x.quantile(0.3)", x=floats()),
-    *[case("x.topk(2), x.topk(1, 0, False), x.topk(0)", x=x) for x in (CUBE, strided(CUBE), SPECIAL)],
+    *[
+        case("x.topk(2), x.topk(1, 0, False), x.topk(0)", x=x)
+        for x in (CUBE, strided(CUBE), SPECIAL)
+    ],
     case("x.topk(5), x.topk(70, 1, False), x.topk(300)", x=floats(1, 300)),
     case("x.topk(6)", x=CUBE, error="k is 6"),
     case("torch.sort(x, values=v, indices=i); v, i", x=CUBE, v=floats(0), i=ints(0)),
@@ -26,7 +37,12 @@ SORTING = [
 
 SEARCHING = [
     *[
-        case("torch.searchsorted(e, x), torch.searchsorted(e, x, side='right'), torch.bucketize(x, e, out_int32=True, right=True)", e=EDGES, x=x)
+        case(
+            "torch.searchsorted(e, x), torch.searchsorted(e, x, side='right'), "
+            "torch.bucketize(x, e, out_int32=True, right=True)",
+            e=EDGES,
+            x=x,
+        )
         for x in (SPECIAL, ints(2, 3, low=-3, high=4), floats(), floats(0))
     ],
     case("torch.searchsorted(e, n), torch.bucketize(n, e.long(), right=True)", e=EDGES, n=0.5),
@@ -35,8 +51,17 @@ SEARCHING = [
     case("torch.searchsorted(e, x)", e=floats(2, 3), x=floats(3, 3), error="last dimension"),
     case("torch.searchsorted(e, e, side='top')", e=EDGES, error="side"),
     *[
-        case("torch.isin(a, b), torch.isin(a, b, invert=True), torch.isin(a, 2), torch.isin(3, b)", a=a, b=b)
-        for a, b in ((TIED, ints(2, 2, low=0, high=4)), (SPECIAL, SPECIAL[0]), (TIED, EDGES), (TIED, ints(0)))
+        case(
+            "torch.isin(a, b), torch.isin(a, b, invert=True), torch.isin(a, 2), torch.isin(3, b)",
+            a=a,
+            b=b,
+        )
+        for a, b in (
+            (TIED, ints(2, 2, low=0, high=4)),
+            (SPECIAL, SPECIAL[0]),
+            (TIED, EDGES),
+            (TIED, ints(0)),
+        )
     ],
 ]
 
@@ -52,7 +77,8 @@ RANKS = [
     *[case("x.mode(), x.mode(0, True)", x=x) for x in (TIED, TIED.float(), bools(3, 5), CUBE)],
     *[
         case(
-            "x.quantile(q, 1, interpolation=how), x.quantile(0.4, keepdim=True, interpolation=how), "
+            "x.quantile(q, 1, interpolation=how), "
+            "x.quantile(0.4, keepdim=True, interpolation=how), "
             "x.nanquantile(q, -1, True, interpolation=how), x.nanquantile(q[1], interpolation=how)",
             x=x,
             q=torch.tensor([0, 0.3, 0.5, 1]),
@@ -89,13 +115,19 @@ DISTINCT = [
 
 HISTOGRAMS = [
     *[
-        case("x.histc(7), x.histc(4, -1, 1), x.histogram(5), x.histogram(3, range=[-1.0, 2.0])", x=x)
+        case(
+            "x.histc(7), x.histc(4, -1, 1), x.histogram(5), x.histogram(3, range=[-1.0, 2.0])", x=x
+        )
         for x in (CUBE, torch.ones(3), floats(0), ints(20, dtype=torch.float64))
     ],
     case("x.histc(3, -2, 4)", x=SPECIAL),
     case("x.histc(3)", x=SPECIAL, error="finite"),
     case("x.histc(0)", x=CUBE, error="at least one bin"),
-    case("x.histogram(e, weight=x.abs()), x.histogram(e[3:], density=True)", x=ints(30, low=-3, high=5).float(), e=EDGES),
+    case(
+        "x.histogram(e, weight=x.abs()), x.histogram(e[3:], density=True)",
+        x=ints(30, low=-3, high=5).float(),
+        e=EDGES,
+    ),
     case(
         "torch.histogramdd(x, [2, 3]), torch.histogramdd(x, 2, [-1.0, 1.0, 0.0, 2.0], w, True), "
         "torch.histogramdd(x, [e, e[1:]], weight=w)",

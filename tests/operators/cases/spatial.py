@@ -31,11 +31,18 @@ POOLING = [
             *(floats(1, 1, 4, 5, dtype=d) for d in OTHER_FLOATS),
         )
     ],
-    case("F.max_pool2d(x, [1, 2]), F.max_pool2d_with_indices(x, [1, 2]), F.avg_pool2d(x, [1, 2])", x=SPECIAL),
-    case("F.max_pool1d(x, [3], [2], [1]), F.max_pool1d_with_indices(x[0], [2], [3], [0], [2], True)", x=LINE),
+    case(
+        "F.max_pool2d(x, [1, 2]), F.max_pool2d_with_indices(x, [1, 2]), F.avg_pool2d(x, [1, 2])",
+        x=SPECIAL,
+    ),
+    case(
+        "F.max_pool1d(x, [3], [2], [1]), F.max_pool1d_with_indices(x[0], [2], [3], [0], [2], True)",
+        x=LINE,
+    ),
     *[
         case(
-            "F.max_pool3d_with_indices(x, [2, 2, 3], [1, 2, 2], [1, 0, 1]), F.max_pool3d(x, [2, 2, 2]), "
+            "F.max_pool3d_with_indices(x, [2, 2, 3], [1, 2, 2], [1, 0, 1]), "
+            "F.max_pool3d(x, [2, 2, 2]), "
             "F.avg_pool3d(x, [2, 3, 2], [2, 2, 2], [1, 1, 0], True, False), "
             "F.adaptive_avg_pool3d(x, [2, 3, 2]), F.adaptive_max_pool3d_with_indices(x, [2, 1, 3])",
             x=x,
@@ -51,7 +58,11 @@ POOLING = [
         )
         for x in (*IMAGES, IMAGE[0], ints(1, 1, 4, 5), *(SMALL.to(d) for d in OTHER_FLOATS))
     ],
-    case("F.avg_pool1d(x, [4], [3], [2], True), F.adaptive_avg_pool1d(x, [4]), F.adaptive_max_pool1d(x, [5])", x=LINE),
+    case(
+        "F.avg_pool1d(x, [4], [3], [2], True), F.adaptive_avg_pool1d(x, [4]), "
+        "F.adaptive_max_pool1d(x, [5])",
+        x=LINE,
+    ),
     *[
         case(
             "F.adaptive_avg_pool2d(x, [1, 1]), F.adaptive_avg_pool2d(x, [3, 9]), "
@@ -62,8 +73,14 @@ POOLING = [
     ],
     case("F.lp_pool2d(x, 2.0, [2, 2])", x=IMAGE),
     case("torch._C._nn.fractional_max_pool2d(x, [2, 2], [3, 4], u)", x=IMAGE, u=uniform(1, 4, 2)),
-    case("torch._C._nn.fractional_max_pool2d(x[0], [2, 3], [1, 3], u)", x=IMAGE, u=uniform(1, 4, 2)),
-    case("torch._C._nn.fractional_max_pool3d(x, [1, 2, 2], [2, 2, 3], u)", x=VOLUME, u=uniform(1, 2, 3)),
+    case(
+        "torch._C._nn.fractional_max_pool2d(x[0], [2, 3], [1, 3], u)", x=IMAGE, u=uniform(1, 4, 2)
+    ),
+    case(
+        "torch._C._nn.fractional_max_pool3d(x, [1, 2, 2], [2, 2, 3], u)",
+        x=VOLUME,
+        u=uniform(1, 2, 3),
+    ),
     case("F.max_pool2d(x, [6, 6])", x=IMAGE, error="too small"),
     case("F.max_pool2d(x, [2, 2], [1, 1], [2, 2])", x=IMAGE, error="padding"),
     case("F.avg_pool2d(x, [2, 2], [0, 1])", x=IMAGE, error="positive"),
@@ -74,7 +91,9 @@ def resizings(mode, x, size, factors, **options):
     """To a size, and by factors that are and are not whole."""
     rest = "".join(f", {name}={value}" for name, value in options.items())
     targets = (f"size={size}", "scale_factor=2.0", f"scale_factor={factors}")
-    return case(", ".join(f"F.interpolate(x, {each}, mode='{mode}'{rest})" for each in targets), x=x)
+    return case(
+        ", ".join(f"F.interpolate(x, {each}, mode='{mode}'{rest})" for each in targets), x=x
+    )
 
 
 FLAT = (SMALL, channels_last(floats(1, 4, 3, 3)))
@@ -94,15 +113,25 @@ RESIZING = [
         for aligned in (False, True)
         for each in (
             resizings("linear", LINE, [4], [1.7], align_corners=aligned),
-            *(resizings(m, x, [5, 1], [1.2, 0.6], align_corners=aligned) for m in ("bilinear", "bicubic") for x in FLAT),
+            *(
+                resizings(m, x, [5, 1], [1.2, 0.6], align_corners=aligned)
+                for m in ("bilinear", "bicubic")
+                for x in FLAT
+            ),
             resizings("trilinear", CUBE, [3, 1, 4], [1.5, 1.0, 0.7], align_corners=aligned),
         )
     ],
-    *[resizings(m, x, [2, 5], [0.7, 0.8], antialias=True) for m in ("bilinear", "bicubic") for x in (SMALL, FLAT[1])],
+    *[
+        resizings(m, x, [2, 5], [0.7, 0.8], antialias=True)
+        for m in ("bilinear", "bicubic")
+        for x in (SMALL, FLAT[1])
+    ],
     *[resizings("bilinear", SMALL[:, :1].to(d), [2, 5], [1.5, 1.5]) for d in OTHER_FLOATS],
     resizings("nearest", ints(1, 1, 3, 3, low=0, high=255, dtype=torch.uint8), [2, 5], [1.5, 1.5]),
     resizings("nearest", SPECIAL, [3, 3], [1.5, 1.5]),
-    case("F.interpolate(x, scale_factor=1.7, mode='bilinear', recompute_scale_factor=True)", x=SMALL),
+    case(
+        "F.interpolate(x, scale_factor=1.7, mode='bilinear', recompute_scale_factor=True)", x=SMALL
+    ),
     case("F.interpolate(x, size=[0, 2])", x=SMALL, error="positive"),
     printed("torch.upsample_nearest2d(x, [4, 6])", x=SMALL),
     printed("torch.upsample_bilinear2d(x, [4, 6], True)", x=SMALL),
@@ -113,18 +142,31 @@ RESIZING = [
 WARPING = [
     *[
         case(
-            "F.grid_sample(x, grid, mode, padding, False), F.grid_sample(x, grid, mode, padding, True)",
+            "F.grid_sample(x, grid, mode, padding, False), "
+            "F.grid_sample(x, grid, mode, padding, True)",
             x=x,
             grid=floats(1, *(2,) * (x.dim() - 2), x.dim() - 2) * 1.5,
             mode=mode,
             padding=padding,
         )
-        for x, modes in ((SMALL, ("bilinear", "nearest", "bicubic")), (CUBE, ("bilinear", "nearest")))
+        for x, modes in (
+            (SMALL, ("bilinear", "nearest", "bicubic")),
+            (CUBE, ("bilinear", "nearest")),
+        )
         for mode in modes
         for padding in ("zeros", "border", "reflection")
     ],
-    case("F.grid_sample(x, grid, align_corners=False)", x=FLAT[1].double(), grid=strided(floats(1, 2, 3, 2).double())),
-    case("F.grid_sample(x, grid, align_corners=False)", x=SMALL, grid=floats(2, 2, 2, 2), error="batch"),
+    case(
+        "F.grid_sample(x, grid, align_corners=False)",
+        x=FLAT[1].double(),
+        grid=strided(floats(1, 2, 3, 2).double()),
+    ),
+    case(
+        "F.grid_sample(x, grid, align_corners=False)",
+        x=SMALL,
+        grid=floats(2, 2, 2, 2),
+        error="batch",
+    ),
     *[
         case(
             "F.affine_grid(a, [2, 1, 3, 4], aligned), F.affine_grid(b, [1, 1, 2, 2, 3], aligned)",
@@ -136,7 +178,8 @@ WARPING = [
     ],
     *[
         case(
-            "torch.ops.torchvision.deform_conv2d(x, w, offset, mask, b, 2, 1, 1, 0, 1, 2, 2, 2, masked)",
+            "torch.ops.torchvision.deform_conv2d(x, w, offset, mask, b, 2, 1, 1, 0, 1, 2, 2, 2, "
+            "masked)",
             x=IMAGE,
             w=floats(2, 2, 3, 2),
             offset=floats(1, 24, 3, 5),
@@ -169,9 +212,18 @@ DETECTION = [
             x=x,
             r=r,
         )
-        for x, r in ((FEATURES, REGIONS), (channels_last(FEATURES).double(), REGIONS.double()), (FEATURES, REGIONS[:0]))
+        for x, r in (
+            (FEATURES, REGIONS),
+            (channels_last(FEATURES).double(), REGIONS.double()),
+            (FEATURES, REGIONS[:0]),
+        )
     ],
-    printed("ops.torchvision.roi_align(x, r, 1., 2, 2, 2, False)", x=FEATURES[:1], r=REGIONS, error="batch has 1"),
+    printed(
+        "ops.torchvision.roi_align(x, r, 1., 2, 2, 2, False)",
+        x=FEATURES[:1],
+        r=REGIONS,
+        error="batch has 1",
+    ),
 ]
 
 CASES = POOLING + RESIZING + WARPING + DETECTION
