@@ -101,6 +101,15 @@ class CallWalk {
   Names uncompared_;
 };
 
+void for_each_condition(std::vector<Statement>& statements,
+                        absl::FunctionRef<void(Expression&)> visit) {
+  for (Statement& statement : statements) {
+    if (statement.kind == Statement::Kind::kIf) visit(*statement.value);
+    for_each_condition(statement.body, visit);
+    for_each_condition(statement.others, visit);
+  }
+}
+
 // "__torch__/a/b.py" holds the names under "__torch__.a.b".
 std::string package_of(const std::string& file) {
   std::string package = file.substr(0, file.rfind('.'));
@@ -141,11 +150,23 @@ const Expression* CallSite::keyword(std::string_view name) const {
 }
 
 absl::Status SourceEditor::edit_calls(absl::FunctionRef<void(const CallSite&)> visit) {
+  return edit_files([visit](const std::string& file, std::vector<Statement>& statements) {
+    CallWalk(file, visit).declarations(statements, package_of(file));
+  });
+}
+
+absl::Status SourceEditor::edit_conditions(absl::FunctionRef<void(Expression&)> visit) {
+  return edit_files([visit](const std::string&, std::vector<Statement>& statements) {
+    for_each_condition(statements, visit);
+  });
+}
+
+absl::Status SourceEditor::edit_files(FileEdit edit) {
   for (auto& [file, text] : sources_) {
     absl::StatusOr<std::vector<Statement>> statements = parse_file(text);
     if (!statements.ok()) continue;
     has_changed_ = false;
-    CallWalk(file, visit).declarations(*statements, package_of(file));
+    edit(file, *statements);
     SCONCE_RETURN_IF_ERROR(status_);
     if (has_changed_) text = to_source(*statements);
     patterns_.clear();
@@ -169,11 +190,15 @@ void SourceEditor::replace(const CallSite& site, std::string pattern) {
   site.call = expand(std::move(pattern), Expressions(site.call.children).subspan(1));
 }
 
+void SourceEditor::wrap(Expression& expression, std::string pattern) {
+  expression = expand(std::move(pattern), {&expression, 1});
+}
+
 void SourceEditor::set_keyword(const CallSite& site, std::string_view name, std::string pattern) {
   for (Expression& argument : site.call.children) {
-    if (argument.kind != Kind::kKeyword || argument.name != name) continue;
-    argument.children[0] = expand(std::move(pattern), argument.children);
-    return;
+    if (argument.kind == Kind::kKeyword && argument.name == name) {
+      return wrap(argument.children[0], std::move(pattern));
+    }
   }
   replace(site, concat(site.callee, "(_all, ", name, '=', pattern, ')'));
 }

@@ -38,8 +38,14 @@ class SourceEditor {
   // so do those that do not parse: no class of the program is in one.
   absl::Status edit_calls(absl::FunctionRef<void(const CallSite&)> visit);
 
+  // The same for the condition of each `if`.
+  absl::Status edit_conditions(absl::FunctionRef<void(Expression&)> visit);
+
   // In `pattern`, `_0` to `_9` stand for the call's arguments, and `_all` for all of them.
   void replace(const CallSite& site, std::string pattern);
+
+  // In `pattern`, `_0` stands for the expression as it was.
+  void wrap(Expression& expression, std::string pattern);
 
   // Gives the call this keyword argument. In `pattern`, `_0` stands for the value that it had.
   void set_keyword(const CallSite& site, std::string_view name, std::string pattern);
@@ -49,6 +55,9 @@ class SourceEditor {
   std::string add_function(std::string_view name, std::string_view definition);
 
  private:
+  using FileEdit = absl::FunctionRef<void(const std::string& file, std::vector<Statement>&)>;
+
+  absl::Status edit_files(FileEdit edit);
   Expression expand(std::string pattern, absl::Span<const Expression> arguments);
 
   Sources& sources_;
