@@ -91,6 +91,7 @@ absl::Status Storage::place(DeviceMemory& memory, Device device) {
     SCONCE_ASSIGN_OR_RETURN(placed, allocate(memory, device, size_));
     SCONCE_RETURN_IF_ERROR(placed->write(0, host->handle(), size_));
   }
+  RuntimeScope::note_access(*this);
   device_ = device;
   memory_ = placed->memory_;
   handle_ = placed->handle_;

@@ -8,6 +8,7 @@
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/error_report.h"
 #include "sconce/runtime/operator.h"
+#include "sconce/runtime/plans/recorder.h"
 
 namespace sconce::internal {
 namespace {
@@ -19,8 +20,9 @@ constexpr int kMaxDepth = 400;
 
 bool is_instance(const Value& value, const ir::Type& type) {
   if (type.kind == ir::TypeKind::kUnion) {
-    return std::any_of(type.children.begin(), type.children.end(),
-                       [&value](const ir::TypePtr& one) { return internal::is_instance(value, *one); });
+    return std::any_of(
+        type.children.begin(), type.children.end(),
+        [&value](const ir::TypePtr& one) { return internal::is_instance(value, *one); });
   }
   if (type.kind != ir::TypeKind::kOpaque) return ir::is_instance(value, type);
   return (type.name == "list" && value.is_list()) || (type.name == "tuple" && value.is_tuple()) ||
@@ -74,7 +76,7 @@ class Interpreter::Frame {
   }
 
   const Routine& routine;
-  const ir::Object* self = nullptr;      // For the trace; only ever compared.
+  const ir::Object* self = nullptr;     // For the trace; only ever compared.
   const ir::Node* failed_at = nullptr;  // The innermost node that the current failure left.
 
  private:
@@ -82,7 +84,7 @@ class Interpreter::Frame {
 };
 
 Interpreter::Interpreter(const LoadedProgram& program, Profiler* profiler)
-    : program_(program), profiler_(profiler) {
+    : program_(program), profiler_(profiler), plans_(program.plans()) {
   program.configure(*this);
   observer = profiler;
 }
@@ -91,8 +93,15 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
   Frame frame(program_.routine(function));
   std::copy(arguments.begin(), arguments.end(), frame.at(0));
   Value result;
-  SCONCE_RETURN_IF_ERROR(finish(frame, result));
+  const RuntimeScope scope(recorder_);
+  SCONCE_RETURN_IF_ERROR(invoke(function, frame, result));
   return result;
+}
+
+absl::Status Interpreter::invoke(int function, Frame& frame, Value& result) {
+  if (plans_ == nullptr) return finish(frame, result);
+  return run_with_plans(function, {frame.at(0), frame.routine.function->body.inputs.size()}, result,
+                        [&] { return finish(frame, result); });
 }
 
 absl::StatusOr<int> Interpreter::find_method(const Value& object, std::string_view name,
@@ -117,7 +126,10 @@ bool Interpreter::has_method(const Value& object, std::string_view name) const {
   return program_.find_method(object, name) >= 0;
 }
 
-void Interpreter::print(std::string_view line) { program_.print(line); }
+void Interpreter::print(std::string_view line) {
+  if (recorder_ != nullptr) recorder_->refuse("it prints");
+  program_.print(line);
+}
 
 void Interpreter::warn(std::string_view message) { program_.warn(message); }
 
@@ -143,7 +155,8 @@ void Interpreter::leave_contexts(size_t keep) {
 absl::Status Interpreter::with_trace(const absl::Status& status, Frame& frame) const {
   const ir::Node* node = std::exchange(frame.failed_at, nullptr);
   if (node == nullptr) return status;
-  return add_trace_entry(status, program_.program(), *frame.routine.function, node->line, frame.self);
+  return add_trace_entry(status, program_.program(), *frame.routine.function, node->line,
+                         frame.self);
 }
 
 absl::Status Interpreter::run(const Sequence& sequence, Frame& frame) {
@@ -175,9 +188,14 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
   const auto& op = static_cast<const Operator&>(*instruction.node->schema);
   absl::InlinedVector<const Value*, 16> arguments;
   for (const Operand input : instruction.inputs) arguments.push_back(&frame[input]);
-  if (profiler_ != nullptr) profiler_->begin_operator(op);
+  if (recorder_ != nullptr) [[unlikely]] {
+    recorder_->on_operator(op, arguments, frame.self);
+    if (op.custom)
+      recorder_->refuse(concat("it calls ", op.name, ", which the application supplies"));
+  }
+  if (profiler_ != nullptr) profiler_->begin({op.name, frame.self});
   const absl::Status status = op.run({*this, arguments, frame.at(instruction.first_output)});
-  if (profiler_ != nullptr) profiler_->end_operator();
+  if (profiler_ != nullptr) profiler_->end();
   // The model's own exceptions speak for themselves.
   if (status.ok() || absl::IsAborted(status)) return status;
   return annotate(status, concat(op.name, ": "));
@@ -188,7 +206,7 @@ absl::Status Interpreter::run_call(int function, const Instruction& instruction,
   Value* parameter = callee.at(0);
   for (const Operand input : instruction.inputs) *parameter++ = frame[input];
   frame.release(instruction.releases);  // So that the callee can free its arguments.
-  return finish(callee, *frame.at(instruction.first_output));
+  return invoke(function, callee, *frame.at(instruction.first_output));
 }
 
 absl::Status Interpreter::run_loop(const Instruction& instruction, Frame& frame) {
@@ -214,6 +232,7 @@ void Interpreter::run_fork(const Instruction& instruction, Frame& frame) {
   const absl::Status status = run_branch(instruction.blocks[0], &future->result, frame);
   leave_contexts(open);
   future->status = with_trace(status, frame);
+  if (recorder_ != nullptr && !status.ok()) recorder_->refuse("forked work fails");
   *frame.at(instruction.first_output) = future;
 }
 
@@ -237,20 +256,28 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
     case NodeKind::kGetAttribute:
     case NodeKind::kSetAttribute: {
       ir::Object* object = input(0).as_object();
-      if (object == nullptr || (object->type != node.type && object->type->name != node.type->name) ||
+      if (object == nullptr ||
+          (object->type != node.type && object->type->name != node.type->name) ||
           node.index >= std::ssize(object->slots)) {
         return not_a(input(0), *node.type);
       }
-      if (node.kind == NodeKind::kGetAttribute) *out = object->slots[node.index];
-      if (node.kind == NodeKind::kSetAttribute) object->slots[node.index] = input(1);
+      if (node.kind == NodeKind::kGetAttribute) {
+        if (recorder_ != nullptr) recorder_->on_get(input(0), node.index);
+        *out = object->slots[node.index];
+      } else {
+        if (recorder_ != nullptr) recorder_->on_set(input(0), node.index);
+        object->slots[node.index] = input(1);
+      }
       break;
     }
     case NodeKind::kGetSubmodule: {
+      if (recorder_ != nullptr && input(0).is_object()) recorder_->on_get_all(input(0));
       SCONCE_ASSIGN_OR_RETURN(*out, submodule(input(0), input(1)));
       break;
     }
     case NodeKind::kNewObject:
       *out = ir::make_object(out_type());
+      if (recorder_ != nullptr) recorder_->on_new(*out);
       break;
     case NodeKind::kMakeList:
       *out = ir::make_list(out_type()->children[0], frame.gather(instruction.inputs));
@@ -263,7 +290,8 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
       *out = Value::dict({});
       out->as_dict()->key_type = out_type()->children[0];
       out->as_dict()->value_type = out_type()->children[1];
-      for (size_t i = 0; i < node.inputs.size(); i += 2) out->as_dict()->set(input(i), input(i + 1));
+      for (size_t i = 0; i < node.inputs.size(); i += 2)
+        out->as_dict()->set(input(i), input(i + 1));
       break;
     case NodeKind::kUnpack:
       SCONCE_REQUIRE(input(0).items().size() == node.outputs.size(), "expected ",
@@ -292,6 +320,8 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
       entered_.pop_back();
       break;
     case NodeKind::kPlaceDevice: {
+      if (recorder_ != nullptr && program_.asks_for_devices())
+        recorder_->refuse("a callback chooses its devices");
       // A factory's own device has been placed already, wherever it came from.
       const bool is_given = node.index == static_cast<int>(Placement::Kind::kFactory);
       *out = is_given && input(0).is_device() ? input(0) : node.placer->place(input(0).as_device());

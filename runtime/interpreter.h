@@ -9,16 +9,14 @@
 
 #include "sconce/runtime/loaded_program.h"
 #include "sconce/runtime/ops/call.h"
+#include "sconce/runtime/profiler.h"
 #include "sconce/runtime/routine.h"
 
-namespace sconce::internal {
+namespace sconce::plans {
+class Recorder;
+}  // namespace sconce::plans
 
-// Also sees the operators that primitives belong to.
-class Profiler : public Observer {
- public:
-  virtual void begin_operator(const ir::Schema& schema) = 0;
-  virtual void end_operator() = 0;
-};
+namespace sconce::internal {
 
 // The state of one call from outside. The program is not changed, so each thread can have its own.
 class Interpreter final : public ops::CallContext {
@@ -27,6 +25,9 @@ class Interpreter final : public ops::CallContext {
 
   // `arguments` has one for each parameter.
   absl::StatusOr<Value> call(int function, absl::Span<const Value> arguments);
+
+  // Records a plan for a call that has none, without waiting for it to recur.
+  void plan_at_once() { plans_at_once_ = true; }
 
   absl::StatusOr<Value> call_method(const Value& object, std::string_view name,
                                     absl::Span<const Value> arguments) override;
@@ -39,6 +40,9 @@ class Interpreter final : public ops::CallContext {
 
   absl::StatusOr<int> find_method(const Value& object, std::string_view name,
                                   size_t argument_count) const;
+  absl::Status invoke(int function, Frame& frame, Value& result);
+  absl::Status run_with_plans(int function, absl::Span<const Value> arguments, Value& result,
+                              absl::FunctionRef<absl::Status()> interpret);
   absl::Status finish(Frame& frame, Value& result);
   absl::Status run(const Sequence& sequence, Frame& frame);
   absl::Status step(const Instruction& instruction, Frame& frame);
@@ -52,6 +56,9 @@ class Interpreter final : public ops::CallContext {
 
   const LoadedProgram& program_;
   Profiler* profiler_;
+  plans::PlanCache* plans_;  // Null while a call that may get a plan of its own runs.
+  plans::Recorder* recorder_ = nullptr;
+  bool plans_at_once_ = false;
   int depth_ = 0;
   std::vector<Value> entered_;  // The objects of the `with` blocks that are open.
 };

@@ -1,6 +1,7 @@
 #include "sconce/runtime/jit_load.h"
 
 #include "sconce/archive/read.h"
+#include "sconce/devices/host_access.h"
 #include "sconce/devices/status.h"
 #include "sconce/runtime/loaded_program.h"
 #include "sconce/runtime/operator_table.h"
@@ -24,6 +25,7 @@ absl::StatusOr<Module> jit_load(absl::Span<const std::byte> bytes, const LoadOpt
 absl::StatusOr<Module> jit_load(std::shared_ptr<const ByteSource> source,
                                 const LoadOptions& options) {
   SCONCE_REQUIRE(source != nullptr, "jit_load was given a null source");
+  const RuntimeScope scope;
   SCONCE_ASSIGN_OR_RETURN(
       const ir::Program program,
       archive::read_program(std::move(source), internal::OperatorTable::instance()));

@@ -15,6 +15,10 @@ struct LoadOptions {
   // Clones share them.
   int threads = 0;
 
+  // Lets calls that recur on the CPU run as plans: fused, with packed weights. They are several
+  // times faster, differ only in rounding, and hold a second copy of the weights that they pack.
+  bool plans = true;
+
   // Makes it an error, rather than a detour through the CPU, when a device declines a primitive.
   bool strict = false;
 

@@ -15,6 +15,7 @@
 #include "sconce/runtime/operator_table.h"
 #include "sconce/runtime/ops/quantized/prepare.h"
 #include "sconce/runtime/place.h"
+#include "sconce/runtime/plans/plan_cache.h"
 
 namespace sconce::internal {
 namespace {
@@ -99,6 +100,7 @@ absl::Status LoadedProgram::replace(const ir::Program& program, const DeviceRequ
                           ir::remap_devices(program, resolved, OperatorTable::instance()));
   SCONCE_RETURN_IF_ERROR(adopt(std::move(remapped.program), resolved.device));
   report_ = std::move(remapped.report);
+  asks_for_devices_ |= static_cast<bool>(request.choose);
   return absl::OkStatus();
 }
 
@@ -116,6 +118,8 @@ absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> req
   for (const ir::Function& function : program_.code->functions) {
     routines_.push_back(compile_routine(function));
   }
+  const bool has_plans = options_.plans && device().is_cpu();
+  plans_ = has_plans ? std::make_shared<plans::PlanCache>(routines_.size()) : nullptr;
   return absl::OkStatus();
 }
 
@@ -157,6 +161,7 @@ absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::clone() const {
   std::shared_ptr<LoadedProgram> copy(new LoadedProgram(options_, threads_));
   SCONCE_RETURN_IF_ERROR(copy->adopt(std::move(program), requested_device_));
   copy->report_ = report_;
+  copy->asks_for_devices_ = asks_for_devices_;
   return copy;
 }
 

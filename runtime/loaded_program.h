@@ -15,6 +15,10 @@
 #include "sconce/runtime/load_options.h"
 #include "sconce/runtime/routine.h"
 
+namespace sconce::plans {
+class PlanCache;
+}  // namespace sconce::plans
+
 namespace sconce::internal {
 
 class LoadedProgram {
@@ -36,6 +40,9 @@ class LoadedProgram {
   const Routine& routine(int function) const { return routines_[function]; }
   int find_method(const Value& object, std::string_view name) const;  // -1 if there is none.
 
+  plans::PlanCache* plans() const { return plans_.get(); }     // Null if it has none.
+  bool asks_for_devices() const { return asks_for_devices_; }  // From a callback, while it runs.
+
   Device device() const;
   void seed(uint64_t seed);
 
@@ -55,6 +62,8 @@ class LoadedProgram {
   std::shared_ptr<ThreadPool> threads_;
   ir::Program program_;
   std::vector<Routine> routines_;  // They point into program_.code.
+  std::shared_ptr<plans::PlanCache> plans_;
+  bool asks_for_devices_ = false;
   RemapReport report_;
   std::optional<Device> requested_device_;
   mutable RandomState random_;

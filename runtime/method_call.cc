@@ -20,7 +20,8 @@ absl::Status complete(const Parameters& parameters, std::vector<Value>& argument
   std::vector<const Value*> named(parameters.size() - positional);
   for (const auto& [name, value] : keywords) {
     const auto has_name = [&name = name](const ir::Parameter& p) { return p.name == name; };
-    const size_t at = std::find_if(parameters.begin(), parameters.end(), has_name) - parameters.begin();
+    const size_t at =
+        std::find_if(parameters.begin(), parameters.end(), has_name) - parameters.begin();
     SCONCE_REQUIRE(at < parameters.size(), "it has no argument named '", name, "'");
     SCONCE_REQUIRE(at >= positional && named[at - positional] == nullptr, "the argument '", name,
                    "' is given twice");
@@ -41,7 +42,8 @@ absl::Status check_arguments(const Parameters& parameters, std::vector<Value>& a
   for (size_t i = 1; i < arguments.size(); ++i) {
     const ir::Parameter& parameter = parameters[i];
     if (parameter.default_value && arguments[i].is_same(*parameter.default_value)) continue;
-    absl::StatusOr<Value> value = ir::conform(arguments[i], parameter.type, ir::Conversions::kAsPython);
+    absl::StatusOr<Value> value =
+        ir::conform(arguments[i], parameter.type, ir::Conversions::kAsPython);
     if (!value.ok()) {
       return annotate(value.status(), concat("the argument '", parameter.name, "' is wrong: "));
     }
@@ -55,18 +57,26 @@ absl::StatusOr<Value> call_checked(const LoadedProgram& program, int function,
                                    std::vector<Value> arguments, const KeywordArguments& keywords,
                                    Profiler* profiler) {
   const ir::Function& method = *program.routine(function).function;
-  const absl::Status status = check_arguments(method.schema.parameters, arguments, keywords);
-  if (!status.ok()) return annotate(status, "", concat(". The signature is ", method_signature(method)));
+  SCONCE_RETURN_IF_ERROR(check_call(method, arguments, keywords));
   absl::StatusOr<Value> result = Interpreter(program, profiler).call(function, arguments);
   if (result.ok()) return result;
   std::vector<std::string> shown;
-  for (size_t i = 1; i < arguments.size(); ++i) shown.push_back(to_string(arguments[i]).substr(0, 60));
+  for (size_t i = 1; i < arguments.size(); ++i)
+    shown.push_back(to_string(arguments[i]).substr(0, 60));
   return annotate(result.status(), "",
                   concat("\n  called as ", method_signature(method).substr(0, 400), " with (",
                          join(shown, ", ").substr(0, 400), ")"));
 }
 
 }  // namespace
+
+absl::Status check_call(const ir::Function& method, std::vector<Value>& arguments,
+                        const KeywordArguments& keywords) {
+  const absl::Status status = check_arguments(method.schema.parameters, arguments, keywords);
+  return status.ok()
+             ? status
+             : annotate(status, "", concat(". The signature is ", method_signature(method)));
+}
 
 std::vector<std::string> method_names(const LoadedProgram& program, const Value& self) {
   std::vector<std::string> names;
@@ -105,8 +115,9 @@ absl::StatusOr<Value> run_forward_with_hooks(const LoadedProgram& program, const
   SCONCE_RETURN_IF_ERROR(require_method(program, self, "forward").status());
   const ir::Class& owner = *program.program().code->find_class(*self.as_object()->type);
   for (const int hook : owner.forward_pre_hooks) {
-    SCONCE_ASSIGN_OR_RETURN(const Value changed,
-                            call_checked(program, hook, {self, Value::tuple(arguments)}, {}, nullptr));
+    SCONCE_ASSIGN_OR_RETURN(
+        const Value changed,
+        call_checked(program, hook, {self, Value::tuple(arguments)}, {}, nullptr));
     if (changed.is_tuple()) {
       arguments.assign(changed.items().begin(), changed.items().end());
     } else if (!changed.is_none()) {
@@ -116,7 +127,8 @@ absl::StatusOr<Value> run_forward_with_hooks(const LoadedProgram& program, const
   SCONCE_ASSIGN_OR_RETURN(Value result, run_method(program, self, "forward", arguments, {}));
   for (const int hook : owner.forward_hooks) {
     SCONCE_ASSIGN_OR_RETURN(
-        Value changed, call_checked(program, hook, {self, Value::tuple(arguments), result}, {}, nullptr));
+        Value changed,
+        call_checked(program, hook, {self, Value::tuple(arguments), result}, {}, nullptr));
     if (!changed.is_none()) result = std::move(changed);
   }
   return result;

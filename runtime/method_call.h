@@ -20,6 +20,10 @@ std::vector<std::string> method_names(const LoadedProgram& program, const Value&
 // Without `self` and the class's name.
 std::string method_signature(const ir::Function& method);
 
+// Converts `arguments`, which start with self, and completes them from keywords and defaults.
+absl::Status check_call(const ir::Function& method, std::vector<Value>& arguments,
+                        const KeywordArguments& keywords);
+
 absl::StatusOr<Value> run_method(const LoadedProgram& program, const Value& self,
                                  std::string_view name, std::vector<Value> arguments,
                                  const KeywordArguments& keywords, Profiler* profiler = nullptr);

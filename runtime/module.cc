@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sconce/devices/host_access.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
@@ -200,6 +201,7 @@ absl::Status Module::bind_weights(const Named<Tensor>& weights, std::optional<De
   SCONCE_ASSIGN_OR_RETURN(
       const Device target,
       resolve_device(device.value_or(current.is_meta() ? Device::cpu() : current)));
+  const RuntimeScope scope;
   Context context;
   program_->configure(context);
   SCONCE_ASSIGN_OR_RETURN(const ir::Program bound,

@@ -112,10 +112,9 @@ class Module {
   // Internal.
   explicit Module(std::shared_ptr<internal::LoadedProgram> program, std::string path = {});
   const internal::LoadedProgram& program() const { return *program_; }
-
- private:
   Value object() const;
 
+ private:
   std::shared_ptr<internal::LoadedProgram> program_;
   std::string path_;  // From the top module. It outlasts to(), which replaces every object.
 };

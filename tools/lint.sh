@@ -8,7 +8,7 @@ PYTHON_LINTERS=(ruff==0.17.8 mypy==2.5.0)
 
 require_packages git g++ pkg-config clang clang-format clang-tidy python3 python3-venv \
   libabsl-dev zlib1g-dev libhwy-dev libgtest-dev libgmock-dev libeigen3-dev libprotobuf-dev \
-  protobuf-compiler
+  protobuf-compiler nlohmann-json3-dev libstb-dev
 
 paths=()
 for path in "$@"; do

@@ -16,6 +16,7 @@ has_package() {
     libprotobuf-dev) pkg-config --exists protobuf ;;
     protobuf-compiler) command -v protoc ;;
     nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
+    libstb-dev) pkg-config --exists stb ;;
     libgtest-dev) pkg-config --exists gtest ;;
     libgmock-dev) pkg-config --exists gmock_main ;;
     python3-venv) python3 -c 'import ensurepip' ;;

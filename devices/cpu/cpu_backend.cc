@@ -2,6 +2,7 @@
 
 #include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/cpu/plan/compile.h"
 #include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -28,6 +29,11 @@ class CpuBackend final : public Backend {
   absl::Status copy_to_host(int index, void* handle, size_t offset, void* to,
                             size_t bytes) override {
     return host_memory().copy_to_host(index, handle, offset, to, bytes);
+  }
+
+  absl::StatusOr<std::shared_ptr<Executable>> compile(Context& context,
+                                                      const Recording& recording) override {
+    return plan::compile(*this, context.threads, recording);
   }
 
   bool supports(const Launch& launch) const override { return true; }

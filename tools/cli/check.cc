@@ -22,16 +22,16 @@ constexpr size_t kMostLines = 20;
 
 class FallbackCounter final : public internal::Profiler {
  public:
-  void begin_operator(const ir::Schema& schema) override { operator_ = &schema; }
-  void end_operator() override {}
+  void begin(const Work& work) override { operator_ = work.operator_name; }
+  void end() override {}
   void on_launch(const Launch& launch, bool staged) override {
-    if (staged) ++counts[concat(operator_->name, " (", launch.primitive, ")")];
+    if (staged) ++counts[concat(operator_, " (", launch.primitive, ")")];
   }
 
   std::map<std::string, int> counts;
 
  private:
-  const ir::Schema* operator_ = nullptr;
+  std::string_view operator_;
 };
 
 struct Findings {

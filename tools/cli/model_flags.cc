@@ -20,7 +20,7 @@ absl::StatusOr<std::pair<Device, Device>> parse_rule(std::string_view rule) {
 }  // namespace
 
 std::vector<Flag> with_model_flags(std::vector<Flag> own) {
-  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kStrict, kSeed});
+  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kStrict, kSeed});
   return own;
 }
 
@@ -45,6 +45,7 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
   LoadOptions options;
   SCONCE_ASSIGN_OR_RETURN(const int64_t threads, line.number(kThreads, 0, 1, kMostThreads));
   options.threads = static_cast<int>(threads);
+  options.plans = !line.has(kNoPlans);
   options.strict = line.has(kStrict);
   options.on_print = print_message;
   options.on_warning = [](std::string_view text) { print_message(concat("warning: ", text)); };

@@ -15,6 +15,7 @@ inline constexpr Flag kMap{"--map", "FROM=TO", "Move only what is on FROM; may b
 inline constexpr Flag kPlugin{"--plugin", "LIB", "Load a device plug-in; may be repeated", true};
 inline constexpr Flag kWeights{"--weights", "FILE", "Bind a state_dict or safetensors file"};
 inline constexpr Flag kThreads{"--threads", "N", "CPU threads; one for each core by default"};
+inline constexpr Flag kNoPlans{"--no-plans", "", "Interpret every call, however often it recurs"};
 inline constexpr Flag kStrict{"--strict", "", "Refuse to stage work through the CPU"};
 inline constexpr Flag kSeed{"--seed", "N", "Seed the model's random operators and rand: inputs"};
 inline constexpr Flag kJson{"--json", "", "Print JSON"};

@@ -306,22 +306,24 @@ absl::Status percent_format(const Call& call) {
   if (call.arguments.empty() || !call.arguments[0]->is_string()) return wrong_arguments();
   const Text pattern = call.arguments[0]->as_string();
   std::string out;
-  size_t used = 1;
+  std::vector<Value> values;
+  for (const Value* argument : call.arguments.subspan(1)) values.push_back(*argument);
+  if (values.size() == 1 && values[0].is_tuple()) values = std::vector(values[0].as_tuple()->items);
+  size_t used = 0;
   for (size_t i = 0; i < pattern.size(); ++i) {
     if (pattern[i] == '%') {
       SCONCE_REQUIRE(++i < pattern.size(), "the format string \"", pattern, "\" ends in %");
       if (pattern[i] != '%') {
-        if (used == call.arguments.size()) return too_few_arguments(pattern);
-        SCONCE_ASSIGN_OR_RETURN(const std::string part,
-                                format_one(pattern[i], *call.arguments[used++]));
+        if (used == values.size()) return too_few_arguments(pattern);
+        SCONCE_ASSIGN_OR_RETURN(const std::string part, format_one(pattern[i], values[used++]));
         SCONCE_RETURN_IF_ERROR(append(out, part));
         continue;
       }
     }
     out += pattern[i];
   }
-  SCONCE_REQUIRE(used == call.arguments.size(), "too many arguments for the format string \"",
-                 pattern, "\"");
+  SCONCE_REQUIRE(used == values.size(), "too many arguments for the format string \"", pattern,
+                 "\"");
   call.results[0] = std::move(out);
   return absl::OkStatus();
 }

@@ -1,0 +1,22 @@
+// Lays out blocks in one piece of memory, so that those which are never needed together share it.
+#ifndef SCONCE_DEVICES_CPU_PLAN_ARENA_H_
+#define SCONCE_DEVICES_CPU_PLAN_ARENA_H_
+
+#include <cstddef>
+#include <vector>
+
+namespace sconce::cpu::plan {
+
+struct ArenaBlock {
+  size_t bytes = 0;
+  int first_step = -1;  // -1 if it is never needed.
+  int last_step = -1;
+  size_t offset = 0;  // The result, a multiple of 64.
+};
+
+// Returns the size of the arena.
+size_t lay_out(std::vector<ArenaBlock>& blocks);
+
+}  // namespace sconce::cpu::plan
+
+#endif  // SCONCE_DEVICES_CPU_PLAN_ARENA_H_

@@ -1,0 +1,258 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/prim/elementwise.h"
+#include "sconce/devices/prim/normalize.h"
+
+namespace sconce::cpu::plan {
+namespace {
+
+using Kind = Activation::Kind;
+using Residual = Epilogue::Residual;
+using prim::Elementwise;
+using prim::Opcode;
+using PerChannel = std::vector<double>;
+
+// A layer's epilogue, extended by what one reader of its result does.
+class Extension {
+ public:
+  Extension(const Graph& graph, const Node& layer, const Node& reader)
+      : epilogue(layer.layers[0].epilogue),
+        residual(layer.inputs[Node::kResidual]),
+        graph_(graph),
+        reader_(reader),
+        result_(reader.outputs[0]),
+        buffer_(layer.outputs[0].buffer),
+        channels_(layer.layers[0].out_channels) {}
+
+  bool absorb() {
+    if (!result_.defined() || result_.dtype != DType::kFloat32) return false;
+    for (const View& input : reader_.inputs) {
+      if (input.buffer == buffer_ &&
+          !(graph_.fills_buffer(input) && is_laid_out_alike(input, result_)))
+        return false;
+    }
+    if (reader_.is(Primitive::kNormalize)) return absorb_batch_norm();
+    if (!reader_.is(Primitive::kElementwise)) return false;
+    program_ = reader_.as<Elementwise>();
+    return program_->dtype == DType::kFloat32 &&
+           absorb_slot(Elementwise::kFirstStep + program_->step_count - 1);
+  }
+
+  Epilogue epilogue;
+  View residual;
+
+ private:
+  bool is_channel_dim(size_t d) const {
+    return result_.sizes[d] == channels_ && (channels_ == 1 || result_.strides[d] == 1);
+  }
+  bool is_linear() const {
+    return epilogue.activation.kind == Kind::kNone && epilogue.residual == Residual::kNone;
+  }
+
+  bool absorb_batch_norm() {
+    const prim::Normalize& parameters = *reader_.as<prim::Normalize>();
+    const std::vector<View>& in = reader_.inputs;
+    const auto is_known = [this](const View& view) {
+      return !view.defined() || graph_.is_constant(view);
+    };
+    if (parameters.kind != prim::Normalize::kChannels || !is_channel_dim(1) ||
+        !std::all_of(in.begin() + 1, in.end(), is_known)) {
+      return false;
+    }
+    PerChannel factors(channels_);
+    PerChannel terms(channels_);
+    for (int64_t c = 0; c < channels_; ++c) {
+      factors[c] = (in[1].defined() ? graph_.element(in[1], c) : 1) /
+                   std::sqrt(graph_.element(in[4], c) + parameters.epsilon);
+      terms[c] =
+          (in[2].defined() ? graph_.element(in[2], c) : 0) - graph_.element(in[3], c) * factors[c];
+    }
+    return multiply(factors) && add(terms, 1);
+  }
+
+  bool multiply(const PerChannel& factors) {
+    const auto is_finite = [](double factor) { return std::isfinite(static_cast<float>(factor)); };
+    if (!is_linear() || !std::all_of(factors.begin(), factors.end(), is_finite)) return false;
+    epilogue.scale.resize(channels_, 1);
+    for (int64_t c = 0; c < channels_; ++c) {
+      epilogue.scale[c] = static_cast<float>(epilogue.scale[c] * factors[c]);
+      if (!epilogue.bias.empty())
+        epilogue.bias[c] = static_cast<float>(epilogue.bias[c] * factors[c]);
+    }
+    return true;
+  }
+
+  bool add(const PerChannel& terms, double sign) {
+    if (!is_linear()) return false;
+    epilogue.bias.resize(channels_, 0);
+    for (int64_t c = 0; c < channels_; ++c)
+      epilogue.bias[c] = static_cast<float>(epilogue.bias[c] + sign * terms[c]);
+    return true;
+  }
+
+  bool activate(Kind kind, std::optional<double> a = 0, std::optional<double> b = 0) {
+    if (epilogue.activation.kind != Kind::kNone || !a || !b || std::isnan(*a) || std::isnan(*b))
+      return false;
+    epilogue.activation = {kind, static_cast<float>(*a), static_cast<float>(*b)};
+    return kind != Kind::kClamp || *a <= *b;
+  }
+
+  bool add_residual(int slot) {
+    if (slot >= Elementwise::kFirstConstant || epilogue.residual != Residual::kNone) return false;
+    residual = reader_.inputs[slot];
+    const bool is_activated = epilogue.activation.kind != Kind::kNone;
+    epilogue.residual = is_activated ? Residual::kAfterActivation : Residual::kBeforeActivation;
+    return residual.buffer != buffer_ && residual.buffer != result_.buffer &&
+           is_laid_out_alike(residual, result_);
+  }
+
+  // The step in `slot` if it has this opcode.
+  const Elementwise::Step* step_in(int slot, Opcode opcode) const {
+    if (slot < Elementwise::kFirstStep) return nullptr;
+    const Elementwise::Step& step = program_->steps[slot - Elementwise::kFirstStep];
+    return step.opcode == opcode ? &step : nullptr;
+  }
+
+  bool is_sum(int slot) const {
+    return slot < Elementwise::kFirstConstant && reader_.inputs[slot].buffer == buffer_;
+  }
+  bool are_same(int a, int b) const { return a == b || (is_sum(a) && is_sum(b)); }
+
+  std::optional<double> number_in(int slot) const {
+    if (slot >= Elementwise::kFirstStep) return std::nullopt;
+    if (slot >= Elementwise::kFirstConstant)
+      return program_->constants[slot - Elementwise::kFirstConstant].to_double();
+    const View& view = reader_.inputs[slot];
+    return graph_.is_constant(view) && count_of(view) == 1 ? std::optional(graph_.element(view, 0))
+                                                           : std::nullopt;
+  }
+
+  std::optional<PerChannel> per_channel(int slot) const {
+    if (const std::optional<double> number = number_in(slot)) return PerChannel(channels_, *number);
+    if (slot >= Elementwise::kFirstConstant || !graph_.is_constant(reader_.inputs[slot]))
+      return std::nullopt;
+    const View& view = reader_.inputs[slot];
+    int64_t stride = 0;
+    for (size_t d = 0; d < view.sizes.size(); ++d) {
+      if (view.sizes[d] == 1 || view.strides[d] == 0) continue;
+      if (!is_channel_dim(d + result_.sizes.size() - view.sizes.size())) return std::nullopt;
+      stride = view.strides[d];
+    }
+    PerChannel values(channels_);
+    for (int64_t c = 0; c < channels_; ++c) values[c] = graph_.element(view, c * stride);
+    return values;
+  }
+
+  // For v * clamp(v + 3, 0, 6) in `slot`: the slot of v, else -1.
+  int hard_swish_operand(int slot) const {
+    const Elementwise::Step* product = step_in(slot, Opcode::kMultiply);
+    const Elementwise::Step* clamp =
+        product != nullptr ? step_in(product->operands[1], Opcode::kClamp) : nullptr;
+    const Elementwise::Step* sum =
+        clamp != nullptr ? step_in(clamp->operands[0], Opcode::kAdd) : nullptr;
+    const bool matches = sum != nullptr && are_same(sum->operands[0], product->operands[0]) &&
+                         number_in(sum->operands[1]) == 3 && number_in(clamp->operands[1]) == 0 &&
+                         number_in(clamp->operands[2]) == 6;
+    return matches ? product->operands[0] : -1;
+  }
+
+  bool absorb_sum(int a, int b) {
+    if (a < Elementwise::kFirstStep && !is_sum(a)) std::swap(a, b);
+    if (!absorb_slot(a)) return false;
+    const std::optional<PerChannel> terms = per_channel(b);
+    return terms ? add(*terms, 1) : add_residual(b);
+  }
+
+  bool absorb_product(int a, int b) {
+    if (per_channel(a) || step_in(a, Opcode::kSigmoid) != nullptr) std::swap(a, b);
+    if (const Elementwise::Step* sigmoid = step_in(b, Opcode::kSigmoid)) {
+      return are_same(sigmoid->operands[0], a) && absorb_slot(a) && activate(Kind::kSilu);
+    }
+    const std::optional<PerChannel> factors = per_channel(b);
+    return factors && absorb_slot(a) && multiply(*factors);
+  }
+
+  bool absorb_quotient(int a, int b) {
+    if (const int operand = hard_swish_operand(a); operand >= 0 && number_in(b) == 6) {
+      return absorb_slot(operand) && activate(Kind::kHardSwish);
+    }
+    std::optional<PerChannel> factors = per_channel(b);
+    if (!factors) return false;
+    for (double& factor : *factors) factor = 1 / factor;
+    return absorb_slot(a) && multiply(*factors);
+  }
+
+  // Whether the value in `slot` is the layer's result with a longer epilogue.
+  bool absorb_slot(int slot) {
+    if (slot < Elementwise::kFirstStep) return is_sum(slot);
+    const Elementwise::Step& step = program_->steps[slot - Elementwise::kFirstStep];
+    const auto [a, b, c] = step.operands;
+    switch (step.opcode) {
+      case Opcode::kIdentity:
+        return absorb_slot(a);
+      case Opcode::kAdd:
+        return absorb_sum(a, b);
+      case Opcode::kSubtract: {
+        const std::optional<PerChannel> terms = per_channel(b);
+        return terms && absorb_slot(a) && add(*terms, -1);
+      }
+      case Opcode::kMultiply:
+        return absorb_product(a, b);
+      case Opcode::kDivide:
+        return absorb_quotient(a, b);
+      case Opcode::kMaximum:
+        return absorb_slot(a) && activate(Kind::kClamp, number_in(b), INFINITY);
+      case Opcode::kMinimum:
+        return absorb_slot(a) && activate(Kind::kClamp, -INFINITY, number_in(b));
+      case Opcode::kClamp:
+        return absorb_slot(a) && activate(Kind::kClamp, number_in(b), number_in(c));
+      case Opcode::kPrelu:
+        return absorb_slot(a) && activate(Kind::kPrelu, number_in(b));
+      case Opcode::kElu:
+        return absorb_slot(a) && activate(Kind::kElu, number_in(b));
+      case Opcode::kSigmoid:
+        return absorb_slot(a) && activate(Kind::kSigmoid);
+      case Opcode::kTanh:
+        return absorb_slot(a) && activate(Kind::kTanh);
+      case Opcode::kSilu:
+        return absorb_slot(a) && activate(Kind::kSilu);
+      case Opcode::kGelu:
+        return absorb_slot(a) && activate(Kind::kGelu);
+      default:
+        return false;
+    }
+  }
+
+  const Graph& graph_;
+  const Node& reader_;
+  const View& result_;
+  const int buffer_;
+  const int64_t channels_;
+  const Elementwise* program_ = nullptr;
+};
+
+}  // namespace
+
+// A layer takes the place of its reader, where the sweep meets it again.
+void fuse_epilogues(Graph& graph) {
+  const Uses uses(graph);
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    Node& node = graph.nodes[i];
+    const int reader = node.layers.size() == 1 ? uses.only_reader(node.outputs[0]) : -1;
+    if (reader < 0 || !uses.can_move(node, i, reader)) continue;
+    Node& replaced = graph.nodes[reader];
+    Extension extension(graph, node, replaced);
+    if (!extension.absorb()) continue;
+    node.layers[0].epilogue = std::move(extension.epilogue);
+    node.inputs[Node::kResidual] = std::move(extension.residual);
+    node.outputs = {replaced.outputs[0]};
+    replaced = std::exchange(node, {});
+    node.is_removed = true;
+  }
+  graph.erase_removed_nodes();
+}
+
+}  // namespace sconce::cpu::plan

@@ -1,0 +1,221 @@
+// Finds prepared layers, and joins them to each other and to their gates.
+#include <algorithm>
+#include <optional>
+
+#include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/prim/convolution.h"
+#include "sconce/devices/prim/elementwise.h"
+#include "sconce/devices/prim/strides.h"
+
+namespace sconce::cpu::plan {
+namespace {
+
+std::vector<float> constant_vector(const Graph& graph, const View& view) {
+  std::vector<float> values(view.sizes.back());
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = static_cast<float>(graph.element(view, i * view.strides.back()));
+  }
+  return values;
+}
+
+Tensor constant_tensor(const Graph& graph, const View& view, Ints sizes, Ints strides) {
+  return Tensor::view_of(graph.buffers[view.buffer].constant, view.dtype, sizes, strides,
+                         view.offset)
+      .value_or(Tensor());
+}
+
+void become_layer(Node& node, Layer layer, const View& residual) {
+  if (!layer.weight.defined()) return;
+  if (residual.defined()) layer.epilogue.residual = Epilogue::Residual::kBeforeActivation;
+  node.inputs = {node.inputs[0], residual, {}};
+  node.layers = {std::move(layer)};
+}
+
+// Gives a one-dimensional image or weight a height of 1.
+View as_two_dimensional(View view) {
+  if (view.sizes.size() == 3) {
+    view.sizes.insert(view.sizes.begin() + 2, 1);
+    view.strides.insert(view.strides.begin() + 2, 0);
+  }
+  return view;
+}
+
+void convert_convolution(const Graph& graph, Node& node) {
+  const prim::Convolution& parameters = *node.as<prim::Convolution>();
+  const size_t rank = node.inputs[0].sizes.size() - 2;
+  const View x = as_two_dimensional(node.inputs[0]);
+  const View weight = as_two_dimensional(node.inputs[1]);
+  const View y = as_two_dimensional(node.outputs[0]);
+  if (!has_strides(y, channels_last_strides(y.sizes))) return;
+  const auto axis = [&](size_t d, size_t p) -> Layer::Axis {
+    return {x.sizes[d],
+            y.sizes[d],
+            weight.sizes[d],
+            parameters.stride[p],
+            parameters.dilation[p],
+            parameters.padding[p]};
+  };
+  Layer layer = {
+      .batch = x.sizes[0],
+      .in_channels = x.sizes[1],
+      .out_channels = y.sizes[1],
+      .groups = parameters.groups,
+      .height = rank == 2 ? axis(2, 0) : Layer::Axis(),
+      .width = axis(3, rank - 1),
+      .weight = constant_tensor(graph, weight, weight.sizes, weight.strides),
+      .x_strides = {x.strides[0], x.strides[2], x.strides[3], x.sizes[1] == 1 ? 1 : x.strides[1]}};
+  if (node.inputs[2].defined()) layer.epilogue.bias = constant_vector(graph, node.inputs[2]);
+  become_layer(node, std::move(layer), {});
+}
+
+// Whether only the last `kept` dimensions tell elements apart.
+bool repeats_before(const View& view, size_t kept) {
+  for (size_t d = 0; d + kept < view.sizes.size(); ++d) {
+    if (view.sizes[d] != 1 && view.strides[d] != 0) return false;
+  }
+  return true;
+}
+
+// All dimensions but the last as evenly spaced runs of rows, innermost first: counts and strides.
+std::vector<std::pair<int64_t, int64_t>> runs_of_rows(const View& view) {
+  std::vector<std::pair<int64_t, int64_t>> runs;
+  for (size_t d = view.sizes.size() - 1; d-- > 0;) {
+    if (view.sizes[d] == 1) continue;
+    if (!runs.empty() && view.strides[d] == runs.back().first * runs.back().second) {
+      runs.back().first *= view.sizes[d];
+    } else {
+      runs.emplace_back(view.sizes[d], view.strides[d]);
+    }
+  }
+  return runs;
+}
+
+void convert_product(const Graph& graph, Node& node) {
+  const View& x = node.inputs[0];
+  const View& right = node.inputs[1];
+  const View addend = node.inputs[2];
+  const View& y = node.outputs[0];
+  if (y.dtype != DType::kFloat32 || count_of(x) == 0 || !graph.is_constant(right) ||
+      !repeats_before(right, 2))
+    return;
+  const bool has_bias = graph.is_constant(addend) && repeats_before(addend, 1);
+  const bool has_residual = addend.defined() && !has_bias;
+  if (has_residual && (!is_laid_out_alike(addend, y) || addend.buffer == y.buffer)) return;
+  std::vector<std::pair<int64_t, int64_t>> runs = runs_of_rows(x);
+  if (runs.size() > 3) return;
+  const int64_t depth = x.sizes.back();
+  if (runs.empty()) runs.emplace_back(1, depth);
+  while (runs.size() < 3) runs.emplace_back(1, runs.back().first * runs.back().second);
+  const int64_t columns = y.sizes.back();
+  Layer layer = {.batch = runs[2].first,
+                 .in_channels = depth,
+                 .out_channels = columns,
+                 .height = {runs[1].first, runs[1].first},
+                 .width = {runs[0].first, runs[0].first},
+                 .weight = constant_tensor(
+                     graph, right, {columns, depth, 1, 1},
+                     {right.strides.back(), right.strides[right.strides.size() - 2], 1, 1}),
+                 .x_strides = {runs[2].second, runs[1].second, runs[0].second,
+                               depth == 1 ? 1 : x.strides.back()}};
+  if (has_bias) layer.epilogue.bias = constant_vector(graph, addend);
+  become_layer(node, std::move(layer), has_residual ? addend : View());
+}
+
+bool is_plain_product(const Node& node) {
+  if (!node.is(Primitive::kElementwise) || node.inputs.size() != 2) return false;
+  const prim::Elementwise& program = *node.as<prim::Elementwise>();
+  const prim::Elementwise::Step& step = program.steps[0];
+  return program.dtype == DType::kFloat32 && program.step_count == 1 &&
+         step.opcode == prim::Opcode::kMultiply && step.operands[0] + step.operands[1] == 1;
+}
+
+bool is_gate_for(const View& gate, const View& x) {
+  if (gate.dtype != DType::kFloat32 || gate.sizes.size() != x.sizes.size()) return false;
+  Shape sizes(x.sizes.size(), 1);
+  std::copy_n(x.sizes.begin(), 2, sizes.begin());
+  return gate.sizes == sizes && has_strides(gate, contiguous_strides(sizes));
+}
+
+bool continues(const Layer& last, const Layer& next) {
+  const int64_t line = next.width.inputs * next.in_channels;
+  const auto fits = [](int64_t size, int64_t stride, int64_t dense) {
+    return size == 1 || stride == dense;
+  };
+  return !next.is_gated && last.epilogue.residual == Epilogue::Residual::kNone &&
+         last.batch == next.batch && last.height.outputs == next.height.inputs &&
+         last.width.outputs == next.width.inputs && last.out_channels == next.in_channels &&
+         next.x_strides.channel == 1 &&
+         fits(next.width.inputs, next.x_strides.width, next.in_channels) &&
+         fits(next.height.inputs, next.x_strides.height, line) &&
+         fits(next.batch, next.x_strides.batch, line * next.height.inputs);
+}
+
+}  // namespace
+
+bool is_layer_convolution(const Graph& graph, const Node& node) {
+  if (!node.is(Primitive::kConvolution) || node.as<prim::Convolution>()->transposed) return false;
+  const View& x = node.inputs[0];
+  return x.dtype == DType::kFloat32 && x.sizes.size() <= 4 && count_of(x) > 0 &&
+         graph.is_constant(node.inputs[1]) &&
+         (!node.inputs[2].defined() || graph.is_constant(node.inputs[2]));
+}
+
+void find_layers(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (node.is(Primitive::kMatmul)) convert_product(graph, node);
+    if (is_layer_convolution(graph, node)) convert_convolution(graph, node);
+  }
+}
+
+void fuse_gates(Graph& graph) {
+  const Uses uses(graph);
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    Node& product = graph.nodes[i];
+    if (!is_plain_product(product)) continue;
+    const View& gated = product.outputs[0];
+    const int reader = uses.only_reader(gated);
+    if (reader < 0 || !uses.can_move(product, i, reader)) continue;
+    Node& node = graph.nodes[reader];
+    if (node.layers.empty() || node.primitive != Primitive::kConvolution ||
+        !is_same_view(node.inputs[Node::kX], gated) ||
+        node.inputs[Node::kResidual].buffer == gated.buffer) {
+      continue;
+    }
+    Layer& layer = node.layers[0];
+    const int gate = is_gate_for(product.inputs[0], gated) ? 0 : 1;
+    const View& x = product.inputs[1 - gate];
+    if (layer.groups != 1 || layer.height.taps * layer.width.taps != 1 || layer.is_gated ||
+        !is_gate_for(product.inputs[gate], gated) || !is_laid_out_alike(x, gated)) {
+      continue;
+    }
+    layer.is_gated = true;
+    node.inputs[Node::kX] = x;
+    node.inputs[Node::kGate] = product.inputs[gate];
+    product.is_removed = true;
+  }
+  graph.erase_removed_nodes();
+}
+
+void chain_layers(Graph& graph) {
+  const Uses uses(graph);
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    Node& first = graph.nodes[i];
+    const int reader = first.layers.empty() ? -1 : uses.only_reader(first.outputs[0]);
+    if (reader < 0 || !uses.can_move(first, i, reader)) continue;
+    Node& next = graph.nodes[reader];
+    const int between = first.outputs[0].buffer;
+    if (next.layers.size() != 1 || next.inputs[Node::kX].buffer != between ||
+        next.inputs[Node::kResidual].buffer == between ||
+        !continues(first.layers.back(), next.layers[0]) ||
+        !is_worth_chaining(first.layers, next.layers[0])) {
+      continue;
+    }
+    next.layers.insert(next.layers.begin(), first.layers.begin(), first.layers.end());
+    next.inputs[Node::kX] = first.inputs[Node::kX];
+    next.inputs[Node::kGate] = first.inputs[Node::kGate];
+    first.is_removed = true;
+  }
+  graph.erase_removed_nodes();
+}
+
+}  // namespace sconce::cpu::plan

@@ -1,0 +1,109 @@
+// A recorded call, and how to repeat it without the interpreter. Internal.
+#ifndef SCONCE_RUNTIME_PLANS_PLAN_H_
+#define SCONCE_RUNTIME_PLANS_PLAN_H_
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "sconce/devices/recording.h"
+#include "sconce/runtime/plans/guard.h"
+
+namespace sconce::plans {
+
+// How to build a value that the call returned or stored.
+struct Recipe {
+  enum class Kind : uint8_t {
+    kValue,      // `value` itself.
+    kTensor,     // Plan::tensors[index].
+    kContainer,  // As in Pattern.
+  };
+
+  Kind kind = Kind::kValue;
+  int index = 0;
+  Value value;
+  std::vector<Recipe> children;
+};
+
+// The operator that a step came from, and the module that called it.
+struct Origin {
+  std::string_view name;
+  const ir::Object* self;  // Only ever compared.
+};
+
+// Immutable. The recording's externals are the guard's groups, and then the results.
+struct Plan {
+  struct MadeTensor {
+    enum class Source : uint8_t {
+      kVariable,  // Variable `index` itself.
+      kGroup,     // A view of that group's storage.
+      kResult,    // A view of that result.
+      kConstant,  // A view of Guard::storages[index].
+    };
+    Source source;
+    int index;
+    TensorForm form;
+  };
+
+  Guard guard;
+  Recording recording;
+  std::vector<Origin> origins;
+  std::vector<size_t> result_bytes;
+  std::vector<MadeTensor> tensors;
+  Recipe result;
+  std::vector<std::pair<Slot, Recipe>> assignments;
+  size_t own_bytes = 0;  // Of the constants that only this plan holds.
+};
+
+// Runs a plan, for one thread at a time.
+class Runner {
+ public:
+  static absl::StatusOr<std::unique_ptr<Runner>> create(Context& context,
+                                                        std::shared_ptr<const Plan> plan);
+
+  const Plan& plan() const { return *plan_; }
+
+  // Takes all the memory that later runs need, and keeps it.
+  absl::Status reserve();
+
+  // `found` is from the guard, which holds. Returns no error once an attribute has been assigned.
+  absl::Status run(Context& context, absl::Span<const Tensor* const> found,
+                   Executable::Listener* listener);
+
+  // After a run, exactly one of these. The second hands over only the result's tensors.
+  Value take_result();
+  absl::Status visit_result(absl::FunctionRef<absl::Status(const Tensor&)> visit);
+
+  // Whether a failed run may have changed something, so that it cannot be tried again.
+  bool writes_in_place() const;
+
+ private:
+  // The storages of a run's results, and the tensors that view them.
+  struct Results {
+    std::vector<Ref<Storage>> storages;
+    std::vector<Tensor> views;  // By Plan::tensors, undefined where the source is another.
+  };
+
+  Runner(std::shared_ptr<const Plan> plan, std::shared_ptr<Executable> executable);
+
+  absl::StatusOr<Results> allocate_results() const;
+  bool is_free(const Results& results) const;
+  absl::Status make_tensors(absl::Span<const Tensor* const> found);
+  absl::Status execute(Context& context, Executable::Listener* listener);
+  void build(const Recipe& recipe, Value& into) const;
+  absl::Status visit(const Recipe& recipe,
+                     absl::FunctionRef<absl::Status(const Tensor&)> action) const;
+  void forget_tensors();
+
+  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<Executable> executable_;
+  std::vector<void*> externals_;
+  std::vector<Tensor> tensors_;
+  Ref<Storage> arena_;
+  std::vector<Results> spares_;
+};
+
+}  // namespace sconce::plans
+
+#endif  // SCONCE_RUNTIME_PLANS_PLAN_H_

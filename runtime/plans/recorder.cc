@@ -1,0 +1,418 @@
+#include "sconce/runtime/plans/recorder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "sconce/devices/prim/copy.h"
+#include "sconce/devices/status.h"
+#include "sconce/devices/tensor_encoding.h"
+#include "sconce/ir/containers.h"
+
+namespace sconce::plans {
+namespace {
+
+// Past these, checking or keeping a plan would cost more than it saves.
+constexpr size_t kMostSteps = 20000;
+constexpr size_t kMostVariables = 256;
+constexpr size_t kLargestPattern = 50000;
+constexpr size_t kMostOwnBytes = size_t{128} << 20;
+constexpr size_t kMostFills = 16;
+constexpr int kDeepestValue = 16;
+
+// Their results or effects are not determined by what a guard checks.
+constexpr std::string_view kUnrepeatable[] = {"aten::manual_seed", "aten::seed",
+                                              "prim::id",          "aten::hash",
+                                              "prim::TimePoint",   "aten::_version"};
+
+// They look at a tensor's storage, not only at its elements.
+constexpr std::string_view kStoragePrefixes[] = {"aten::as_strided", "aten::storage_offset",
+                                                 "aten::set_", "aten::is_set_to", "aten::resize"};
+
+bool is_container(const Value& value) {
+  return value.is_list() || value.is_tuple() || value.is_dict();
+}
+
+std::vector<Value> children_of(const Value& container) {
+  std::vector<Value> children(container.items().begin(), container.items().end());
+  for (const auto& [key, item] : container.entries()) children.insert(children.end(), {key, item});
+  return children;
+}
+
+int64_t bytes_of(const Tensor& tensor, int64_t elements) {
+  return elements * static_cast<int64_t>(element_size(tensor.dtype()));
+}
+
+bool fills_storage(const Tensor& tensor) {
+  return is_dense(tensor) && bytes_of(tensor, tensor.numel()) == tensor.storage()->size();
+}
+
+}  // namespace
+
+Recorder::Recorder(absl::Span<const Value> arguments, std::set<SlotKey> state, Observer* next)
+    : state_(std::move(state)), next_(next) {
+  for (const Value& argument : arguments)
+    plan_->guard.arguments.push_back(pattern_of(argument, true, 0));
+}
+
+void Recorder::refuse(std::string obstacle) {
+  if (is_recording()) outcome_.obstacle = std::move(obstacle);
+}
+
+bool Recorder::is_live(const Tensor& tensor) {
+  return tensor.defined() && tracked(*tensor.storage()).live >= 0;
+}
+
+Pattern Recorder::pattern_of(const Value& value, bool is_variable, int depth) {
+  if (++pattern_size_ > kLargestPattern || depth > kDeepestValue)
+    refuse("it reads very large containers");
+  if (value.as_future() != nullptr) refuse("it is given a future");
+  if (!is_recording()) return {};
+  if (value.is_tensor()) {
+    const Tensor& tensor = value.as_tensor();
+    if (is_variable || tensor.storage()->is_volatile() || is_live(tensor)) {
+      return {Pattern::Kind::kVariable, add_variable(tensor)};
+    }
+    Guard& guard = plan_->guard;
+    rely_on(tensor.storage());
+    const Slot& home = guard.attributes[reading_].slot;
+    constant_homes_.emplace_back(tensor.storage().get(),
+                                 SlotKey(home.object.identity(), home.index));
+    guard.constants.push_back({tensor, tensor.storage().get(), TensorForm(tensor)});
+    return {Pattern::Kind::kConstant, static_cast<int>(guard.constants.size() - 1)};
+  }
+  if (!is_container(value)) return {Pattern::Kind::kSame, 0, value};
+  old_containers_.emplace(value.identity(), value);
+  Pattern pattern{Pattern::Kind::kContainer, 0, empty_like(value)};
+  for (const Value& child : children_of(value))
+    pattern.children.push_back(pattern_of(child, is_variable, depth + 1));
+  return pattern;
+}
+
+int Recorder::add_variable(const Tensor& tensor) {
+  Guard& guard = plan_->guard;
+  const Storage& storage = *tensor.storage();
+  Tracked& state = tracked(storage);
+  const int index = static_cast<int>(variables_.size());
+  if (!tensor.device().is_cpu())
+    refuse(concat("plans are for the CPU, and it uses ", tensor.device()));
+  if (encoding_of(tensor) != nullptr) refuse("an input or its state is sparse or quantized");
+  if (variables_.size() >= kMostVariables) refuse("it has too many inputs");
+  if (state.unchanged >= 0) note_state(storage);
+  if (state.group < 0) {
+    state.group = static_cast<int>(guard.groups.size());
+    guard.groups.push_back({index, storage.size()});
+    state.live = add_buffer({.bytes = storage.size(), .external = state.group});
+  }
+  variables_.emplace_back(tensor, &storage);
+  const auto same =
+      std::find_if(variables_.begin(), variables_.end(),
+                   [&tensor](const auto& other) { return other.first.is_same(tensor); });
+  guard.variables.push_back({TensorForm(tensor), bytes_of(tensor, storage_extent(tensor)),
+                             static_cast<int>(same - variables_.begin()), state.group});
+  return index;
+}
+
+void Recorder::rely_on(const Ref<Storage>& storage) {
+  Tracked& state = tracked(*storage);
+  if (is_fresh(*storage) || state.unchanged >= 0) return;
+  if (storage->is_volatile()) refuse("a constant is in the application's own memory");
+  state.unchanged = static_cast<int>(plan_->guard.storages.size());
+  plan_->guard.storages.push_back({storage, storage->version(), reading_});
+}
+
+void Recorder::note_state(const Storage& written) {
+  const size_t before = outcome_.state.size();
+  for (const auto& [storage, slot] : constant_homes_) {
+    if (storage == &written) outcome_.state.push_back(slot);
+  }
+  if (outcome_.state.size() == before) refuse(concat(origin_.name, " changes a constant"));
+}
+
+void Recorder::on_get(const Value& object, int slot) {
+  const SlotKey key(object.identity(), slot);
+  if (!is_recording() || new_objects_.contains(key.first) || !known_slots_.insert(key).second)
+    return;
+  std::vector<Guard::Attribute>& attributes = plan_->guard.attributes;
+  reading_ = static_cast<int>(attributes.size());
+  attributes.push_back({{object, slot}});
+  attributes.back().pattern = pattern_of(attributes.back().slot.value(), state_.contains(key), 0);
+  reading_ = -1;
+}
+
+void Recorder::on_get_all(const Value& object) {
+  for (int slot = 0; slot < std::ssize(object.as_object()->slots); ++slot) on_get(object, slot);
+}
+
+void Recorder::on_set(const Value& object, int slot) {
+  const SlotKey key(object.identity(), slot);
+  if (!is_recording() || new_objects_.contains(key.first) || !written_slots_.insert(key).second)
+    return;
+  known_slots_.insert(key);
+  plan_->assignments.emplace_back(Slot{object, slot}, Recipe());
+  const auto is_here = [&key](const auto& home) { return home.second == key; };
+  if (std::any_of(constant_homes_.begin(), constant_homes_.end(), is_here))
+    outcome_.state.push_back(key);
+}
+
+void Recorder::on_new(const Value& object) {
+  if (is_recording()) new_objects_.emplace(object.identity(), object);
+}
+
+void Recorder::on_operator(const ir::Schema& schema, absl::Span<const Value* const> arguments,
+                           const ir::Object* self) {
+  if (!is_recording()) return;
+  origin_ = {schema.name, self};
+  if (std::count(std::begin(kUnrepeatable), std::end(kUnrepeatable), schema.name) > 0) {
+    refuse(concat("it calls ", schema.name));
+  }
+  const bool sees_storage =
+      std::any_of(std::begin(kStoragePrefixes), std::end(kStoragePrefixes),
+                  [&schema](std::string_view name) { return schema.name.starts_with(name); });
+  for (size_t i = 0; i < std::min(arguments.size(), schema.parameters.size()); ++i) {
+    const Value& argument = *arguments[i];
+    if (sees_storage && argument.is_tensor() &&
+        tracked(*argument.as_tensor().storage()).group >= 0) {
+      plan_->guard.fixes_offsets = true;
+    }
+    if (schema.parameters[i].is_written && old_containers_.contains(argument.identity())) {
+      refuse(concat(schema.name, " changes a list or dict that outlives the call"));
+    }
+  }
+}
+
+void Recorder::on_host_access(const Storage& storage) {
+  if (!is_recording()) return;
+  Tracked& state = tracked(storage);
+  if (state.live >= 0) return refuse(concat(origin_.name, " reads the values of a tensor"));
+  rely_on(Ref<Storage>(const_cast<Storage*>(&storage)));
+  state.fills.reset();
+  if (is_fresh(storage)) state.frozen = -1;
+}
+
+int Recorder::add_buffer(Recording::Buffer buffer) {
+  plan_->recording.buffers.push_back(std::move(buffer));
+  return static_cast<int>(plan_->recording.buffers.size() - 1);
+}
+
+int Recorder::freeze(const Ref<Storage>& storage) {
+  Tracked& state = tracked(*storage);
+  if (state.frozen >= 0) return state.frozen;
+  rely_on(storage);
+  Ref<Storage> constant = storage;
+  // The call may yet change what it has made.
+  if (is_fresh(*storage)) {
+    plan_->own_bytes += storage->size();
+    absl::StatusOr<Ref<Storage>> copy =
+        plan_->own_bytes > kMostOwnBytes
+            ? resource_exhausted("")
+            : Storage::allocate(host_memory(), Device::cpu(), storage->size());
+    if (!copy.ok()) refuse("its constants take too much memory");
+    if (copy.ok()) constant = *std::move(copy);
+    if (copy.ok() && storage->size() > 0)
+      std::memcpy(constant->handle(), storage->handle(), storage->size());
+  }
+  return state.frozen = add_buffer({.bytes = storage->size(), .constant = std::move(constant)});
+}
+
+void Recorder::make_live(const Tensor& tensor, bool keeps_contents) {
+  const Ref<Storage>& storage = tensor.storage();
+  Tracked& state = tracked(*storage);
+  if (state.group >= 0) plan_->guard.groups[state.group].is_written = true;
+  if (state.live >= 0) return;
+  state.live = add_buffer({.bytes = storage->size()});
+  if (!keeps_contents || storage->size() == 0) return;
+  if (state.fills) {
+    for (Recording::Step& fill : *state.fills) {
+      fill.outputs[0].buffer = state.live;
+      add_step(std::move(fill));
+    }
+    return;
+  }
+  const DType dtype =
+      storage->size() % element_size(tensor.dtype()) == 0 ? tensor.dtype() : DType::kUInt8;
+  Recording::View whole = {
+      freeze(storage), dtype, {static_cast<int64_t>(storage->size() / element_size(dtype))}, {1}};
+  Recording::Step step;
+  step.set(prim::Copy{});
+  step.inputs = {whole};
+  whole.buffer = state.live;
+  step.outputs = {whole};
+  add_step(std::move(step));
+}
+
+void Recorder::add_step(Recording::Step step) {
+  step.origin = static_cast<int>(plan_->origins.size());
+  plan_->origins.push_back(origin_);
+  plan_->recording.steps.push_back(std::move(step));
+}
+
+void Recorder::note_constant_write(const Launch& launch, const Tensor& output) {
+  Tracked& state = tracked(*output.storage());
+  state.frozen = -1;
+  if (launch.primitive != Primitive::kFill || !state.fills || state.fills->size() == kMostFills) {
+    return state.fills.reset();
+  }
+  Recording::Step& fill = state.fills->emplace_back();
+  fill.set(*launch.as<prim::Fill>());
+  fill.outputs = {{-1, output.dtype(), to_shape(output.sizes()), to_shape(output.strides()),
+                   output.storage_offset()}};
+}
+
+void Recorder::check_reach(const Tensor& tensor, int group) {
+  const int64_t begin = bytes_of(tensor, tensor.storage_offset());
+  const int64_t end = begin + bytes_of(tensor, storage_extent(tensor));
+  Guard& guard = plan_->guard;
+  guard.fixes_offsets |=
+      std::none_of(guard.variables.begin(), guard.variables.end(), [&](const auto& variable) {
+        const auto first =
+            static_cast<int64_t>(variable.form.offset * element_size(variable.form.dtype));
+        return variable.group == group &&
+               element_size(variable.form.dtype) >= element_size(tensor.dtype()) &&
+               (begin == end || (begin >= first && end <= first + variable.extent_bytes));
+      });
+}
+
+Recording::View Recorder::view_of(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  const Tracked& state = tracked(*tensor.storage());
+  if (state.group >= 0) check_reach(tensor, state.group);
+  if (const Encoding* encoding = encoding_of(tensor)) {
+    for (const Tensor& part : encoding->parts) {
+      if (is_live(part)) refuse(concat(origin_.name, " computes how a tensor is encoded"));
+    }
+  }
+  return {state.live >= 0 ? state.live : freeze(tensor.storage()),
+          tensor.dtype(),
+          to_shape(tensor.sizes()),
+          to_shape(tensor.strides()),
+          tensor.storage_offset(),
+          tensor.impl()->encoding};
+}
+
+void Recorder::before_launch(const Launch& launch) {
+  if (launch.primitive == Primitive::kRandom) refuse(concat(origin_.name, " draws random numbers"));
+  if (plan_->recording.steps.size() >= kMostSteps) refuse("it takes too many steps");
+  if (!is_recording()) return;
+  const auto is_live = [this](const Tensor& tensor) { return this->is_live(tensor); };
+  const bool is_recorded = std::any_of(launch.inputs.begin(), launch.inputs.end(), is_live) ||
+                           std::any_of(launch.outputs.begin(), launch.outputs.end(), is_live);
+  for (const Tensor& output : launch.outputs) {
+    if (!output.defined()) continue;
+    if (!output.device().is_cpu())
+      return refuse(concat("plans are for the CPU, and it uses ", output.device()));
+    if (!is_live(output) && !is_fresh(*output.storage())) return note_state(*output.storage());
+    const bool is_read =
+        launch.reads_outputs ||
+        std::any_of(launch.inputs.begin(), launch.inputs.end(), [&](const Tensor& input) {
+          return input.defined() && input.storage() == output.storage();
+        });
+    if (is_recorded) {
+      make_live(output, is_read || !fills_storage(output));
+    } else {
+      note_constant_write(launch, output);
+    }
+  }
+  if (!is_recorded) {
+    for (const Tensor& input : launch.inputs) {
+      if (input.defined()) rely_on(input.storage());
+    }
+    return;
+  }
+  const auto* parameters = static_cast<const std::byte*>(launch.parameters);
+  Recording::Step step = {launch.primitive, {parameters, parameters + launch.parameters_size}};
+  for (const Tensor& input : launch.inputs) step.inputs.push_back(view_of(input));
+  for (const Tensor& output : launch.outputs) step.outputs.push_back(view_of(output));
+  step.reads_outputs = launch.reads_outputs;
+  add_step(std::move(step));
+}
+
+void Recorder::on_launch(const Launch& launch, bool staged) {
+  if (next_ != nullptr) next_->on_launch(launch, staged);
+}
+
+Plan::MadeTensor Recorder::made_tensor(const Tensor& tensor) {
+  using Source = Plan::MadeTensor::Source;
+  const TensorForm form(tensor);
+  for (size_t i = 0; i < variables_.size(); ++i) {
+    if (variables_[i].first.is_same(tensor)) return {Source::kVariable, static_cast<int>(i), form};
+  }
+  const Encoding* encoding = encoding_of(tensor);
+  if (encoding != nullptr && !encoding->parts.empty())
+    refuse("it gives a sparse or per-channel tensor");
+  if (!tensor.device().is_cpu())
+    refuse(concat("plans are for the CPU, and it uses ", tensor.device()));
+  Tracked& state = tracked(*tensor.storage());
+  if (!is_recording()) return {Source::kResult, 0, form};
+  if (state.group >= 0) {
+    check_reach(tensor, state.group);
+    return {Source::kGroup, state.group, form};
+  }
+  if (!is_fresh(*tensor.storage())) {
+    rely_on(tensor.storage());
+    return {Source::kConstant, state.unchanged, form};
+  }
+  if (state.result < 0) {
+    make_live(tensor, true);
+    state.result = static_cast<int>(plan_->result_bytes.size());
+    plan_->result_bytes.push_back(tensor.storage()->size());
+    plan_->recording.buffers[state.live].external =
+        static_cast<int>(plan_->guard.groups.size()) + state.result;
+  }
+  return {Source::kResult, state.result, form};
+}
+
+Recipe Recorder::recipe_of(const Value& value, int depth) {
+  if (++pattern_size_ > kLargestPattern || depth > kDeepestValue)
+    refuse("it builds very large containers");
+  if (value.as_future() != nullptr || new_objects_.contains(value.identity()))
+    refuse("it makes a lasting object");
+  if (!is_recording()) return {};
+  if (value.is_tensor()) {
+    const std::vector<Guard::Constant>& constants = plan_->guard.constants;
+    const auto is_it = [&value](const Guard::Constant& c) {
+      return c.tensor.is_same(value.as_tensor());
+    };
+    if (std::any_of(constants.begin(), constants.end(), is_it))
+      return {Recipe::Kind::kValue, 0, value};
+    const auto [made, is_new] = made_tensors_.emplace(value.identity(), plan_->tensors.size());
+    if (is_new) plan_->tensors.push_back(made_tensor(value.as_tensor()));
+    return {Recipe::Kind::kTensor, made->second};
+  }
+  if (!is_container(value)) return {Recipe::Kind::kValue, 0, value};
+  if (!value.is_tuple() && (old_containers_.contains(value.identity()) ||
+                            !built_containers_.insert(value.identity()).second)) {
+    refuse("it shares a list or dict with its caller");
+  }
+  Recipe recipe{Recipe::Kind::kContainer, 0, empty_like(value)};
+  for (const Value& child : children_of(value))
+    recipe.children.push_back(recipe_of(child, depth + 1));
+  return recipe;
+}
+
+void Recorder::check_nothing_moved() {
+  const Guard& guard = plan_->guard;
+  bool is_still = true;
+  for (size_t i = 0; i < variables_.size(); ++i) {
+    const auto& [tensor, storage] = variables_[i];
+    is_still &= tensor.storage().get() == storage && guard.variables[i].form.fits(tensor);
+  }
+  for (const auto& [tensor, storage, form] : guard.constants) {
+    is_still &= tensor.storage().get() == storage && form.fits(tensor);
+  }
+  if (!is_still) refuse("it reshapes an input or an attribute in place");
+  for (const Guard::Unchanged& constant : guard.storages) {
+    if (constant.storage->version() != constant.version) note_state(*constant.storage);
+  }
+}
+
+Recorder::Outcome Recorder::finish(const Value& result) {
+  const RuntimeScope unwatched;
+  origin_ = {"the result", nullptr};
+  if (is_recording()) check_nothing_moved();
+  plan_->result = recipe_of(result, 0);
+  for (auto& [slot, recipe] : plan_->assignments) recipe = recipe_of(slot.value(), 0);
+  if (is_recording() && outcome_.state.empty()) outcome_.plan = std::move(plan_);
+  return std::move(outcome_);
+}
+
+}  // namespace sconce::plans
