@@ -119,6 +119,8 @@ absl::Status Tensor::copy_to(void* to, size_t count, DType wanted) const {
   SCONCE_REQUIRE(count == static_cast<size_t>(numel()), "the tensor has ", numel(),
                  " elements, not ", count);
   if (count == 0) return absl::OkStatus();
+  SCONCE_REQUIRE(!is_quantized(dtype()) || has_arithmetic(dtype()), "the elements of a ", dtype(),
+                 " tensor share bytes, so they cannot be read as an array; dequantize it first");
   const size_t width = element_size(dtype());
   if (is_contiguous()) return storage()->read(storage_offset() * width, to, count * width);
   Tensor staged = *this;

@@ -12,16 +12,18 @@ absl::Status check_has_data(const Tensor& x) {
   if (!x.is_meta()) return absl::OkStatus();
   const std::string& label = x.storage()->label();
   if (label.empty()) {
-    return failed_precondition("it needs data, and a tensor on meta has only a shape. Run the "
-                               "model on a real device");
+    return failed_precondition(
+        "it needs data, and a tensor on meta has only a shape. Run the "
+        "model on a real device");
   }
   return failed_precondition("it needs data, and ", label,
                              " was saved on meta. Fill it with bind_weights or --weights");
 }
 
 absl::Status check_writable(const Tensor& x) {
-  SCONCE_REQUIRE(!repeats_elements(x), "several elements of the tensor to be written share one "
-                                       "place in memory, as after expand; clone it first");
+  SCONCE_REQUIRE(!repeats_elements(x),
+                 "several elements of the tensor to be written share one "
+                 "place in memory, as after expand; clone it first");
   return absl::OkStatus();
 }
 
@@ -55,6 +57,20 @@ absl::StatusOr<Tensor> encode_like(Context& context, const Tensor& x, const Tens
   return make_sparse(x.layout(), x.sizes(), std::move(encoding.parts), encoding.is_coalesced);
 }
 
+// The 4 and 2-bit dtypes, whose elements no kernel can address.
+bool shares_bytes(DType dtype) { return is_quantized(dtype) && !has_arithmetic(dtype); }
+
+absl::StatusOr<Tensor> clone_storage(Context& context, const Tensor& x) {
+  SCONCE_REQUIRE(x.is_contiguous() && x.storage_offset() == 0, "a view of a ", x.dtype(),
+                 " tensor cannot be copied; dequantize the whole tensor first");
+  const auto count = static_cast<int64_t>(x.storage()->size());
+  SCONCE_ASSIGN_OR_RETURN(Tensor copied, reinterpret(context, x, DType::kUInt8, {count}, {1}, 0));
+  SCONCE_ASSIGN_OR_RETURN(copied, clone(context, copied));
+  SCONCE_ASSIGN_OR_RETURN(copied,
+                          reinterpret(context, copied, x.dtype(), x.sizes(), x.strides(), 0));
+  return encode_like(context, x, copied, x.device());
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> empty_strided(Context& context, Ints sizes, Ints strides, DType dtype,
@@ -63,10 +79,11 @@ absl::StatusOr<Tensor> empty_strided(Context& context, Ints sizes, Ints strides,
   int64_t bytes = numel == 0 ? 0 : static_cast<int64_t>(element_size(dtype));
   for (size_t d = 0; d < std::min(sizes.size(), strides.size()) && numel > 0; ++d) {
     int64_t span = 0;
-    SCONCE_REQUIRE(strides[d] >= 0 &&
-                       !__builtin_mul_overflow((sizes[d] - 1) * element_size(dtype), strides[d], &span) &&
-                       !__builtin_add_overflow(bytes, span, &bytes),
-                   "the strides ", strides, " are negative or too large");
+    SCONCE_REQUIRE(
+        strides[d] >= 0 &&
+            !__builtin_mul_overflow((sizes[d] - 1) * element_size(dtype), strides[d], &span) &&
+            !__builtin_add_overflow(bytes, span, &bytes),
+        "the strides ", strides, " are negative or too large");
   }
   if (device.is_meta()) return Tensor::view_of(Storage::meta(bytes), dtype, sizes, strides, 0);
   SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
@@ -115,9 +132,10 @@ absl::StatusOr<Tensor> sequence(Context& context, int64_t count, Scalar start, S
 
 absl::Status copy(Context& context, const Tensor& to, const Tensor& from) {
   SCONCE_RETURN_IF_ERROR(check_writable(to));
-  SCONCE_REQUIRE(to.dtype() == from.dtype() ||
-                     (has_arithmetic(to.dtype()) && has_arithmetic(from.dtype())),
-                 from.dtype(), " cannot be converted to ", to.dtype());
+  SCONCE_REQUIRE(!shares_bytes(to.dtype()), "a ", to.dtype(), " tensor cannot be written to");
+  SCONCE_REQUIRE(
+      to.dtype() == from.dtype() || (has_arithmetic(to.dtype()) && has_arithmetic(from.dtype())),
+      from.dtype(), " cannot be converted to ", to.dtype());
   SCONCE_ASSIGN_OR_RETURN(Tensor source, move_beside(context, from, to));
   if (may_overlap(source, to) && !is_same_view(source, to)) {
     SCONCE_ASSIGN_OR_RETURN(source, clone(context, source));
@@ -130,6 +148,7 @@ absl::Status copy(Context& context, const Tensor& to, const Tensor& from) {
 
 absl::StatusOr<Tensor> clone(Context& context, const Tensor& x, MemoryFormat format) {
   if (x.is_sparse()) return encode_like(context, x, x, x.device());
+  if (shares_bytes(x.dtype())) return clone_storage(context, x);
   SCONCE_ASSIGN_OR_RETURN(const Tensor result,
                           empty_like(context, x, x.dtype(), x.device(), format));
   SCONCE_RETURN_IF_ERROR(launch(context, Copy{}, {&x, 1}, {&result, 1}));

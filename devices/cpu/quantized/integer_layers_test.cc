@@ -195,7 +195,7 @@ TEST(IntegerLayers, Convolutions) {
       {.in = 8, .out = 24, .width = 9, .taps = 1, .stride = 2},
       {.in = 8, .out = 8, .width = 9, .taps = 3, .dilation = 2},
       {.in = 12, .out = 6, .width = 6, .taps = 2, .groups = 3},
-      {.in = 18, .out = 36, .width = 6, .taps = 3, .groups = 2, .padding = 4},
+      {.in = 18, .out = 36, .width = 9, .taps = 3, .groups = 2, .padding = 4},
       {.in = 4, .out = 8, .width = 6, .taps = 3, .groups = 4, .padding = 1},
       {.in = 1, .out = 1, .width = 6, .taps = 3},
       {.in = 16, .out = 16, .width = 7, .taps = 3, .groups = 16},

@@ -1,6 +1,7 @@
 // Copying a tensor, and converting it to another dtype, device or memory format.
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/runtime/ops/creation/float8.h"
 #include "sconce/runtime/ops/creation/number_range.h"
 #include "sconce/runtime/ops/creation/options.h"
 #include "sconce/runtime/ops/creation/tables.h"
@@ -40,7 +41,7 @@ Converted convert(Context& context, const Tensor& x, const Options& to, bool cop
   if (x.is_sparse()) return convert_sparse(context, moved, to.dtype);
   SCONCE_ASSIGN_OR_RETURN(Tensor result,
                           prim::empty_like(context, moved, to.dtype, moved.device(), to.format));
-  SCONCE_RETURN_IF_ERROR(prim::copy(context, result, moved));
+  SCONCE_RETURN_IF_ERROR(copy_converting(context, result, moved));
   return result;
 }
 
@@ -115,7 +116,9 @@ Converted autocast_up(Context& context, const Tensor& x, bool on_accelerator, bo
 }
 
 Converted clone(Context& context, const AnyTensor& x, OptionalFormat format) {
-  return prim::clone(context, x, format.value_or(MemoryFormat::kPreserve));
+  const bool packs = is_quantized(x.dtype());  // As in PyTorch.
+  return prim::clone(context, x,
+                     format.value_or(packs ? MemoryFormat::kContiguous : MemoryFormat::kPreserve));
 }
 
 Converted contiguous(Context& context, const AnyTensor& x, MemoryFormat format) {
@@ -128,7 +131,7 @@ Tensor pinned(const AnyTensor& x) { return x; }
 Converted overwrite(Context& context, const Tensor& x, const Value& source) {
   if (!Unbox<Expr>::accepts(source)) return wrong_arguments();
   if (source.is_tensor()) {
-    SCONCE_RETURN_IF_ERROR(prim::copy(context, x, source.as_tensor()));
+    SCONCE_RETURN_IF_ERROR(copy_converting(context, x, source.as_tensor()));
   } else {
     SCONCE_RETURN_IF_ERROR(check_fits(source.as_scalar(), x.dtype()));
     SCONCE_RETURN_IF_ERROR(prim::fill(context, x, source.as_scalar()));

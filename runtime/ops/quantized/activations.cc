@@ -35,7 +35,8 @@ absl::StatusOr<Tensor> leaky_relu(Context& context, const AnyTensor& x, double s
 
 absl::StatusOr<Tensor> elu(Context& context, const AnyTensor& x, double scale, int64_t zero_point,
                            double alpha, double gain, double input_gain) {
-  return activate(context, x, {scale, zero_point}, [&](const Expr& v) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor packed, prim::contiguous(context, x));
+  return activate(context, packed, {scale, zero_point}, [&](const Expr& v) {
     return where(v > 0, v, expm1(v * input_gain) * alpha) * gain;
   });
 }
@@ -51,8 +52,13 @@ absl::StatusOr<Tensor> prelu(Context& context, const AnyTensor& x, const AnyTens
   SCONCE_ASSIGN_OR_RETURN(Tensor slopes, dequantize(context, weight));
   SCONCE_ASSIGN_OR_RETURN(slopes, slopes.numel() == 1 ? prim::view(context, slopes, {})
                                                       : along_axis(context, slopes, x, 1));
+  // PyTorch's slope for positive values is 1 as the weight's scheme holds it.
+  SCONCE_ASSIGN_OR_RETURN(const Quantized held, take_apart(context, weight));
+  const Scheme& scheme = held.scheme;
+  const double one =
+      (nearest_integer(1, scheme) - static_cast<double>(scheme.zero_point)) * scheme.scale;
   return activate(context, x, {scale, zero_point},
-                  [&](const Expr& v) { return where(v > 0, v, v * slopes); });
+                  [&](const Expr& v) { return v * where(v > 0, one, slopes); });
 }
 
 absl::StatusOr<Tensor> relu6(Context& context, const AnyTensor& x, bool in_place) {
@@ -66,8 +72,9 @@ absl::StatusOr<Tensor> relu6(Context& context, const AnyTensor& x, bool in_place
 
 absl::StatusOr<Tensor> dropout(Context& context, const AnyTensor& x, double scale,
                                int64_t zero_point, double p, bool is_training) {
+  if (!is_training) return x;
   SCONCE_ASSIGN_OR_RETURN(Tensor values, dequantize(context, x));
-  SCONCE_ASSIGN_OR_RETURN(values, drop_elements(context, values, is_training ? p : 0));
+  SCONCE_ASSIGN_OR_RETURN(values, drop_elements(context, values, p));
   return quantize(context, values, {{scale, zero_point}, x.dtype()});
 }
 
@@ -78,7 +85,7 @@ absl::StatusOr<Tensor> softmax(Context& context, const AnyTensor& x, int64_t dim
   return quantize(context, values, {{scale, zero_point}, x.dtype()});
 }
 
-// The result has its channels innermost.
+// The result is channels-last if it has four or five dimensions.
 absl::StatusOr<Tensor> normalize_channels(Context& context, const Tensor& x,
                                           const prim::Affine& affine, const Tensor& mean,
                                           const Tensor& variance, double epsilon,
@@ -99,9 +106,10 @@ absl::StatusOr<Tensor> normalize_channels(Context& context, const Tensor& x,
   SCONCE_ASSIGN_OR_RETURN(const Tensor shift,
                           prim::evaluate(context, (parts[1] - parts[2] * gain) / output.scale));
   const Scheme scheme = {output, x.dtype()};
-  SCONCE_ASSIGN_OR_RETURN(const Tensor integers,
-                          prim::empty_strided(context, x.sizes(), channels_last_strides(x.sizes()),
-                                              input.integers.dtype(), x.device()));
+  const Shape strides = (x.dim() > 3 ? channels_last_strides : contiguous_strides)(x.sizes());
+  SCONCE_ASSIGN_OR_RETURN(
+      const Tensor integers,
+      prim::empty_strided(context, x.sizes(), strides, input.integers.dtype(), x.device()));
   SCONCE_RETURN_IF_ERROR(prim::evaluate_into(
       context, integers_at(input.steps() * factor + shift, scheme, relu), integers));
   return put_together(context, integers, scheme);
@@ -171,8 +179,8 @@ constexpr OpDef kOps[] = {
     define_op<celu>("quantized::celu(Tensor self, " SCONCE_OUTPUT ", Scalar alpha=1) -> Tensor"),
     define_op<prelu>("quantized::prelu(Tensor qx, Tensor weight, " SCONCE_OUTPUT ") -> Tensor"),
     define_op<relu6>("quantized::relu6(Tensor(a!) qx, bool inplace=False) -> Tensor(a!)"),
-    define_op<dropout>("quantized::dropout(Tensor self, " SCONCE_OUTPUT
-                       ", Scalar p=0.5, bool training=False) -> Tensor"),
+    define_op<dropout>("quantized::dropout(Tensor(a) self, " SCONCE_OUTPUT
+                       ", Scalar p=0.5, bool training=False) -> Tensor(a)"),
     define_op<softmax>("quantized::softmax(Tensor qx, int dim, " SCONCE_OUTPUT ") -> Tensor"),
 
     define_op<batch_norm<false>>("quantized::batch_norm" SCONCE_BATCH_NORM),

@@ -113,11 +113,22 @@ absl::StatusOr<Tensor> with_settings(Context& context, const AnyTensor& x, const
   return convolution<false, kRelu>(context, x, object, scale, zero_point);
 }
 
+// As in PyTorch, the result is rounded and clamped by the scheme that was chosen for the input.
+absl::StatusOr<Tensor> through_bytes(Context& context, const PackedLayer& layer, const Tensor& x,
+                                     bool reduces_range) {
+  SCONCE_ASSIGN_OR_RETURN(
+      const Scheme scheme,
+      x.is_meta() ? Scheme() : choose_scheme(context, x, DType::kQUInt8, reduces_range));
+  SCONCE_ASSIGN_OR_RETURN(Tensor y, quantize(context, x, scheme));
+  SCONCE_ASSIGN_OR_RETURN(y, run_static(context, layer, y, scheme, false));
+  return dequantize(context, y);
+}
+
 template <bool kIs1d>
 absl::StatusOr<Tensor> dynamic(Context& context, const Tensor& x, const Value& object,
                                bool reduces_range) {
   return convolve(context, kIs1d, x, object, [&](const PackedLayer& layer, const Tensor& input) {
-    return run_dynamic(context, layer, input, reduces_range);
+    return through_bytes(context, layer, input, reduces_range);
   });
 }
 

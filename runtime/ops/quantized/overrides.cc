@@ -16,6 +16,7 @@ namespace {
 enum class Form : uint8_t {
   kIntegers,  // For operators that only pick and move elements.
   kSteps,     // Floats that count from the zero point, for averages.
+  kPlanes,    // The same, but rounded after the zero point is added.
   kValues,
 };
 
@@ -63,7 +64,10 @@ absl::StatusOr<Tensor> from_plain(Context& context, const Tensor& x, Form form,
                                   const Scheme& scheme) {
   if (form == Form::kIntegers) return put_together(context, x, scheme);
   if (form == Form::kValues) return quantize(context, x, scheme);
-  return make_quantized(context, integers_at(x, scheme), scheme, x);
+  const Expr integers = form == Form::kSteps
+                            ? integers_at(x, scheme)
+                            : integers_at(Expr(x) + scheme.zero_point, scheme.with(1, 0));
+  return make_quantized(context, integers, scheme, x);
 }
 
 // Only the first result is quantized; any others are indices.
@@ -89,6 +93,22 @@ absl::Status on_integers(const Call& call) { return run_in_form(call, Form::kInt
 absl::Status on_steps(const Call& call) { return run_in_form(call, Form::kSteps); }
 absl::Status on_values(const Call& call) { return run_in_form(call, Form::kValues); }
 
+// Windows of even size often average to a half, which PyTorch rounds by the layout.
+absl::Status on_windows(const Call& call) {
+  const Tensor& x = call.arguments[0]->as_tensor();
+  return run_in_form(call, x.defined() && prefers_channels_last(x) ? Form::kSteps : Form::kPlanes);
+}
+
+// Only constant padding keeps the layout.
+absl::Status pad(const Call& call) {
+  SCONCE_RETURN_IF_ERROR(on_values(call));
+  if (call.arguments.size() > 2 && call.arguments[2]->as_string() == "constant")
+    return absl::OkStatus();
+  SCONCE_ASSIGN_OR_RETURN(call.results[0],
+                          prim::contiguous(call.context, call.results[0].as_tensor()));
+  return absl::OkStatus();
+}
+
 // For operators whose results are not quantized.
 absl::Status of_values(const Call& call) { return run_plain(call, Form::kValues, {}).status(); }
 
@@ -110,16 +130,8 @@ absl::StatusOr<Tensor> clamp(Context& context, const AnyTensor& x, Bound low, Bo
   SCONCE_ASSIGN_OR_RETURN(const Quantized input, take_apart(context, x));
   SCONCE_REQUIRE(low || high, "at least one of min and max must be given");
   const Scheme& scheme = input.scheme;
-  const IntegerRange range = range_of(scheme.dtype);
-  const auto integer_for = [&](Bound bound, int64_t otherwise) {
-    if (!bound) return static_cast<double>(otherwise);
-    const float steps =
-        std::nearbyint(static_cast<float>(*bound) * (1 / static_cast<float>(scheme.scale)));
-    return std::clamp<double>(steps + static_cast<double>(scheme.zero_point), range.lowest,
-                              range.highest);
-  };
-  const Expr bounded =
-      prim::clamp(input.integers, integer_for(low, range.lowest), integer_for(high, range.highest));
+  const Expr bounded = prim::clamp(input.integers, nearest_integer(low.value_or(-INFINITY), scheme),
+                                   nearest_integer(high.value_or(INFINITY), scheme));
   const DType wide = scheme.dtype == DType::kQInt32 ? DType::kFloat64 : DType::kFloat32;
   return make_quantized(context, bounded.computed_in(wide).to(input.integers.dtype()), scheme, x);
 }
@@ -179,12 +191,12 @@ constexpr OpDef kOverrides[] = {
     define_op<on_integers>("aten::channel_shuffle"),
     define_op<on_integers>("aten::pixel_shuffle"),
     define_op<on_integers>("aten::pixel_unshuffle"),
-    define_op<on_integers>("aten::reflection_pad1d"),
-    define_op<on_integers>("aten::reflection_pad2d"),
-    define_op<on_integers>("aten::reflection_pad3d"),
-    define_op<on_integers>("aten::replication_pad1d"),
-    define_op<on_integers>("aten::replication_pad2d"),
-    define_op<on_integers>("aten::replication_pad3d"),
+    define_op<pad>("aten::reflection_pad1d"),
+    define_op<pad>("aten::reflection_pad2d"),
+    define_op<pad>("aten::reflection_pad3d"),
+    define_op<pad>("aten::replication_pad1d"),
+    define_op<pad>("aten::replication_pad2d"),
+    define_op<pad>("aten::replication_pad3d"),
     define_op<on_integers>("aten::index"),
     define_op<on_integers>("aten::index_select"),
     define_op<on_integers>("aten::gather"),
@@ -208,12 +220,12 @@ constexpr OpDef kOverrides[] = {
 
     define_op<on_steps>("aten::mean"),
     define_op<on_steps>("aten::std"),
-    define_op<on_steps>("aten::avg_pool1d"),
-    define_op<on_steps>("aten::avg_pool2d"),
-    define_op<on_steps>("aten::avg_pool3d"),
-    define_op<on_steps>("aten::adaptive_avg_pool1d"),
-    define_op<on_steps>("aten::adaptive_avg_pool2d"),
-    define_op<on_steps>("aten::adaptive_avg_pool3d"),
+    define_op<on_windows>("aten::avg_pool1d"),
+    define_op<on_windows>("aten::avg_pool2d"),
+    define_op<on_windows>("aten::avg_pool3d"),
+    define_op<on_windows>("aten::adaptive_avg_pool1d"),
+    define_op<on_windows>("aten::adaptive_avg_pool2d"),
+    define_op<on_windows>("aten::adaptive_avg_pool3d"),
     define_op<on_steps>("aten::upsample_bilinear2d"),
     define_op<on_steps>("aten::__interpolate"),
     define_op<on_steps>("aten::__upsample"),
@@ -221,7 +233,7 @@ constexpr OpDef kOverrides[] = {
     define_op<on_steps>("aten::__upsample_bilinear"),
     define_op<on_steps>("aten::grid_sampler"),
 
-    define_op<on_values>("aten::pad"),
+    define_op<pad>("aten::pad"),
     define_op<on_values>("aten::_pad_enum"),
     define_op<on_values>("aten::constant_pad_nd"),
     define_op<on_values>("aten::fill"),

@@ -1,7 +1,11 @@
 #include "sconce/runtime/ops/quantized/quantization.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
 
 namespace sconce::ops {
@@ -126,6 +130,14 @@ Expr integers_for(const Expr& values, const Scheme& scheme, bool relu) {
   return integers_at(values * (1 / static_cast<float>(scheme.scale)), scheme, relu);
 }
 
+double nearest_integer(double value, const Scheme& scheme) {
+  const IntegerRange range = range_of(scheme.dtype);
+  const float steps =
+      std::nearbyint(static_cast<float>(value) * (1 / static_cast<float>(scheme.scale)));
+  return std::clamp<double>(steps + static_cast<double>(scheme.zero_point), range.lowest,
+                            range.highest);
+}
+
 absl::StatusOr<Tensor> make_quantized(Context& context, const Expr& integers, const Scheme& scheme,
                                       const Tensor& model) {
   SCONCE_REQUIRE(is_quantized(scheme.dtype), "expected a quantized dtype such as quint8, not ",
@@ -141,6 +153,21 @@ absl::StatusOr<Tensor> quantize(Context& context, const Tensor& x, const Scheme&
                                 bool relu) {
   SCONCE_REQUIRE(x.dtype() == DType::kFloat32, "only float32 can be quantized, not ", x);
   return make_quantized(context, integers_for(x, scheme, relu), scheme, x);
+}
+
+absl::StatusOr<Scheme> choose_scheme(Context& context, const Tensor& x, DType dtype,
+                                     bool reduces_range) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor lowest, prim::reduce(context, prim::Reduce::kMin, x));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor highest, prim::reduce(context, prim::Reduce::kMax, x));
+  SCONCE_ASSIGN_OR_RETURN(const Scalar min, prim::item(context, lowest));
+  SCONCE_ASSIGN_OR_RETURN(const Scalar max, prim::item(context, highest));
+  const IntegerRange range = range_of(dtype);
+  const int64_t divisor = reduces_range ? 2 : 1;
+  const Quantization chosen = prim::choose_quantization(
+      static_cast<float>(min.to_double()), static_cast<float>(max.to_double()),
+      range.lowest / divisor, range.highest / divisor);
+  SCONCE_REQUIRE(!std::isnan(chosen.scale), "no scale suits values that are infinite or NaN");
+  return Scheme{chosen, dtype};
 }
 
 absl::StatusOr<Tensor> requantized_integers(Context& context, const Tensor& x,

@@ -63,11 +63,18 @@ absl::StatusOr<Tensor> put_together(Context& context, const Tensor& integers, co
 Expr integers_at(const Expr& steps, const Scheme& scheme, bool relu = false);
 Expr integers_for(const Expr& values, const Scheme& scheme, bool relu = false);
 
+// The same for one value.
+double nearest_integer(double value, const Scheme& scheme);
+
 // Evaluates a formula for integers, laid out as dequantize() lays out its result for `model`.
 absl::StatusOr<Tensor> make_quantized(Context& context, const Expr& integers, const Scheme& scheme,
                                       const Tensor& model);
 absl::StatusOr<Tensor> quantize(Context& context, const Tensor& x, const Scheme& scheme,
                                 bool relu = false);
+
+// Spans the values of `x` with the dtype's integers, or half of them. The host reads the values.
+absl::StatusOr<Scheme> choose_scheme(Context& context, const Tensor& x, DType dtype,
+                                     bool reduces_range);
 
 // The integers of `x` under another scheme: its own if that is the same.
 absl::StatusOr<Tensor> requantized_integers(Context& context, const Tensor& x,

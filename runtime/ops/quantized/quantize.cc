@@ -1,8 +1,5 @@
 // Making quantized tensors, and reading their values and parameters.
-#include <cmath>
-
 #include "sconce/devices/prim/copy.h"
-#include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/quantized/quantization.h"
@@ -36,24 +33,10 @@ absl::StatusOr<std::vector<Tensor>> each_per_tensor(Context& context, Tensors te
   return results;
 }
 
-absl::StatusOr<Quantization> choose_for(Context& context, const Tensor& x, IntegerRange range,
-                                        bool reduces_range) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor lowest, prim::reduce(context, prim::Reduce::kMin, x));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor highest, prim::reduce(context, prim::Reduce::kMax, x));
-  SCONCE_ASSIGN_OR_RETURN(const Scalar min, prim::item(context, lowest));
-  SCONCE_ASSIGN_OR_RETURN(const Scalar max, prim::item(context, highest));
-  const int64_t divisor = reduces_range ? 2 : 1;
-  const Quantization chosen = prim::choose_quantization(
-      static_cast<float>(min.to_double()), static_cast<float>(max.to_double()),
-      range.lowest / divisor, range.highest / divisor);
-  SCONCE_REQUIRE(!std::isnan(chosen.scale), "no scale suits values that are infinite or NaN");
-  return chosen;
-}
-
 absl::StatusOr<std::pair<double, int64_t>> choose_parameters(Context& context, const Tensor& x,
                                                              bool reduces_range) {
-  SCONCE_ASSIGN_OR_RETURN(const Quantization chosen,
-                          choose_for(context, x, range_of(DType::kQUInt8), reduces_range));
+  SCONCE_ASSIGN_OR_RETURN(const Scheme chosen,
+                          choose_scheme(context, x, DType::kQUInt8, reduces_range));
   return std::pair(chosen.scale, chosen.zero_point);
 }
 
@@ -62,10 +45,9 @@ absl::StatusOr<Tensor> per_tensor_dynamic(Context& context, const Tensor& x, DTy
   if (dtype == DType::kFloat16) return prim::to_dtype(context, x, dtype);
   SCONCE_REQUIRE(dtype == DType::kQUInt8 || dtype == DType::kQInt8,
                  "the dtype must be quint8, qint8 or float16, not ", dtype);
-  SCONCE_ASSIGN_OR_RETURN(const Quantization chosen,
-                          choose_for(context, x, range_of(dtype), reduces_range));
+  SCONCE_ASSIGN_OR_RETURN(const Scheme chosen, choose_scheme(context, x, dtype, reduces_range));
   SCONCE_ASSIGN_OR_RETURN(const Tensor packed, prim::contiguous(context, x));
-  return quantize(context, packed, {chosen, dtype});
+  return quantize(context, packed, chosen);
 }
 
 // Floating zero points, which embedding tables have, stay so.

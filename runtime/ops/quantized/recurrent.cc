@@ -170,7 +170,7 @@ absl::StatusOr<State> own_state(Context& context, Cell cell, const Value& given,
                        part.sizes() == parts[0].as_tensor().sizes(),
                    "the states must have one shape of ", rank, " dimensions, but one is ",
                    parts[i]);
-    SCONCE_ASSIGN_OR_RETURN(i == 0 ? state.hidden : state.cell,
+    SCONCE_ASSIGN_OR_RETURN((i == 0 ? state.hidden : state.cell),
                             prim::clone(context, part, MemoryFormat::kContiguous));
   }
   return state;
@@ -302,7 +302,8 @@ StackResults<kCell> packed(Context& context, const Tensor& data, const Tensor& b
   return listed<kCell>(run_packed(context, stack, data, batch_sizes));
 }
 
-// The arguments are the input and the state, then two packed layers or the plain parameters.
+// The arguments are the input and the state, then two packed layers, which PyTorch always runs with
+// a reduced range, or the plain parameters.
 absl::Status run_cell(const Call& call, Cell cell) {
   Context& context = call.context;
   if (!Unbox<Tensor>::accepts(*call.arguments[0])) return wrong_arguments();
@@ -313,7 +314,7 @@ absl::Status run_cell(const Call& call, Cell cell) {
   SCONCE_ASSIGN_OR_RETURN(const CellWeights weights,
                           parameters.size() == kPlainParameters
                               ? plain_weights(context, parameters)
-                              : weights_of(context, parameters[0], parameters[1], false));
+                              : weights_of(context, parameters[0], parameters[1], true));
   SCONCE_ASSIGN_OR_RETURN(const State state, own_state(context, cell, *call.arguments[1], 2));
   SCONCE_ASSIGN_OR_RETURN(const Tensor gates,
                           run_dynamic(context, weights.input, x, weights.reduces_range));

@@ -1,7 +1,13 @@
 """Quantized layers with weights: linear, convolution, recurrent and embedding."""
 
+import dataclasses
+import io
+import pickletools
+import zipfile
+
 import torch
-from authoring import case, floats, ints, module_case, printed, strided, uniform
+from authoring import case, floats, ints, module_case, strided, uniform
+from generate import pack
 from torch import nn
 from torch.ao import quantization
 from torch.ao.nn import quantized as nnq
@@ -57,7 +63,7 @@ LINEAR = [
     ),
     case(f"{Q}linear_dynamic_fp16(x, {HALVES})", x=floats(3, 8), w=floats(5, 8), b=floats(5)),
     case(f"{Q}linear_relu_dynamic_fp16(x, {HALVES})", x=floats(3, 8), w=floats(5, 8), b=None),
-    case(f"{Q}linear_unpack_fp16({HALVES})", w=floats(5, 8) * 5e4, b=None, tolerance=0),
+    case(f"w = w * 5e4; {Q}linear_unpack_fp16({HALVES})", w=floats(5, 8), b=None, tolerance=0),
 ]
 
 
@@ -114,17 +120,61 @@ def early_linear(x, w, b):
     return {"x": x, "w": integers, "sums": sums, "s": scale, "z": zero_point, "b": b}
 
 
+# As PyTorch 1.3 to 1.5 print it: packed parameters are tensors, and a convolution has 8 arguments.
+EARLY_SOURCE = """\
+op_version_set = 1
+class Early(Module):
+  __parameters__ = []
+  conv : Tensor
+  gates : Tensor
+  def __getstate__(self: __torch__.Early) -> Tuple[Tensor, Tensor]:
+    w, _0 = ops.quantized.conv_unpack(self.conv)
+    u, _1 = ops.quantized.linear_unpack(self.gates)
+    return (w, u)
+  def __setstate__(self: __torch__.Early, state: Tuple[Tensor, Tensor]) -> None:
+    self.conv = ops.quantized.conv_prepack((state)[0], None, [1, 1], [1, 1], [1, 1], 1)
+    self.gates = ops.quantized.linear_prepack((state)[1], None)
+    return None
+  def forward(self: __torch__.Early, x: Tensor, h: Tensor) -> Tuple[Tensor, Tensor, Tensor]:
+    y = ops.quantized.conv2d_relu(x, self.conv, [1, 1], [1, 1], [1, 1], 1, 0.15, 110)
+    z = ops.quantized.linear(x, self.gates, 0.15, 110)
+    _2, _3, _4 = torch.quantized_lstm(h, [h, h], [self.gates, self.gates], True, 1, 0., False,
+      False, False, dtype=12, use_dynamic=True)
+    return (y, z, _2)
+"""
+
+
+def early_module():
+    """PyTorch 2.10 cannot run this code, so the answer comes from today's operators."""
+    ops = torch.ops.quantized
+    w, u = weights(3, 2, 3, 3), torch.quantize_per_tensor(floats(16, 4), 0.06, 0, torch.qint8)
+
+    def answer(x, h):
+        conv = ops.conv2d_prepack(w, None, [1, 1], [1, 1], [1, 1], 1)
+        gates = ops.linear_prepack(u, None)
+        cell = ops.make_quantized_cell_params_dynamic(gates, gates, h, h, False)
+        states = torch.quantized_lstm(h, [h, h], [cell], True, 1, 0.0, False, False, False)
+        return ops.conv2d_relu(x, conv, 0.15, 110), ops.linear(x, gates, 0.15, 110), states[0]
+
+    holder = nn.Module()
+    holder.state = (w, u)
+    saved = zipfile.ZipFile(io.BytesIO(torch.jit.script(holder).save_to_buffer()))
+    records = {name.split("/", 1)[1]: saved.read(name) for name in saved.namelist()}
+    # The holder's tuple, from just after its name to its end, becomes the state of an Early.
+    pickle = records["data.pkl"]
+    steps = list(pickletools.genops(pickle))
+    start = next(i for i, step in enumerate(steps) if step[1] == "state") + 2
+    end = max(i for i, step in enumerate(steps) if step[0].name == "TUPLE2") + 1
+    state = pickle[steps[start][2] : steps[end][2]]
+    records = {name: content for name, content in records.items() if "code/" not in name}
+    records["data.pkl"] = b"\x80\x02c__torch__\nEarly\n)\x81" + state + b"b."
+    records["code/__torch__.py"] = EARLY_SOURCE.encode()
+    made = module_case("early", pack(records), x=activations(1, 2, 4, 4), h=floats(1, 2, 4))
+    return dataclasses.replace(made, answer=answer)
+
+
 EARLY = [
-    printed(
-        "p = ops.quantized.conv_prepack(w, None, [1, 1], [1, 1], [1, 1], 1)\n"
-        "ops.quantized.conv2d_relu(x, p, [1, 1], [1, 1], [1, 1], 1, 0.15, 110)",
-        x=activations(1, 2, 4, 4),
-        w=weights(3, 2, 3, 3),
-        answer=lambda x, w: torch.ops.quantized.conv2d_relu(
-            x, torch.ops.quantized.conv2d_prepack(w, None, [1, 1], [1, 1], [1, 1], 1), 0.15, 110
-        ),
-        **STEP,
-    ),
+    early_module(),
     case(
         "torch.fbgemm_linear_int8_weight_fp32_activation("
         "x, w, torch.fbgemm_pack_quantized_matrix(w), sums, s, z, b)",
@@ -181,7 +231,9 @@ RECURRENT = [
 
 def table(layer, kind, config):
     layer.qconfig = config
-    return kind.from_float(layer)
+    converted = kind.from_float(layer)
+    converted.dtype = config.weight().dtype
+    return converted
 
 
 def bag_inputs():
@@ -254,6 +306,54 @@ def static_model():
     return quantization.convert(model).module
 
 
+def on_engine(engine, cases):
+    """Cases for operators that only that engine has."""
+
+    def answer_of(code):
+        def answer(*inputs):
+            torch.backends.quantized.engine = engine
+            try:
+                return code(*inputs)
+            finally:
+                torch.backends.quantized.engine = "fbgemm"
+
+        return answer
+
+    return [
+        dataclasses.replace(
+            module_case(code.__name__, torch.jit.script(code).save_to_buffer(), **inputs, **STEP),
+            answer=answer_of(code),
+        )
+        for code, inputs in cases
+    ]
+
+
+def fused_linear(x, w):
+    packed = torch.ops.quantized.linear_prepack(w, None)
+    leaky = torch.ops.quantized.linear_leaky_relu(x, packed, 0.05, 60, 0.2)
+    return leaky, torch.ops.quantized.linear_tanh(x, packed, 0.01, 128)
+
+
+def fused_sum(x, w):
+    packed = torch.ops.quantized.conv2d_prepack(w, None, [1, 1], [1, 1], [1, 1], 1)
+    return torch.ops.quantized.conv2d_add_relu(x, x.clone(), packed, 0.1, 0)
+
+
+def signed_linear(x, w):
+    return torch.ops.quantized.linear(x, torch.ops.quantized.linear_prepack(w, None), 0.07, -20)
+
+
+OTHER_ENGINES = [
+    *on_engine(
+        "onednn",
+        [
+            (fused_linear, {"x": activations(3, 8), "w": weights(5, 8)}),
+            (fused_sum, {"x": activations(1, 3, 4, 4), "w": weights(3, 3, 3, 3)}),
+        ],
+    ),
+    *on_engine("qnnpack", [(signed_linear, {"x": weights(3, 8, zero_point=9), "w": weights(5, 8)})]),
+]
+
 MODELS = [
     module_case("static, scripted", static_model(), x=activations(2, 3, 5, 5), **STEP),
     module_case(
@@ -264,4 +364,4 @@ MODELS = [
     ),
 ]
 
-CASES = [*LINEAR, *CONVOLUTIONS, *EARLY, *RECURRENT, *EMBEDDINGS, *MODELS]
+CASES = [*LINEAR, *CONVOLUTIONS, *EARLY, *OTHER_ENGINES, *RECURRENT, *EMBEDDINGS, *MODELS]

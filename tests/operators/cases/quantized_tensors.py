@@ -1,7 +1,7 @@
 """Quantized tensors: making them, arithmetic, activations, and ordinary operators on them."""
 
 import torch
-from authoring import bools, case, channels_last, floats, ints, strided, uniform
+from authoring import bools, case, channels_last, floats, ints, printed, strided, uniform
 
 Q = "torch.ops.quantized."
 DTYPES = (torch.quint8, torch.qint8, torch.qint32)
@@ -40,6 +40,12 @@ CONVERSIONS = [
     case("torch.quantize_per_tensor(x, 0.1, 0, torch.qint8)", x=ints(2), error="float32"),
     case("torch.quantize_per_tensor(x, 0.3, 7, 16).dequantize()", x=floats(3, 6)),
     case("torch.quantize_per_tensor(x, 0.3, 7, 16).int_repr()", x=floats(3, 6)),
+    printed(
+        "torch.dequantize(torch.clone(torch.quantize_per_tensor(x, 0.3, 7, 16)))",
+        x=floats(3, 6),
+        answer=lambda x: torch.quantize_per_tensor(x, 0.3, 7, torch.quint4x2).dequantize(),
+    ),
+    printed("torch.relu_(torch.quantize_per_tensor(x, 0.3, 7, 16))", x=floats(8), error="written"),
     case("torch.quantize_per_tensor(x, 0.9, 1, 17).dequantize()", x=floats(3, 8)),
     case(
         "torch.quantize_per_tensor(x, s, z, torch.qint8)",
