@@ -4,6 +4,8 @@
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/matmul.h"
+#include "sconce/devices/prim/view.h"
+#include "sconce/runtime/ops/linalg/matrices.h"
 #include "sconce/runtime/ops/matrix/tables.h"
 
 namespace sconce::ops {
@@ -80,7 +82,36 @@ absl::StatusOr<Tensor> chain_matmul(Context& context, Tensors matrices) {
   return matrices.size() == 1 ? prim::clone(context, matrices[0]) : multi_dot(context, matrices);
 }
 
+// By repeated squaring. `exponent` is not 0.
+absl::StatusOr<Tensor> raise(Context& context, Tensor square, uint64_t exponent) {
+  Tensor result;
+  for (;; exponent /= 2) {
+    if (exponent % 2 == 1) {
+      SCONCE_ASSIGN_OR_RETURN(result,
+                              result.defined() ? prim::matmul(context, result, square) : square);
+    }
+    if (exponent == 1) return result;
+    SCONCE_ASSIGN_OR_RETURN(square, prim::matmul(context, square, square));
+  }
+}
+
+absl::StatusOr<Tensor> matrix_power(Context& context, const Tensor& a, int64_t exponent) {
+  SCONCE_REQUIRE(a.dim() >= 2 && a.size(-2) == a.size(-1), "expected square matrices, not ", a);
+  if (exponent > 1) return raise(context, a, exponent);
+  if (exponent < 0) {
+    SCONCE_ASSIGN_OR_RETURN(const auto inverse, linalg::invert(context, a, true));
+    return raise(context, inverse[0], -static_cast<uint64_t>(exponent));
+  }
+  if (exponent == 1) return prim::clone(context, a, MemoryFormat::kContiguous);
+  SCONCE_ASSIGN_OR_RETURN(Tensor identity,
+                          linalg::identity_like(context, a, a.size(-1), a.size(-1)));
+  SCONCE_ASSIGN_OR_RETURN(identity, prim::expand(context, identity, a.sizes()));
+  return prim::clone(context, identity, MemoryFormat::kContiguous);
+}
+
 constexpr OpDef kOps[] = {
+    define_op<matrix_power>("aten::linalg_matrix_power(Tensor self, int n) -> Tensor"),
+    define_alias("aten::matrix_power", "aten::linalg_matrix_power"),
     define_op<multi_dot>("aten::linalg_multi_dot(Tensor[] tensors) -> Tensor"),
     define_op<chain_matmul>("aten::chain_matmul(Tensor[] matrices) -> Tensor"),
 };
