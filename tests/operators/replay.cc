@@ -8,7 +8,7 @@
 #include "sconce/archive/read.h"
 #include "sconce/devices/status.h"
 #include "sconce/runtime/jit_load.h"
-#include "sconce/runtime/move_value.h"
+#include "sconce/runtime/place.h"
 #include "sconce/tests/support/compare.h"
 #include "sconce/tests/support/opaque_backend.h"
 
@@ -58,11 +58,11 @@ absl::Status check_answer(const Value& entry, const Value& result,
   if (const Value given = field(entry, "tolerance"); !given.is_none()) {
     how.tolerance = given.as_scalar().to_double();
   }
-  SCONCE_ASSIGN_OR_RETURN(const Value want, to_device(field(entry, "result"), Device::cpu()));
+  SCONCE_ASSIGN_OR_RETURN(const Value want, copy_to_device(field(entry, "result"), Device::cpu()));
   SCONCE_RETURN_IF_ERROR(compare_values(result, want, how));
 
   SCONCE_ASSIGN_OR_RETURN(const Value after,
-                          to_device(field(entry, "inputs_after"), Device::cpu()));
+                          copy_to_device(field(entry, "inputs_after"), Device::cpu()));
   const absl::Status status =
       compare_values(Value::list({inputs.begin(), inputs.end()}), after, how);
   if (!status.ok()) return annotate(status, "input tensors after the call: ");
@@ -95,7 +95,7 @@ class Replay : public ::testing::Test {
     ASSERT_TRUE(modules[0].ok()) << modules[0].status();
     int failures = 0;
     for (const Value& entry : cases.items()) {
-      const absl::Status status = replay(entry, modules[field(entry, "archive").as_int()]);
+      const absl::Status status = repeat(entry, modules[field(entry, "archive").as_int()]);
       if (status.ok()) continue;
       ++failures;
       std::puts(concat(field(entry, "name"), "  with ", field(entry, "inputs"), "\n    ",
@@ -107,7 +107,7 @@ class Replay : public ::testing::Test {
 
  private:
   absl::StatusOr<Module> load(const Value& archive) const {
-    SCONCE_ASSIGN_OR_RETURN(const Value placed, to_device(archive, Device::cpu()));
+    SCONCE_ASSIGN_OR_RETURN(const Value placed, copy_to_device(archive, Device::cpu()));
     const Tensor& bytes = placed.as_tensor();
     return jit_load(view_memory(bytes.raw_data(), bytes.numel()), device_);
   }
@@ -115,13 +115,26 @@ class Replay : public ::testing::Test {
   absl::StatusOr<std::vector<Value>> place_inputs(const Value& entry) const {
     const Value inputs = field(entry, "inputs");
     const Value on_cpu = field(entry, "on_cpu");
-    SCONCE_ASSIGN_OR_RETURN(const Value placed, to_device(inputs, device_));
+    SCONCE_ASSIGN_OR_RETURN(const Value placed, copy_to_device(inputs, device_));
     std::vector<Value> arguments(placed.items().begin(), placed.items().end());
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (!on_cpu.items()[i].as_bool()) continue;
-      SCONCE_ASSIGN_OR_RETURN(arguments[i], to_device(inputs.items()[i], Device::cpu()));
+      SCONCE_ASSIGN_OR_RETURN(arguments[i], copy_to_device(inputs.items()[i], Device::cpu()));
     }
     return arguments;
+  }
+
+  // On the CPU a call that recurs is recorded, and then run as a plan.
+  absl::Status repeat(const Value& entry, const absl::StatusOr<Module>& module) const {
+    constexpr int kCallsToReachAPlan = 3;
+    const bool can_recur =
+        device_.is_cpu() && module.ok() &&
+        !module->changes_state(field(entry, "method").as_string()).value_or(true);
+    SCONCE_RETURN_IF_ERROR(replay(entry, module));
+    for (int call = 2; can_recur && call <= kCallsToReachAPlan; ++call) {
+      SCONCE_RETURN_IF_ERROR(annotate(replay(entry, module), concat("call ", call, ": ")));
+    }
+    return absl::OkStatus();
   }
 
   absl::Status replay(const Value& entry, const absl::StatusOr<Module>& module) const {

@@ -1,0 +1,241 @@
+"""Writes the archives in fixtures/. Needs PyTorch 2.10."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Dict, List, Optional, Tuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "support"))
+from archives import save_clean  # noqa: E402
+
+FIXTURES = HERE / "fixtures"
+
+
+def xor() -> nn.Sequential:
+    return nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 1), nn.Sigmoid())
+
+
+def trained_xor() -> nn.Sequential:
+    model = xor()
+    x = torch.tensor([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+    optimizer = torch.optim.Adam(model.parameters(), 0.05)
+    for _ in range(300):
+        optimizer.zero_grad()
+        F.binary_cross_entropy(model(x), torch.tensor([[0.0], [1], [1], [0]])).backward()
+        optimizer.step()
+    return model.eval()
+
+
+class OnGpu(nn.Module):
+    """Names a device in every way. Its storages are retagged as cuda:0."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.tensor([1.0, 2, 3]))
+        self.register_buffer("tail", self.weight.data[1:])
+        self.extras = [torch.tensor([10.0])]
+        self.home = torch.device("cuda:1")
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = x.cuda() * self.weight + torch.ones(3, device=torch.device("cuda:0"))
+        return y + self.extras[0].to(self.home) + torch.zeros(3)
+
+    @torch.jit.export
+    def move(self, x: Tensor, name: str) -> Tensor:
+        return x.to(torch.device(name))
+
+    @torch.jit.export
+    def is_fast(self, x: Tensor) -> bool:
+        return x.is_cuda
+
+
+class Language(nn.Module):
+    history: List[int]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.inner = nn.Linear(2, 2)
+        self.register_buffer("total", torch.zeros(1))
+        self.history = []
+        self.gain = 1.0
+
+    def forward(self, x: Tensor, times: int = 2, shift: Optional[float] = None) -> Tensor:
+        return x * times * self.gain + (0.0 if shift is None else shift)
+
+    @torch.jit.export
+    def count(self, n: int) -> Tuple[int, float]:
+        self.history.append(n)
+        self.total += n
+        return len(self.history), float(self.total)
+
+    @torch.jit.export
+    def refuse(self, n: int) -> int:
+        if n < 0:
+            raise ValueError("n must not be negative")
+        return n
+
+    @torch.jit.export
+    def project(self, x: Tensor) -> Tensor:
+        return self.inner(x)
+
+    @torch.jit.export
+    def talk(self, n: int) -> int:
+        print("n is", n)
+        warnings.warn("careful")  # noqa: B028
+        return n
+
+    @torch.jit.export
+    def noise(self) -> Tensor:
+        return torch.rand(4)
+
+    @torch.jit.export
+    def custom(self, x: Tensor, reaches: bool) -> Tensor:
+        return torch.ops.tests.scale(x, 3.0) if reaches else x
+
+    @torch.jit.export
+    def spin(self, n: int) -> int:
+        while n > 0:
+            n = n + 2 - 2 * (n % 3)
+            n = max(n, 1)
+        return n
+
+    @torch.jit.export
+    def hoard(self, count: int, size: int) -> int:
+        return len([torch.zeros(size) for _ in range(count)])
+
+    @torch.jit.export
+    def describe(self, rows: Dict[str, List[Tensor]], name: str) -> Tuple[str, Tensor]:
+        return name, torch.stack(rows[name]).sum(0)
+
+
+def normed(inputs: int, outputs: int, taps: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    norm = nn.BatchNorm2d(outputs)
+    for statistic in (norm.weight.data, norm.bias.data, norm.running_mean, norm.running_var):
+        statistic.uniform_(0.5, 1.5)
+    return nn.Sequential(nn.Conv2d(inputs, outputs, taps, stride, taps // 2, groups=groups), norm)
+
+
+class Planned(nn.Module):
+    """Each method takes [batch, 8, height, width], and is something that a plan must get right."""
+
+    memory: Optional[Tuple[Tensor, Tensor]]
+    past: List[Tensor]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first, self.second = normed(8, 8, 3), normed(8, 8, 3)
+        self.expand, self.project = normed(8, 24, 1), normed(24, 8, 1)
+        self.depthwise = normed(24, 24, 3, 2, 24)
+        self.squeeze = nn.Conv2d(24, 24, 1)
+        self.causal = nn.Conv1d(8, 8, 3, dilation=2)
+        self.slopes = nn.PReLU(8)
+        self.slopes.weight.data.uniform_()
+        self.groups = nn.GroupNorm(2, 8)
+        self.up = nn.ConvTranspose2d(8, 4, 2, 2)
+        self.dense, self.head = nn.Linear(8, 8), nn.Linear(8, 3)
+        self.lstm = nn.LSTM(8, 5, batch_first=True)
+        self.register_buffer("average", torch.zeros(8))
+        self.tail = torch.zeros(1, 8, 4)
+        self.memory = None
+        self.past = []
+        self.gain = 1.0
+        self.steps = 0
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.second(self.first(x).relu_())
+        y += x
+        return self.head(F.max_pool2d(y.relu_(), 2).mean((2, 3))) * self.gain
+
+    @torch.jit.export
+    def bottleneck(self, x: Tensor) -> Tensor:
+        y = self.depthwise(F.relu6(self.expand(x)))
+        y = y * y.sigmoid()
+        return self.project(y * self.squeeze(y.mean((2, 3), keepdim=True)).sigmoid())
+
+    @torch.jit.export
+    def layouts(self, x: Tensor) -> Dict[str, Tensor]:
+        y = F.hardswish(self.first(x))
+        both = torch.cat([y[:, 2:6], F.interpolate(F.avg_pool2d(y, 2), x.shape[2:])[:, :4]], 1)
+        z = self.groups(self.second(F.pad(both, [1, 2, 0, 1])))
+        z[:, 1] = 0
+        tokens = self.dense(y.flatten(2).transpose(1, 2))
+        return {"up": self.up(z), "flat": y.flatten(1).softmax(1), "tokens": F.gelu(tokens)}
+
+    @torch.jit.export
+    def attend(self, x: Tensor) -> Tensor:
+        scores = x @ x.transpose(2, 3) / 3
+        return scores.softmax(-1) @ (x + 1)
+
+    @torch.jit.export
+    def stream(self, x: Tensor) -> Tensor:
+        window = torch.cat([self.tail, x[:1].flatten(2)], 2)
+        self.tail = window[:, :, -4:]
+        y = self.slopes(self.causal(window)).transpose(1, 2)
+        self.average.mul_(0.9).add_(y.mean((0, 1)))
+        out, self.memory = self.lstm(y - self.average, self.memory)
+        return out
+
+    @torch.jit.export
+    def offset(self, x: Tensor) -> Tensor:
+        return x + self.average.view(8, 1, 1)
+
+    @torch.jit.export
+    def aliases(self, x: Tensor) -> List[Tensor]:
+        x[:, 0] += 1
+        y = torch.ones(2, 8)
+        y[0] = x[0, :, 0, 0]
+        return [x, x[:, 1:], y, y, y[1], torch.arange(3), self.dense.weight.t()]
+
+    @torch.jit.export
+    def branch(self, x: Tensor) -> Tensor:
+        y = self.first(x)
+        return y if bool(x[0, 0, 0, 0] > 0) else self.second(y)
+
+    @torch.jit.export
+    def tally(self, x: Tensor) -> Tensor:
+        self.steps += 1
+        return x * self.steps
+
+    @torch.jit.export
+    def remember(self, x: Tensor) -> Tensor:
+        self.past.append(x.sum())
+        return torch.stack(self.past[-2:]).sum()
+
+    @torch.jit.export
+    def shift(self, x: Tensor) -> Tensor:
+        return x.as_strided([4], [1], 2) + x.storage_offset()
+
+    @torch.jit.export
+    def pair(self, x: Tensor, y: Tensor) -> Tensor:
+        x.mul_(2)
+        return x + y if x is not y else x - 1
+
+    @torch.jit.export
+    def pick(self, x: Tensor, rows: Tensor) -> Tensor:
+        return x.flatten().index_select(0, rows)
+
+
+def as_cuda(name: str, record: bytes) -> bytes:
+    pickled_cpu, pickled_cuda = b"X\x03\x00\x00\x00cpu", b"X\x06\x00\x00\x00cuda:0"
+    return record.replace(pickled_cpu, pickled_cuda) if name.endswith("data.pkl") else record
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    torch.library.define("tests::scale", "(Tensor x, float by) -> Tensor")
+    trained = trained_xor()
+    save_clean(torch.jit.script(trained), FIXTURES / "xor.pt")
+    torch.save(trained.state_dict(), FIXTURES / "xor_weights.pt")
+    save_clean(torch.jit.script(xor().eval().to("meta")), FIXTURES / "xor_skeleton.pt")
+    save_clean(torch.jit.script(OnGpu()), FIXTURES / "on_gpu.pt", edit=as_cuda)
+    save_clean(torch.jit.script(Language()), FIXTURES / "language.pt", {"about.txt": "hello"})
+    save_clean(torch.jit.script(Planned().eval()), FIXTURES / "planned.pt")
+
+
+if __name__ == "__main__":
+    main()
