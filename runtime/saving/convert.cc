@@ -113,12 +113,24 @@ absl::Status convert_checkpoint(const Source& source, const archive::Destination
   std::vector<Value> values(1);  // The whole comes first, so that placements are named by path.
   SCONCE_ASSIGN_OR_RETURN(values[0], archive::read_value(source, {}, &transcript));
   for (const auto& [node, leaf] : transcript.leaves) values.push_back(leaf);
-  SCONCE_ASSIGN_OR_RETURN(values, ir::remap_values(values, options.devices));
+  SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> moved,
+                          ir::remap_values(values, options.devices));
   const archive::Dialect dialect = internal::dialect_of(options.format);
-  if (transcript.pickle.root == nullptr) {
-    return archive::write_checkpoint(values[0], destination, dialect);
+  if (transcript.pickle.root == nullptr)
+    return archive::write_checkpoint(moved[0], destination, dialect);
+  for (size_t i = 1; i < moved.size(); ++i) {
+    const Tensor& tensor = moved[i].as_tensor();
+    Value& leaf = transcript.leaves[i - 1].second;
+    // PyTorch has no quantized tensors on meta.
+    if (tensor.defined() && tensor.is_meta() && is_quantized(tensor.dtype())) {
+      leaf = replace_storages(leaf.as_tensor(), [](const Ref<Storage>& storage) {
+        const bool stays = storage->device().is_cpu() || storage->device().is_meta();
+        return stays ? storage : storage->deferred_copy(Device::cpu());
+      });
+    } else {
+      leaf = moved[i];
+    }
   }
-  for (size_t i = 0; i < transcript.leaves.size(); ++i) transcript.leaves[i].second = values[i + 1];
   SCONCE_ASSIGN_OR_RETURN(const archive::EncodedValue encoded,
                           archive::transcribe(transcript, dialect));
   return archive::write_checkpoint(encoded, destination, dialect);

@@ -27,7 +27,7 @@ def assert_equal(got: Any, want: Any) -> None:
     torch.testing.assert_close(got, want, rtol=0, atol=0, check_stride=True)
 
 
-def check_checkpoints(exchange: Path, folder: Path) -> None:
+def check_checkpoints(sconce: Path, exchange: Path, folder: Path) -> None:
     base = torch.randn(4, 6)
     names = ["bool", "int8", "int64", "float16", "bfloat16", "complex64", "uint16", "float8_e5m2"]
     tensors = {name: base.abs().to(getattr(torch, name)) for name in names}
@@ -37,7 +37,7 @@ def check_checkpoints(exchange: Path, folder: Path) -> None:
     scales, zeros = torch.rand(4) + 0.1, torch.arange(4)
     tensors["per_tensor"] = torch.quantize_per_tensor(base, 0.1, 3, torch.quint8)
     tensors["per_channel"] = torch.quantize_per_channel(base, scales, zeros, 0, torch.qint8)
-    others = [None, True, -(2**63), 0.1, 1j, "größe", (torch.device("cuda:1"), {7: []})]
+    others: list[Any] = [None, True, -(2**63), 0.1, 1j, "größe", (torch.device("cuda:1"), {7: []})]
     torch.save((tensors, others), folder / "in.pt")
     for form in ("zip", "legacy"):
         run(exchange, form, folder / "in.pt", folder / "out.pt")
@@ -45,6 +45,9 @@ def check_checkpoints(exchange: Path, folder: Path) -> None:
         assert_equal(got, tensors)
         assert got["view"].untyped_storage().data_ptr() == got["base"].data_ptr()
         assert got_others == others
+    run(sconce, "convert", folder / "in.pt", folder / "out.pt", "--device", "meta")
+    hollow, _ = torch.load(folder / "out.pt", weights_only=True)
+    assert all(tensor.is_meta != tensor.is_quantized for tensor in hollow.values())
 
 
 def check_converted_checkpoints(sconce: Path, folder: Path) -> None:
@@ -115,7 +118,7 @@ def main() -> None:
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        check_checkpoints(args.exchange_sconce, folder)
+        check_checkpoints(args.sconce, args.exchange_sconce, folder)
         check_converted_checkpoints(args.sconce, folder)
         print("checkpoints load with torch.load(weights_only=True)")
         check_modules(args.sconce, args.exchange_sconce, folder)
