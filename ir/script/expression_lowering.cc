@@ -35,6 +35,27 @@ const Type* hinted(const TypePtr& hint, TypeKind kind) {
   return only;
 }
 
+// A trace saves the 2.5 of x * 2.5 as a float64 tensor. As the second operand of these four,
+// PyTorch reads such a constant as a number again, so that it does not widen the result.
+bool takes_traced_number(std::string_view name, absl::Span<const Argument> arguments) {
+  const bool takes_alpha = name == "aten::add" || name == "aten::sub";
+  if (!takes_alpha && name != "aten::mul" && name != "aten::div") return false;
+  const bool has_alpha = takes_alpha && arguments.size() == 3 && arguments[2].keyword == "alpha";
+  return (arguments.size() == 2 || has_alpha) && arguments[1].keyword.empty() &&
+         arguments[0].type->kind == TypeKind::kTensor;
+}
+
+std::optional<Scalar> traced_number(const Value* constant) {
+  if (constant == nullptr || !constant->is_tensor()) return std::nullopt;
+  const Tensor& tensor = constant->as_tensor();
+  alignas(double) char element[2 * sizeof(double)];
+  const bool is_number = tensor.dim() == 0 && !tensor.impl()->encoding &&
+                         has_arithmetic(tensor.dtype()) &&
+                         tensor.storage()->size() <= sizeof(element);
+  if (!is_number || !tensor.copy_to(element, 1, tensor.dtype()).ok()) return std::nullopt;
+  return Scalar::load(tensor.dtype(), element);
+}
+
 absl::Status no_attribute(const Type& owner, std::string_view name) {
   return invalid_argument(owner, " has no attribute '", name, "'");
 }
@@ -274,6 +295,10 @@ absl::StatusOr<ValueId> ExpressionLowering::call_global(const std::string& name,
   SCONCE_RETURN_IF_ERROR(lower_arguments(given, arguments));
   const std::string target = operator_name(name);
   if (target.empty()) return unimplemented("the function ", name);
+  if (takes_traced_number(target, arguments)) {
+    const std::optional<Scalar> number = traced_number(graph_.constant_of(arguments[1].value));
+    if (number) arguments[1] = graph_.argument(graph_.constant(*number));
+  }
   return graph_.call_operator(target, arguments);
 }
 
