@@ -52,7 +52,7 @@ struct UnpickleOptions {
   // Sees each global as it is named, so that a refusal comes before whatever else is unusual about
   // its object.
   absl::Status (*check_global)(std::string_view name) = nullptr;
-  bool has_signed_bytes = false;  // PyTorch 1.1 wrote -128 to 127 as BININT1.
+  bool has_signed_bytes = false;  // Up to 1.2, PyTorch wrote -128 to 127 as BININT1.
 };
 
 // Parses the pickle that starts at `offset`. The result may be of any depth, and may have cycles.

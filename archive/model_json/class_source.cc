@@ -1,6 +1,7 @@
 #include "sconce/archive/model_json/class_source.h"
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "sconce/devices/status.h"
 
@@ -42,6 +43,15 @@ std::string class_source(const std::vector<Member>& members, std::string_view fu
     source += concat("  ", line, '\n');
   }
   return source;
+}
+
+void respell(std::string& source) {
+  absl::StrReplaceAll({{"annotate(Tensor, None)", "annotate(Optional[Tensor], None)"},
+                       {"torch._argmax(", "torch.argmax("},
+                       {"torch._argmin(", "torch.argmin("},
+                       {"torch.quantize_linear(", "torch.quantize_per_tensor("},
+                       {"torch._pack_sequence(", "("}},  // It only made a tuple.
+                      &source);
 }
 
 }  // namespace sconce::archive::model_json

@@ -22,6 +22,9 @@ std::string class_file(size_t number);
 
 std::string class_source(const std::vector<Member>& members, std::string_view functions);
 
+// Replaces the forms that later releases dropped with today's.
+void respell(std::string& source);
+
 }  // namespace sconce::archive::model_json
 
 #endif  // SCONCE_ARCHIVE_MODEL_JSON_CLASS_SOURCE_H_

@@ -118,6 +118,7 @@ class Reader {
     SCONCE_RETURN_IF_ERROR(read_attributes());
     SCONCE_ASSIGN_OR_RETURN(ir::Sources sources, zip_.read_folder("libs/", ".py"));
     SCONCE_RETURN_IF_ERROR(declare(model_.main_module(), sources).status());
+    for (auto& [file, source] : sources) respell(source);
     SCONCE_RETURN_IF_ERROR(compile(std::move(sources), program));
     if (model_.proto_version() > kVersionOfPyTorch11) return absl::OkStatus();
     std::optional<ir::Sources> upgraded = with_byte_masks(*program.code);
@@ -140,8 +141,7 @@ class Reader {
   absl::Status read_attributes() {
     if (zip_.find("attributes.pkl") == nullptr) return absl::OkStatus();
     SCONCE_ASSIGN_OR_RETURN(const std::string bytes, zip_.read("attributes.pkl"));
-    const UnpickleOptions options = {check_script_global,
-                                     model_.proto_version() <= kVersionOfPyTorch11};
+    const UnpickleOptions options = {.check_global = check_script_global, .has_signed_bytes = true};
     absl::StatusOr<Pickle> pickle =
         unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits_, options);
     if (!pickle.ok()) return annotate(pickle.status(), "attributes.pkl: ");
