@@ -4,6 +4,7 @@
 #include <numeric>
 #include <vector>
 
+#include "sconce/devices/cpu/dense/folding.h"
 #include "sconce/devices/cpu/dense/multiplier.h"
 #include "sconce/devices/cpu/dense/window_layout.h"
 #include "sconce/devices/cpu/dense/working_types.h"
@@ -14,21 +15,6 @@
 
 namespace sconce::cpu {
 namespace {
-
-// A convolution that is not transposed: one product for each group of each image.
-struct Windows {
-  Tensor x;
-  Tensor weight;  // Contiguous: output channels, then a group's input channels, then taps.
-  Tensor bias;
-  Tensor y;
-  int64_t groups;
-  WindowAxes axes;
-  bool reverses_taps = false;
-
-  int64_t count() const { return x.size(0) * groups; }
-  int64_t channels() const { return x.size(1) / groups; }
-  int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
-};
 
 WindowAxes axes_of(const prim::Convolution& parameters, const Tensor& x, const Tensor& weight,
                    const Tensor& y) {
@@ -51,7 +37,7 @@ class GroupProducts {
         channels_(windows.channels()),
         x_stride_(windows.x.stride(0)),
         y_stride_(windows.y.stride(0)) {
-    first_.rows = windows.y.size(1) / groups_;
+    first_.rows = windows.filters();
     first_.columns = columns;
     first_.depth = channels_ * windows.taps();
     first_.left = {elements_of<const T>(windows.weight), first_.depth};
@@ -143,7 +129,8 @@ class InputCopies {
 
 template <typename T>
 absl::Status convolve_windows(ThreadPool* pool, const Windows& windows) {
-  SCONCE_ASSIGN_OR_RETURN(const WindowLayout layout, WindowLayout::create(windows.axes));
+  SCONCE_ASSIGN_OR_RETURN(const WindowLayout layout,
+                          WindowLayout::create(windows.axes, windows.filters()));
   const int threads = thread_count(pool);
   const int64_t count = windows.count();
   // Threads take whole products if there are enough to go round, and else share each in turn.
@@ -222,6 +209,10 @@ absl::Status fill_with_bias(Context& context, const Tensor& y, const Tensor& bia
 
 template <typename T>
 absl::Status convolve_transposed(Context& context, Windows windows) {
+  if (suits_folding(windows)) {
+    SCONCE_RETURN_IF_ERROR(fill_with_bias(context, windows.y, windows.bias));
+    return add_by_folding<T>(context.threads, windows);
+  }
   Shape sizes = to_shape(windows.weight.sizes());
   sizes[0] /= windows.groups;
   sizes.insert(sizes.begin(), windows.groups);
@@ -262,12 +253,9 @@ absl::Status convolve_pointwise(Context& context, Windows windows) {
 }
 
 template <typename T>
-absl::Status convolve(Context& context, const Launch& launch) {
-  const prim::Convolution& parameters = *launch.as<prim::Convolution>();
-  const Tensor& y = launch.outputs[0];
-  Windows windows = {launch.inputs[0], launch.inputs[1], launch.inputs[2], y, parameters.groups};
-  if (windows.x.numel() == 0) return fill_with_bias(context, y, windows.bias);
-  SCONCE_ASSIGN_OR_RETURN(windows.weight, prim::contiguous(context, windows.weight));
+absl::Status convolve_images(Context& context, const prim::Convolution& parameters,
+                             Windows windows) {
+  const Tensor y = windows.y;
   if (!parameters.transposed && is_pointwise(axes_of(parameters, windows.x, windows.weight, y))) {
     return convolve_pointwise<T>(context, std::move(windows));
   }
@@ -281,6 +269,50 @@ absl::Status convolve(Context& context, const Launch& launch) {
   SCONCE_RETURN_IF_ERROR(parameters.transposed ? convolve_transposed<T>(context, windows)
                                                : convolve_windows<T>(context.threads, windows));
   return y.is_contiguous() ? absl::OkStatus() : prim::copy(context, y, windows.y);
+}
+
+// Whether the images are too small to fill the vectors, or to repay reading the weights for each.
+bool has_many_small_images(const prim::Convolution& parameters, const Windows& windows) {
+  constexpr int64_t kMostPositions = 50;
+  constexpr int64_t kLeastWeights = 512;
+  const int64_t batch = windows.x.size(0);
+  const int64_t positions =
+      product((parameters.transposed ? windows.x : windows.y).sizes().subspan(2));
+  return batch > 1 && windows.x.dim() < 5 && positions <= std::min(kMostPositions, 8 * batch) &&
+         windows.weight.numel() / windows.groups >= kLeastWeights;
+}
+
+// A view of `x` as one image, whose last spatial dimension is the batch.
+absl::StatusOr<Tensor> with_batch_last(Context& context, const Tensor& x) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor moved, prim::move_dim(context, x, 0, -1));
+  return prim::unsqueeze(context, moved, 0);
+}
+
+template <typename T>
+absl::Status convolve_as_one_image(Context& context, prim::Convolution parameters,
+                                   Windows windows) {
+  const int64_t last = windows.x.dim() - 2;
+  parameters.stride[last] = parameters.dilation[last] = 1;
+  parameters.padding[last] = 0;
+  SCONCE_ASSIGN_OR_RETURN(const Tensor y, with_batch_last(context, windows.y));
+  SCONCE_ASSIGN_OR_RETURN(windows.y, prim::empty(context, y.sizes(), y.dtype(), y.device()));
+  SCONCE_ASSIGN_OR_RETURN(windows.x, with_batch_last(context, windows.x));
+  SCONCE_ASSIGN_OR_RETURN(windows.x, prim::contiguous(context, windows.x));
+  SCONCE_ASSIGN_OR_RETURN(windows.weight, prim::unsqueeze(context, windows.weight, -1));
+  SCONCE_RETURN_IF_ERROR(convolve_images<T>(context, parameters, windows));
+  return prim::copy(context, y, windows.y);
+}
+
+template <typename T>
+absl::Status convolve(Context& context, const Launch& launch) {
+  const prim::Convolution& parameters = *launch.as<prim::Convolution>();
+  const Tensor& y = launch.outputs[0];
+  Windows windows = {launch.inputs[0], launch.inputs[1], launch.inputs[2], y, parameters.groups};
+  if (windows.x.numel() == 0) return fill_with_bias(context, y, windows.bias);
+  SCONCE_ASSIGN_OR_RETURN(windows.weight, prim::contiguous(context, windows.weight));
+  return has_many_small_images(parameters, windows)
+             ? convolve_as_one_image<T>(context, parameters, std::move(windows))
+             : convolve_images<T>(context, parameters, std::move(windows));
 }
 
 }  // namespace

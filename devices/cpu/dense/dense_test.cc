@@ -133,6 +133,31 @@ TEST_P(DenseTest, MultipliesAcrossBlocks) {
     check_matmul(2, 530, 40, 60);
     check_matmul(1, 1, 300, 900);
     check_matmul(1, 90, 2, 4200);
+    check_matmul(1, 3, 18, 5 * 4096);
+    check_matmul(1, 200, 20, 70);
+    check_matmul(1, 5000, 3, 3);
+    check_matmul(1500, 3, 4, 3);
+  }
+}
+
+// The values are small integers, so no sum is rounded.
+TEST_P(DenseTest, MultipliesFewRowsByLarge16BitMatrices) {
+  const auto integers = [&](Ints sizes) {
+    return *prim::to_dtype(context_, *prim::to_dtype(context_, random(sizes, 1.5), DType::kInt8),
+                           GetParam());
+  };
+  const DType narrow = GetParam() == DType::kFloat32 ? DType::kFloat16 : DType::kBFloat16;
+  const auto narrowed = [&](const Tensor& x) {
+    return in_any_layout(*prim::to_dtype(context_, x, narrow));
+  };
+  for (int turn = 0; turn < 12; ++turn) {
+    const int64_t columns = pick({257, 384, 500});
+    const Tensor a = integers({pick({1, 2}), pick({1, 5}), 300});
+    const Tensor b = integers({300, columns});
+    const Tensor addend = integers({1, columns});
+    const Tensor operands[] = {narrowed(a), narrowed(b), narrowed(addend)};
+    expect(numbers(*prim::matmul(context_, a, b, addend)),
+           [&] { return prim::matmul(context_, operands[0], operands[1], operands[2]); });
   }
 }
 
@@ -205,12 +230,12 @@ void DenseTest::check_convolution(Ints input_sizes, Ints weight_sizes,
 }
 
 TEST_P(DenseTest, ConvolvesWithAnyGeometry) {
-  for (int checked = 0; checked < 300;) {
+  for (int checked = 0; checked < 400;) {
     const bool transposed = pick({0, 0, 1}) == 1;
     const int64_t groups = pick({1, 1, 2, 5});
-    const int64_t ins = pick({1, 1, 3});
+    const int64_t ins = pick({1, 1, 3, groups < 5 ? 16 : 2});
     const int64_t outs = pick({1, 1, 2, 7});
-    Shape input = {pick({1, 2}), groups * ins};
+    Shape input = {pick({1, 2, 4}), groups * ins};
     Shape weight = transposed ? Shape{groups * ins, outs} : Shape{groups * outs, ins};
     Shape stride;
     Shape padding;
@@ -248,12 +273,15 @@ TEST_P(DenseTest, ConvolvesLayersOfRealModels) {
   check_convolution({1, 1, 3000}, {10, 1, 256}, {.stride = {64}});
 }
 
-TEST_P(DenseTest, ConvolvesManyChannelsWithThreeByThreeTaps) {
-  check_convolution({1, 32, 14, 14}, {32, 32, 3, 3}, {.padding = {1}});
+TEST_P(DenseTest, ConvolvesManyChannels) {
+  check_convolution({1, 5, 14, 14}, {400, 5, 3, 3}, {.padding = {1}});
   check_convolution({2, 33, 13, 18}, {35, 33, 3, 3}, {.padding = {1, 2}});
-  check_convolution({1, 32, 31, 29}, {32, 32, 3, 3}, {});
-  check_convolution({1, 32, 7, 75}, {40, 32, 3, 3}, {.padding = {1}, .extra_padding = {1}});
-  check_convolution({3, 64, 7, 7}, {48, 64, 3, 3}, {.padding = {1}});
+  check_convolution({17, 20, 2, 3}, {30, 20, 3, 3}, {.padding = {1}});
+  check_convolution({9, 40, 2, 2}, {30, 40, 1, 1}, {});
+  check_convolution({20, 8, 7, 7}, {5, 8, 7, 7}, {});
+  check_convolution({1, 16, 23, 21}, {16, 90, 4, 4},
+                    {.stride = {2}, .padding = {1}, .transposed = true});
+  check_convolution({1, 20, 9}, {20, 1, 128}, {.stride = {32}, .transposed = true});
 }
 
 // softmax(scores) @ values, for one query.

@@ -21,6 +21,10 @@ constexpr int64_t kStripRows = 48;
 // With so few rows each element of the right operand is used once, and packing it gains nothing.
 constexpr int64_t kMostRowsUnpacked = 8;
 
+// Elements of a row of `left` that lie this far apart crowd into few sets of the cache, so each
+// strip is first gathered.
+constexpr int64_t kLeastStrideToGather = 128;
+
 // Handing work to another thread costs about a quarter of this.
 constexpr int64_t kLeastCyclesPerJob = 6000;
 constexpr int64_t kJobsPerThread = 4;
@@ -112,6 +116,7 @@ Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads
   const Product<T> product = blocking.transposes ? model.transposed() : model;
   blocking.dot_columns = count_dot_columns(product, kernels.lanes);
   blocking.vector_columns = product.columns - blocking.dot_columns;
+  blocking.gathers_left = product.left.column_stride >= kLeastStrideToGather && product.rows > 1;
   fit_to_cache(product, kernels, blocking);
 
   const double worthwhile = cycles * static_cast<double>(count) / kLeastCyclesPerJob;
@@ -137,13 +142,15 @@ Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads
 struct Workspace {
   Workspace(const Blocking& blocking, int64_t depth, int64_t lanes)
       : dots(blocking.vector_columns == 0 ? 0 : blocking.block_depth * blocking.block_columns),
-        sums(dots + blocking.block_depth * blocking.dot_columns),
+        left(dots + blocking.block_depth * blocking.dot_columns),
+        sums(left + (blocking.gathers_left ? blocking.block_depth * kStripRows : 0)),
         sums_stride(blocking.block_columns + lanes),
         size(sums + sums_stride * (depth > blocking.block_depth
                                        ? blocking.block_rows
                                        : std::min(blocking.block_rows, kStripRows))) {}
 
   int64_t dots;  // The packed panels come before these.
+  int64_t left;
   int64_t sums;
   int64_t sums_stride;
   int64_t size;
@@ -252,7 +259,7 @@ class alignas(64) Multiplier<T>::Worker {
         const int64_t rows = std::min(kStripRows, end_row - row);
         const Matrix<T> sums = is_direct ? product_.out.from(row, column)
                                          : buffer.from(is_deep ? row - first_row : 0, 0);
-        multiply_strip(block, row, rows, memory() + workspace.dots, sums);
+        multiply_strip(block, row, rows, workspace, sums);
         if (!is_direct && block.k + block.depth == product_.depth) store(block, row, rows, sums);
       }
       block.k += block.depth;
@@ -277,10 +284,15 @@ class alignas(64) Multiplier<T>::Worker {
     }
   }
 
-  void multiply_strip(const Block& block, int64_t row, int64_t rows, const T* dots,
+  void multiply_strip(const Block& block, int64_t row, int64_t rows, const Workspace& workspace,
                       Matrix<T> sums) {
     Product<T> strip = {rows, block.padded_columns, block.depth, product_.left.from(row, block.k),
                         {},   sums.as_const(),      sums};
+    if (blocking_.gathers_left) {
+      const Matrix<T> gathered = {memory() + workspace.left, 1, kStripRows};
+      kernels_.copy(strip.left, rows, block.depth, gathered);
+      strip.left = gathered.as_const();
+    }
     if (block.k == 0) {
       const Matrix<const T> addend = product_.addend.from(row, block.column);
       if (addend.column_stride == 0 || block.vector_columns == 0 ||
@@ -304,7 +316,7 @@ class alignas(64) Multiplier<T>::Worker {
                                block.dot_columns,
                                block.depth,
                                strip.left,
-                               {dots, 1, blocking_.block_depth},
+                               {memory() + workspace.dots, 1, blocking_.block_depth},
                                strip.addend.from(0, block.vector_columns),
                                sums.from(0, block.vector_columns)});
   }

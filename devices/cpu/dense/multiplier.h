@@ -24,7 +24,8 @@ struct ColumnGrid {
 
 // How products of one shape are cut up. A task is a block of rows by a block of columns.
 struct Blocking {
-  bool transposes = false;     // The rest describes the transposed product.
+  bool transposes = false;  // The rest describes the transposed product.
+  bool gathers_left = false;
   int64_t dot_columns = 0;     // The last few, which do not fill a vector.
   int64_t vector_columns = 0;  // The others.
   int64_t block_depth = 0;

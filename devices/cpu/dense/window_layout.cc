@@ -12,6 +12,9 @@ namespace {
 // In elements: a cache line of floats.
 constexpr int64_t kAlignment = 16;
 
+// Copying an element once more takes about as long as its sums for this many filters.
+constexpr int64_t kFiltersPerCopy = 24;
+
 // The places [begin, end) of a phase that hold inputs rather than padding.
 struct Filled {
   Filled(const WindowAxis& axis, int64_t phase, int64_t length)
@@ -38,20 +41,23 @@ WindowLayout::Split WindowLayout::split(const WindowAxis& axis, int64_t phases, 
 
 // Taps share a phase where they can. Each gets its own if they lie so far apart that the places
 // between them would cost more than the further copies.
-WindowLayout::Split WindowLayout::choose_split(const WindowAxis& axis, bool is_outermost) {
+WindowLayout::Split WindowLayout::choose_split(const WindowAxis& axis, bool is_outermost,
+                                               int64_t filters) {
   const int64_t common = std::gcd(axis.stride, axis.dilation);
   const Split shared =
       split(axis, std::min(axis.stride / common, axis.taps), axis.dilation / common);
-  const bool wastes_sums = !is_outermost && 2 * (shared.pitch - axis.outputs) > axis.outputs;
+  const int64_t cost_of_a_place = std::clamp<int64_t>(filters / kFiltersPerCopy, 2, 1 << 10);
+  const bool wastes_sums =
+      !is_outermost && (shared.pitch - axis.outputs) > axis.outputs / cost_of_a_place;
   return wastes_sums || shared.shift > axis.outputs ? split(axis, axis.taps, 0) : shared;
 }
 
-absl::StatusOr<WindowLayout> WindowLayout::create(const WindowAxes& axes) {
+absl::StatusOr<WindowLayout> WindowLayout::create(const WindowAxes& axes, int64_t filters) {
   WindowLayout layout;
   auto& [depth, height, width] = layout.splits_;
-  depth = choose_split(axes[0], true);
-  height = choose_split(axes[1], axes[0].outputs == 1);
-  width = choose_split(axes[2], axes[0].outputs == 1 && axes[1].outputs == 1);
+  depth = choose_split(axes[0], true, filters);
+  height = choose_split(axes[1], axes[0].outputs == 1, filters);
+  width = choose_split(axes[2], axes[0].outputs == 1 && axes[1].outputs == 1, filters);
   SCONCE_RETURN_IF_ERROR(count_elements({depth.phases, depth.length, height.phases, height.length,
                                          width.phases, width.length, 4 * kAlignment})
                              .status());

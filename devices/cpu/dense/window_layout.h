@@ -13,28 +13,15 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "sconce/devices/cpu/dense/multiplier.h"
+#include "sconce/devices/cpu/dense/windows.h"
 
 namespace sconce::cpu {
 
-// Output position p takes input position p * stride + t * dilation - padding for tap t.
-struct WindowAxis {
-  int64_t inputs = 1;
-  int64_t outputs = 1;
-  int64_t taps = 1;
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t padding = 0;     // May be negative.
-  int64_t input_step = 0;  // The tensors' strides.
-  int64_t output_step = 0;
-};
-
-// Depth, height and width. A convolution with fewer dimensions leaves the first ones as they are.
-using WindowAxes = std::array<WindowAxis, 3>;
-
 class WindowLayout {
  public:
-  // Fails if the copy of one channel would be too large to count.
-  static absl::StatusOr<WindowLayout> create(const WindowAxes& axes);
+  // `filters` counts the output channels that read each input channel. Fails if the copy of one
+  // channel would be too large to count.
+  static absl::StatusOr<WindowLayout> create(const WindowAxes& axes, int64_t filters);
 
   // The elements from the copy of one channel to that of the next.
   int64_t channel_size() const { return channel_size_; }
@@ -83,7 +70,7 @@ class WindowLayout {
   };
 
   static Split split(const WindowAxis& axis, int64_t phases, int64_t shift);
-  static Split choose_split(const WindowAxis& axis, bool is_outermost);
+  static Split choose_split(const WindowAxis& axis, bool is_outermost, int64_t filters);
 
   std::array<Split, 3> splits_;
   std::array<int64_t, 3> steps_;  // Between a run's inputs.
