@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sconce/devices/host_access.h"
+#include "sconce/devices/host_access.h"  // budget
 #include "sconce/devices/status.h"
 
 namespace sconce {
@@ -44,6 +45,9 @@ absl::StatusOr<Ref<Storage>> Storage::allocate(DeviceMemory& memory, Device devi
   Ref<Storage> storage(new Storage(device, bytes));
   storage->memory_ = &memory;
   if (bytes == 0) return storage;
+  if (MemoryBudget* budget = MemoryBudget::current()) {
+    SCONCE_ASSIGN_OR_RETURN(storage->owner_, budget->take(bytes));
+  }
   absl::StatusOr<void*> handle = memory.allocate(memory_index(device), bytes);
   if (!handle.ok()) {
     return annotate(handle.status(), concat("cannot allocate ", bytes, " bytes on ", device, ": "));
@@ -95,6 +99,7 @@ absl::Status Storage::place(DeviceMemory& memory, Device device) {
   device_ = device;
   memory_ = placed->memory_;
   handle_ = placed->handle_;
+  owner_ = std::move(placed->owner_);
   std::swap(owns_handle_, placed->owns_handle_);
   source_ = nullptr;
   return absl::OkStatus();

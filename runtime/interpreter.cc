@@ -15,8 +15,21 @@ namespace {
 
 using ir::NodeKind;
 
-// Calls and blocks together. Each level takes under a kilobyte of stack.
-constexpr int kMaxDepth = 400;
+// More than a step allocates, unless it makes or extends a string or container.
+constexpr int64_t kBytesPerStep = 128;
+
+int64_t growth_between_censuses(const LoadOptions& options) {
+  const uint64_t limit =
+      std::min(options.max_container_bytes, options.max_memory.value_or(UINT64_MAX));
+  return static_cast<int64_t>(limit / 4);
+}
+
+// What an operator may have allocated for `value`, its result.
+int64_t growth_by(const Value& value) {
+  const bool is_shared = (value.is_list() && !value.as_list()->is_unique()) ||
+                         (value.is_dict() && !value.as_dict()->is_unique());
+  return is_shared ? 0 : static_cast<int64_t>(own_bytes(value));
+}
 
 bool is_instance(const Value& value, const ir::Type& type) {
   if (type.kind == ir::TypeKind::kUnion) {
@@ -75,7 +88,10 @@ class Interpreter::Frame {
     for (const Operand operand : dead) *at(operand) = Value();
   }
 
+  absl::Span<const Value> registers() const { return registers_; }
+
   const Routine& routine;
+  const Frame* caller = nullptr;
   const ir::Object* self = nullptr;     // For the trace; only ever compared.
   const ir::Node* failed_at = nullptr;  // The innermost node that the current failure left.
 
@@ -84,7 +100,11 @@ class Interpreter::Frame {
 };
 
 Interpreter::Interpreter(const LoadedProgram& program, Profiler* profiler)
-    : program_(program), profiler_(profiler), plans_(program.plans()) {
+    : program_(program),
+      profiler_(profiler),
+      plans_(program.plans()),
+      deadline_(program.options()),
+      growth_until_census_(growth_between_censuses(program.options())) {
   program.configure(*this);
   observer = profiler;
 }
@@ -94,6 +114,8 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
   std::copy(arguments.begin(), arguments.end(), frame.at(0));
   Value result;
   const RuntimeScope scope(recorder_);
+  const MemoryBudget::Scope charged(program_.budget());
+  SCONCE_RETURN_IF_ERROR(check_limits());
   SCONCE_RETURN_IF_ERROR(invoke(function, frame, result));
   return result;
 }
@@ -136,7 +158,9 @@ void Interpreter::warn(std::string_view message) { program_.warn(message); }
 absl::Status Interpreter::finish(Frame& frame, Value& result) {
   if (!frame.routine.function->body.inputs.empty()) frame.self = frame[0].as_object();
   const size_t open = entered_.size();
+  frame.caller = std::exchange(innermost_, &frame);
   const absl::Status status = run_branch(frame.routine.body, &result, frame);
+  innermost_ = frame.caller;
   if (status.ok()) [[likely]] {
     return status;
   }
@@ -159,14 +183,38 @@ absl::Status Interpreter::with_trace(const absl::Status& status, Frame& frame) c
                          frame.self);
 }
 
-absl::Status Interpreter::run(const Sequence& sequence, Frame& frame) {
-  if (depth_ >= kMaxDepth) {
-    return resource_exhausted("calls and blocks nest more than ", kMaxDepth, " deep");
+absl::Status Interpreter::check_containers() {
+  const LoadOptions& options = program_.options();
+  growth_until_census_ = growth_between_censuses(options);
+  ValueCensus census;
+  census.add({&program_.program().root, 1});
+  for (const Frame* frame = innermost_; frame != nullptr; frame = frame->caller)
+    census.add(frame->registers());
+  if (census.bytes() > options.max_container_bytes) {
+    return resource_exhausted("the model's strings and containers take more than ",
+                              options.max_container_bytes, " bytes. Raise max_container_bytes");
   }
+  return program_.budget() == nullptr ? absl::OkStatus()
+                                      : program_.budget()->check_room(census.bytes());
+}
+
+absl::Status Interpreter::check_limits() {
+  growth_until_census_ -= kBytesPerStep;
+  if (growth_until_census_ < 0) SCONCE_RETURN_IF_ERROR(check_containers());
+  return deadline_.can_pass() ? deadline_.check() : absl::OkStatus();
+}
+
+absl::Status Interpreter::run(const Sequence& sequence, Frame& frame) {
+  if (const int deepest = program_.options().max_call_depth; depth_ >= deepest) {
+    return resource_exhausted("calls and blocks nest more than ", deepest,
+                              " deep. Raise max_call_depth");
+  }
+  SCONCE_RETURN_IF_ERROR(check_limits());  // A loop's body may be empty.
   ++depth_;
   absl::Status status;
   for (const Instruction& instruction : sequence.instructions) {
     status = step(instruction, frame);
+    if (status.ok()) status = check_limits();
     if (!status.ok()) [[unlikely]] {
       if (frame.failed_at == nullptr) frame.failed_at = instruction.node;
       break;
@@ -196,6 +244,10 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
   if (profiler_ != nullptr) profiler_->begin({op.name, frame.self});
   const absl::Status status = op.run({*this, arguments, frame.at(instruction.first_output)});
   if (profiler_ != nullptr) profiler_->end();
+  if (!op.results.empty()) growth_until_census_ -= growth_by(frame[instruction.first_output]);
+  if (arguments.size() > 1 && !op.parameters.empty() && op.parameters[0].is_written) {
+    growth_until_census_ -= static_cast<int64_t>(own_bytes(*arguments[1]));
+  }
   // The model's own exceptions speak for themselves.
   if (status.ok() || absl::IsAborted(status)) return status;
   return annotate(status, concat(op.name, ": "));

@@ -29,6 +29,8 @@ class Interpreter final : public ops::CallContext {
   // Records a plan for a call that has none, without waiting for it to recur.
   void plan_at_once() { plans_at_once_ = true; }
 
+  void share_deadline(const Deadline& deadline) { deadline_ = deadline; }
+
   absl::StatusOr<Value> call_method(const Value& object, std::string_view name,
                                     absl::Span<const Value> arguments) override;
   bool has_method(const Value& object, std::string_view name) const override;
@@ -44,6 +46,8 @@ class Interpreter final : public ops::CallContext {
   absl::Status run_with_plans(int function, absl::Span<const Value> arguments, Value& result,
                               absl::FunctionRef<absl::Status()> interpret);
   absl::Status finish(Frame& frame, Value& result);
+  absl::Status check_limits();
+  absl::Status check_containers();
   absl::Status run(const Sequence& sequence, Frame& frame);
   absl::Status step(const Instruction& instruction, Frame& frame);
   absl::Status run_operator(const Instruction& instruction, Frame& frame);
@@ -59,6 +63,10 @@ class Interpreter final : public ops::CallContext {
   plans::PlanCache* plans_;  // Null while a call that may get a plan of its own runs.
   plans::Recorder* recorder_ = nullptr;
   bool plans_at_once_ = false;
+  Deadline deadline_;
+  // Containers are counted, by walking the frames, whenever they may have grown by this much.
+  int64_t growth_until_census_;
+  const Frame* innermost_ = nullptr;
   int depth_ = 0;
   std::vector<Value> entered_;  // The objects of the `with` blocks that are open.
 };

@@ -26,11 +26,13 @@ absl::StatusOr<Module> jit_load(std::shared_ptr<const ByteSource> source,
                                 const LoadOptions& options) {
   SCONCE_REQUIRE(source != nullptr, "jit_load was given a null source");
   const RuntimeScope scope;
+  const internal::Deadline deadline(options);
   SCONCE_ASSIGN_OR_RETURN(
       const ir::Program program,
-      archive::read_program(std::move(source), internal::OperatorTable::instance()));
+      archive::read_program(std::move(source), internal::OperatorTable::instance(),
+                            options.file_limits));
   SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<internal::LoadedProgram> loaded,
-                          internal::LoadedProgram::load(program, options));
+                          internal::LoadedProgram::load(program, options, deadline));
   return Module(std::move(loaded));
 }
 

@@ -1,9 +1,13 @@
 #ifndef SCONCE_RUNTIME_LOAD_OPTIONS_H_
 #define SCONCE_RUNTIME_LOAD_OPTIONS_H_
 
+#include <chrono>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 
+#include "sconce/archive/limits.h"
 #include "sconce/ir/placement.h"
 
 namespace sconce {
@@ -26,6 +30,20 @@ struct LoadOptions {
   // once. Without them those are dropped.
   std::function<void(std::string_view)> on_print;
   std::function<void(std::string_view)> on_warning;
+
+  // Bytes of tensor data, on any device, that the module and its clones may hold at once: weights,
+  // plans, working memory, and results that are still alive. Strings and lists must fit in as well.
+  std::optional<uint64_t> max_memory;
+
+  // These end the load, and then each call, with DeadlineExceeded or Cancelled. They are looked at
+  // between operators, and `should_stop` may be called from any thread.
+  std::optional<std::chrono::duration<double>> timeout;
+  std::function<bool()> should_stop;
+
+  // Real models stay far below these. Passing one is ResourceExhausted.
+  archive::Limits file_limits;
+  int max_call_depth = 400;  // Calls and blocks together. Each takes about a kilobyte of stack.
+  uint64_t max_container_bytes = uint64_t{256} << 20;  // Strings, lists, dicts and objects.
 };
 
 }  // namespace sconce

@@ -23,7 +23,8 @@ namespace {
 constexpr size_t kMostWarningsKept = 1000;
 
 // Places the tensors, and names their storages for errors.
-absl::Status place_program(Context& context, const ir::Program& program, bool is_on_meta) {
+absl::Status place_program(Context& context, const Deadline& deadline, const ir::Program& program,
+                           bool is_on_meta) {
   std::vector<Value> tensors;
   std::vector<std::string> paths;
   SCONCE_RETURN_IF_ERROR(ir::walk_program(program, [&](const Value& value, const ir::Site& site) {
@@ -33,7 +34,8 @@ absl::Status place_program(Context& context, const ir::Program& program, bool is
     }
     return absl::OkStatus();
   }));
-  SCONCE_RETURN_IF_ERROR(place_storages(context, tensors));
+  SCONCE_RETURN_IF_ERROR(
+      place_storages(context, tensors, [&deadline] { return deadline.check(); }));
   for (size_t i = tensors.size(); i-- > 0;) {  // Backwards, so that the first name stays.
     const Tensor& tensor = tensors[i].as_tensor();
     // On meta a label marks a weight that must not meet real tensors, and here none is real.
@@ -84,13 +86,17 @@ LoadedProgram::LoadedProgram(LoadOptions options, std::shared_ptr<ThreadPool> th
 }
 
 absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::load(const ir::Program& program,
-                                                                   const LoadOptions& options) {
+                                                                   const LoadOptions& options,
+                                                                   const Deadline& deadline) {
+  SCONCE_RETURN_IF_ERROR(deadline.check());
   SCONCE_REQUIRE(options.threads >= 0, "the number of threads cannot be ", options.threads);
   const int count = options.threads > 0 ? options.threads : ThreadPool::available_cores();
   std::shared_ptr<LoadedProgram> loaded(
       new LoadedProgram(options, count > 1 ? std::make_shared<ThreadPool>(count) : nullptr));
+  if (options.max_memory) loaded->budget_ = std::make_shared<MemoryBudget>(*options.max_memory);
   SCONCE_RETURN_IF_ERROR(loaded->replace(program, options.devices));
-  SCONCE_RETURN_IF_ERROR(loaded->run_pending_states());
+  SCONCE_RETURN_IF_ERROR(deadline.check());
+  SCONCE_RETURN_IF_ERROR(loaded->run_pending_states(deadline));
   return loaded;
 }
 
@@ -111,7 +117,9 @@ absl::Status LoadedProgram::replace_tensors(ir::Program program) {
 absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> requested_device) {
   Context context;
   configure(context);
-  SCONCE_RETURN_IF_ERROR(place_program(context, program, requested_device == Device::meta()));
+  const MemoryBudget::Scope charged(budget());
+  SCONCE_RETURN_IF_ERROR(
+      place_program(context, Deadline(options_), program, requested_device == Device::meta()));
   requested_device_ = requested_device;
   program_ = std::move(program);
   routines_.clear();
@@ -123,7 +131,7 @@ absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> req
   return absl::OkStatus();
 }
 
-absl::Status LoadedProgram::run_pending_states() {
+absl::Status LoadedProgram::run_pending_states(const Deadline& deadline) {
   Context context;
   configure(context);
   std::vector<std::pair<Value, std::string>> pending;  // Inner objects come first.
@@ -135,7 +143,9 @@ absl::Status LoadedProgram::run_pending_states() {
   for (const auto& [value, path] : pending) {
     ir::Object& object = *value.as_object();
     const Value state = *std::exchange(object.pending_state, std::nullopt);
-    SCONCE_RETURN_IF_ERROR(Interpreter(*this).call_method(value, "__setstate__", {state}).status());
+    Interpreter interpreter(*this);
+    interpreter.share_deadline(deadline);
+    SCONCE_RETURN_IF_ERROR(interpreter.call_method(value, "__setstate__", {state}).status());
     for (size_t i = 0; i < object.slots.size(); ++i) {
       const ir::Type& type = *object.type->children[i];
       SCONCE_REQUIRE(
@@ -159,6 +169,7 @@ absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::clone() const {
   };
   SCONCE_ASSIGN_OR_RETURN(ir::Program program, ir::rewrite_program(program_, replace));
   std::shared_ptr<LoadedProgram> copy(new LoadedProgram(options_, threads_));
+  copy->budget_ = budget_;
   SCONCE_RETURN_IF_ERROR(copy->adopt(std::move(program), requested_device_));
   copy->report_ = report_;
   copy->asks_for_devices_ = asks_for_devices_;

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "sconce/devices/context.h"
+#include "sconce/devices/host_access.h"  // budget
 #include "sconce/ir/program.h"
+#include "sconce/runtime/call_limits.h"
 #include "sconce/runtime/load_options.h"
 #include "sconce/runtime/routine.h"
 
@@ -25,7 +27,8 @@ class LoadedProgram {
  public:
   // Remaps, places and compiles `program`, then runs its pending __setstate__ calls.
   static absl::StatusOr<std::shared_ptr<LoadedProgram>> load(const ir::Program& program,
-                                                             const LoadOptions& options);
+                                                             const LoadOptions& options,
+                                                             const Deadline& deadline);
 
   // Remaps and places `program`, a rewriting of this one's, and only then takes it over.
   absl::Status replace(const ir::Program& program, const DeviceRequest& request);
@@ -36,6 +39,8 @@ class LoadedProgram {
   absl::StatusOr<std::shared_ptr<LoadedProgram>> clone() const;
 
   const ir::Program& program() const { return program_; }
+  const LoadOptions& options() const { return options_; }
+  MemoryBudget* budget() const { return budget_.get(); }  // Null if it has none.
   const RemapReport& report() const { return report_; }
   const Routine& routine(int function) const { return routines_[function]; }
   int find_method(const Value& object, std::string_view name) const;  // -1 if there is none.
@@ -56,10 +61,11 @@ class LoadedProgram {
   LoadedProgram(LoadOptions options, std::shared_ptr<ThreadPool> threads);
 
   absl::Status adopt(ir::Program program, std::optional<Device> requested_device);
-  absl::Status run_pending_states();
+  absl::Status run_pending_states(const Deadline& deadline);
 
   LoadOptions options_;
   std::shared_ptr<ThreadPool> threads_;
+  std::shared_ptr<MemoryBudget> budget_;
   ir::Program program_;
   std::vector<Routine> routines_;  // They point into program_.code.
   std::shared_ptr<plans::PlanCache> plans_;

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "sconce/devices/host_access.h"  // budget
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/registry.h"
@@ -51,7 +52,8 @@ absl::StatusOr<Value> transfer(const Value& value, Device device, bool always_co
 
 }  // namespace
 
-absl::Status place_storages(Context& context, absl::Span<const Value> values) {
+absl::Status place_storages(Context& context, absl::Span<const Value> values,
+                            absl::FunctionRef<absl::Status()> may_go_on) {
   std::vector<Tensor> tensors;
   ir::ValueVisitor visitor;
   for (const Value& root : values) {
@@ -82,9 +84,14 @@ absl::Status place_storages(Context& context, absl::Span<const Value> values) {
 
   std::vector<absl::Status> results(deferred.size());
   std::atomic<bool> failed = false;
+  MemoryBudget* const budget = MemoryBudget::current();
   run_tasks(bytes < kBytesWorthThreads ? nullptr : context.threads, std::ssize(deferred),
             [&](int64_t i, int) {
-              if (!failed) results[i] = deferred[i]->place(*find_backend(devices[i]), devices[i]);
+              if (failed) return;
+              const MemoryBudget::Scope charged(budget);
+              results[i] = may_go_on();
+              if (results[i].ok())
+                results[i] = deferred[i]->place(*find_backend(devices[i]), devices[i]);
               if (!results[i].ok()) failed = true;
             });
   for (const absl::Status& result : results) SCONCE_RETURN_IF_ERROR(result);

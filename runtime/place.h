@@ -2,6 +2,7 @@
 #ifndef SCONCE_RUNTIME_PLACE_H_
 #define SCONCE_RUNTIME_PLACE_H_
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "sconce/devices/context.h"
 #include "sconce/ir/placement.h"
@@ -10,8 +11,9 @@
 namespace sconce {
 
 // Copies each deferred storage that `values` reach onto its device, once. Checks first that all of
-// those devices are present.
-absl::Status place_storages(Context& context, absl::Span<const Value> values);
+// those devices are present, and asks `may_go_on`, from any thread, before each.
+absl::Status place_storages(Context& context, absl::Span<const Value> values,
+                            absl::FunctionRef<absl::Status()> may_go_on = absl::OkStatus);
 
 // Like to_device, but the result shares no storage with `value`.
 absl::StatusOr<Value> copy_to_device(const Value& value, Device device);

@@ -38,7 +38,7 @@ std::optional<absl::Status> replay(Context& context, Profiler* profiler, plans::
   StepProfiler listener(profiler, *advice.plan);
   const absl::Status status =
       advice.runner->run(context, advice.found, profiler == nullptr ? nullptr : &listener);
-  const bool is_final = status.ok() || advice.runner->writes_in_place();
+  const bool is_final = status.ok() || advice.runner->has_written();
   if (status.ok()) result = advice.runner->take_result();
   cache.give_back(advice.key, std::move(advice.runner));
   return is_final ? std::optional(status) : std::nullopt;

@@ -81,17 +81,15 @@ class PreparedCall::State {
     const bool has_state = ir::changes_state(*program.program().code, function_, arguments_[0]);
     SCONCE_ASSIGN_OR_RETURN(const auto snapshot,
                             internal::StateSnapshot::take(program.program(), has_state));
-    absl::Status status;
-    for (int round = 0; round < kRounds && status.ok(); ++round) {
+    for (int round = 1; round <= kRounds; ++round) {
+      absl::Status status;
       for (int call = 0; call < (has_state ? kCallsToSettle : 1) && status.ok(); ++call)
         status = call_with_copies();
+      if (status.ok() && round == kRounds)
+        status = annotate(add_stages(), concat("cannot prepare ", method_, ": "));
       status.Update(snapshot.restore());
+      SCONCE_RETURN_IF_ERROR(status);
     }
-    SCONCE_RETURN_IF_ERROR(status);
-    const absl::StatusOr<Plans> plans = program.plans()->plans_for(function_, arguments_);
-    if (!plans.ok()) return annotate(plans.status(), concat("cannot prepare ", method_, ": "));
-    for (const std::shared_ptr<const plans::Plan>& plan : *plans)
-      SCONCE_RETURN_IF_ERROR(add_stage(plan));
     release_arguments();
     return absl::OkStatus();
   }
@@ -134,8 +132,19 @@ class PreparedCall::State {
     return interpreter.call(function_, arguments).status();
   }
 
+  absl::Status add_stages() {
+    SCONCE_ASSIGN_OR_RETURN(const Plans plans,
+                            module_.program().plans()->plans_for(function_, arguments_));
+    for (const std::shared_ptr<const plans::Plan>& plan : plans)
+      SCONCE_RETURN_IF_ERROR(add_stage(plan));
+    if (find_stage() != nullptr) return absl::OkStatus();
+    return failed_precondition(
+        "its state does not settle: a number or a shape in it keeps changing");
+  }
+
   absl::Status add_stage(const std::shared_ptr<const plans::Plan>& plan) {
     Context context = make_context();
+    const MemoryBudget::Scope charged(module_.program().budget());
     Stage& stage = stages_.emplace_back();
     SCONCE_ASSIGN_OR_RETURN(stage.runner, plans::Runner::create(context, plan));
     collect_forms(*plan, plan->result, stage.results);

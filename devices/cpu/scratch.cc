@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sconce/devices/host_access.h"  // budget
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu {
@@ -20,6 +21,7 @@ absl::StatusOr<Ref<Storage>> take_block(size_t bytes) {
   if (free == std::end(kept) || bytes > kLargestBlockKept)
     return Storage::allocate(host_memory(), Device(), bytes);
   if (!*free || (*free)->size() < bytes) {
+    const MemoryBudget::Scope outlives_the_module(nullptr);
     SCONCE_ASSIGN_OR_RETURN(*free, Storage::allocate(host_memory(), Device(), bytes));
   }
   return *free;

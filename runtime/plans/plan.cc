@@ -145,6 +145,9 @@ absl::Status Runner::execute(Context& context, Executable::Listener* listener) {
     SCONCE_ASSIGN_OR_RETURN(borrowed, allocate(executable_->arena_bytes()));
     if (borrowed->size() <= kLargestArenaKept) arena_ = borrowed;
   }
+  const std::vector<Guard::Group>& groups = plan_->guard.groups;
+  has_written_ = std::any_of(groups.begin(), groups.end(),
+                             [](const Guard::Group& group) { return group.is_written; });
   const RuntimeScope scope;
   Observer* observer = std::exchange(context.observer, nullptr);
   int origin = 0;
@@ -156,6 +159,7 @@ absl::Status Runner::execute(Context& context, Executable::Listener* listener) {
 
 absl::Status Runner::run(Context& context, absl::Span<const Tensor* const> found,
                          Executable::Listener* listener) {
+  has_written_ = false;
   absl::Status status = make_tensors(found);
   if (status.ok()) status = execute(context, listener);
   for (const Guard::Group& group : plan_->guard.groups) {
@@ -167,12 +171,6 @@ absl::Status Runner::run(Context& context, absl::Span<const Tensor* const> found
   }
   for (const auto& [slot, recipe] : plan_->assignments) build(recipe, slot.value());
   return status;
-}
-
-bool Runner::writes_in_place() const {
-  const std::vector<Guard::Group>& groups = plan_->guard.groups;
-  return std::any_of(groups.begin(), groups.end(),
-                     [](const Guard::Group& group) { return group.is_written; });
 }
 
 void Runner::build(const Recipe& recipe, Value& into) const {

@@ -75,8 +75,8 @@ class Runner {
   Value take_result();
   absl::Status visit_result(absl::FunctionRef<absl::Status(const Tensor&)> visit);
 
-  // Whether a failed run may have changed something, so that it cannot be tried again.
-  bool writes_in_place() const;
+  // Whether the last run, which failed, may have changed something, so that it cannot be repeated.
+  bool has_written() const { return has_written_; }
 
  private:
   // The storages of a run's results, and the tensors that view them.
@@ -102,6 +102,7 @@ class Runner {
   std::vector<Tensor> tensors_;
   Ref<Storage> arena_;
   std::vector<Results> spares_;
+  bool has_written_ = false;
 };
 
 }  // namespace sconce::plans

@@ -163,13 +163,10 @@ void PlanCache::give_back(uint64_t key, std::unique_ptr<Runner> runner) {
 absl::StatusOr<std::vector<std::shared_ptr<const Plan>>> PlanCache::plans_for(
     int function, absl::Span<const Value> arguments) const {
   const std::lock_guard lock(mutex_);
-  const auto entry = entries_.find(key_of(function, arguments, /*grad_enabled=*/true));
-  if (entry != entries_.end() && !entry->second.obstacle.empty())
-    return failed_precondition(entry->second.obstacle);
-  if (entry == entries_.end() || entry->second.variants.empty()) {
-    return failed_precondition("its state changes shape from call to call");
-  }
   std::vector<std::shared_ptr<const Plan>> plans;
+  const auto entry = entries_.find(key_of(function, arguments, /*grad_enabled=*/true));
+  if (entry == entries_.end()) return plans;
+  if (!entry->second.obstacle.empty()) return failed_precondition(entry->second.obstacle);
   for (const Variant& variant : entry->second.variants) plans.push_back(variant.plan);
   return plans;
 }

@@ -20,6 +20,7 @@ import torch
 import transformers
 from PIL import Image
 from torch import Tensor
+from transformers.integrations.executorch import sdpa_mask_without_vmap
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "tests" / "conformance"), str(ROOT / "examples" / "classify")]
@@ -88,9 +89,7 @@ def minilm(args: argparse.Namespace) -> Export:
 def whisper_tiny(args: argparse.Namespace) -> Export:
     name = "openai/whisper-tiny"
     processor = transformers.WhisperProcessor.from_pretrained(name)
-    whisper = transformers.WhisperForConditionalGeneration.from_pretrained(
-        name, attn_implementation="eager"
-    )
+    whisper = transformers.WhisperForConditionalGeneration.from_pretrained(name)
     mel = processor(speech(args).numpy(), sampling_rate=RATE, return_tensors="pt").input_features
     tokens = whisper.generate(mel, language="en", return_dict_in_generate=True).sequences[:, :-1]
 
@@ -156,6 +155,9 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=exports, default=list(exports))
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    transformers.logging.set_verbosity_error()
+    # The usual way of making masks cannot be traced.
+    transformers.AttentionMaskInterface.register("sdpa", sdpa_mask_without_vmap)
     with torch.no_grad(), torch.jit.optimized_execution(False):
         failures = sum(not compare(exports[name], args) for name in args.only)
     return int(failures > 0)

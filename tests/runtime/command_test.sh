@@ -47,6 +47,11 @@ expect 1 '2 features.*forward\(input: Tensor\)' run $fixtures/xor.pt rand:1x3
 expect 1 'float64' run $fixtures/xor.pt rand:1x2:float64
 expect 1 'equally long' run $fixtures/xor.pt '[[1], [2, 3]]'
 expect 1 'cuda:x' run $fixtures/xor.pt --device cuda:x
+expect 1 'deadline' run $fixtures/language.pt --method spin 1 --timeout 0.2
+expect 1 '--max-memory' run $fixtures/language.pt --method hoard 100 100000 --max-memory 1M
+expect 0 'u001b\[2J' run $fixtures/language.pt --method describe '{"\u001b[2J": [[1]]}' '"\u001b[2J"'
+printf '\xef\xbb\xbf[1.0,\r\n 2]\r\n' >"$scratch/typed.json"
+expect 0 '\[2, 4\]' run $fixtures/language.pt "$scratch/typed.json"
 head -c 1000 $fixtures/xor.pt >"$scratch/cut.pt"
 expect 1 'cut.pt' run "$scratch/cut.pt"
 

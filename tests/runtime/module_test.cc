@@ -71,7 +71,7 @@ TEST(Module, AttributesAreTyped) {
   EXPECT_FALSE(must(module.submodule("inner")).is_training());
 }
 
-TEST(Module, AClonesSharesWeightsAndSeparatesState) {
+TEST(Module, ACloneSharesWeightsAndSeparatesState) {
   const Module module = language();
   EXPECT_TRUE(must(module.changes_state("count")));
   EXPECT_FALSE(must(module.changes_state("forward")));
@@ -116,6 +116,41 @@ TEST(Module, AMissingOperatorFailsOnlyWhenReachedAndCanBeSupplied) {
   EXPECT_TRUE(absl::IsAlreadyExists(
       register_operator("tests::scale(Tensor x, float by) -> Tensor", scale)));
   EXPECT_FALSE(register_operator("tests::broken(Tensor", scale).ok());
+}
+
+TEST(Limits, ADeadlineOrCancellationEndsAnEndlessLoop) {
+  const Module timed = language({.timeout = std::chrono::milliseconds(300)});
+  EXPECT_TRUE(absl::IsDeadlineExceeded(timed.run_method("spin", {1}).status()));
+  EXPECT_EQ(must(timed.run_method("spin", {0})).as_int(), 0);
+
+  int polls = 0;
+  const Module cancellable = language({.should_stop = [&polls] { return ++polls > 1000; }});
+  EXPECT_TRUE(absl::IsCancelled(cancellable.run_method("spin", {1}).status()));
+  EXPECT_TRUE(
+      absl::IsCancelled(jit_load(fixture("xor"), {.should_stop = [] { return true; }}).status()));
+}
+
+TEST(Limits, AMemoryBudgetCoversWeightsTensorsAndContainers) {
+  EXPECT_TRUE(fails_with(jit_load(fixture("xor"), {.max_memory = 100}).status(), {"max_memory"}));
+  const Module module = language({.max_memory = 1 << 20});
+  for (int i = 0; i < 5; ++i) {
+    EXPECT_TRUE(fails_with(module.run_method("hoard", {3, 100000}).status(), {"max_memory"}));
+    EXPECT_EQ(must(module.run_method("hoard", {2, 100000})).as_int(), 2);
+  }
+  EXPECT_TRUE(fails_with(module.run_method("hoard", {INT64_MAX, 0}).status(), {"max_memory"}));
+  EXPECT_TRUE(fails_with(
+      language({.max_container_bytes = 1 << 20}).run_method("hoard", {INT64_MAX, 0}).status(),
+      {"max_container_bytes"}));
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(language().run_method("hoard", {1, int64_t{1} << 45}).status()));
+}
+
+TEST(Limits, EachIsNamedWhenItIsPassed) {
+  EXPECT_TRUE(fails_with(
+      language({.max_call_depth = 1}).run_method("project", {floats({1, 2}, {2})}).status(),
+      {"max_call_depth"}));
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      jit_load(fixture("xor"), {.file_limits = {.max_records = 3}}).status()));
 }
 
 TEST(OperatorTable, EverySchemaParsesAndEveryAliasLeadsSomewhere) {

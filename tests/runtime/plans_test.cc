@@ -79,8 +79,9 @@ TEST_F(Plans, GiveTheInterpretersAnswersAtEveryShape) {
 }
 
 TEST_F(Plans, FuseLayersWithWhatFollowsThem) {
-  // A transposition, two convolutions, the pool, the mean and the head.
-  EXPECT_LE(settle("forward").planned, 6);
+  // A transposition, two convolutions, the sum with x in the caller's layout, pool, mean and head.
+  EXPECT_LE(settle("forward").planned, 7);
+  // Four convolutions and the gate's mean, between two transpositions.
   EXPECT_LE(settle("bottleneck").planned, 7);
   EXPECT_LE(settle("attend").planned, 2);
 }

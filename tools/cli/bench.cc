@@ -9,6 +9,7 @@
 #include "sconce/tools/cli/json.h"
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/profile.h"
+#include "sconce/tools/cli/watchdog.h"
 
 namespace sconce::cli {
 namespace {
@@ -59,7 +60,10 @@ absl::Status bench(const CommandLine& line) {
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> arguments,
                           place_arguments(calls[0], module.device()));
   const std::string_view method = method_name(line);
-  const auto call = [&] { return module.run_method(method, arguments).status(); };
+  const auto call = [&] {
+    const Watchdog watchdog(options);
+    return module.run_method(method, arguments).status();
+  };
 
   start = Clock::now();
   SCONCE_RETURN_IF_ERROR(call());

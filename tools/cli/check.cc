@@ -14,6 +14,7 @@
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/program_facts.h"
 #include "sconce/tools/cli/summary.h"
+#include "sconce/tools/cli/watchdog.h"
 
 namespace sconce::cli {
 namespace {
@@ -83,6 +84,7 @@ absl::Status try_out(const CommandLine& line, const LoadOptions& options, Findin
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> calls, read_calls(line, module));
   SCONCE_ASSIGN_OR_RETURN(std::vector<Value> arguments, place_arguments(calls[0], module.device()));
   FallbackCounter counter;
+  const Watchdog watchdog(options);
   const internal::LoadedProgram& program = module.program();
   const absl::StatusOr<Value> result = internal::run_method(
       program, program.program().root, method_name(line), std::move(arguments), {}, &counter);

@@ -87,6 +87,13 @@ bool exists(std::string_view path) {
   return stat(std::string(path).c_str(), &status) == 0;
 }
 
+absl::StatusOr<Value> read_json(std::string_view path) {
+  SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source, open_file(path));
+  std::string text(source->size(), 0);
+  SCONCE_RETURN_IF_ERROR(source->read(0, text.data(), text.size()));
+  return parse_json(text);
+}
+
 absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, Context& context) {
   if (word.starts_with(kRandomPrefix)) {
     SCONCE_ASSIGN_OR_RETURN(Tensor tensor,
@@ -95,7 +102,8 @@ absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, C
   }
   std::string_view text = word;
   const std::optional<DType> dtype = take_dtype(text);
-  const absl::StatusOr<Value> literal = parse_json(text);
+  const absl::StatusOr<Value> literal =
+      text.ends_with(".json") && exists(text) ? read_json(text) : parse_json(text);
   if (literal.ok() && dtype) {
     SCONCE_ASSIGN_OR_RETURN(Tensor tensor, tensor_from_values(*literal, dtype));
     return Value(std::move(tensor));
@@ -105,6 +113,7 @@ absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, C
   if (wants_text && !(literal.ok() && (literal->is_string() || literal->is_none())))
     return Value(word);
   if (literal.ok()) return with_tensors(*literal, type);
+  if (text.ends_with(".json") && exists(text)) return literal;
   if (exists(word)) return read_file(word);
   return not_found("there is no such file, and ", literal.status().message(),
                    ". Give a .npy or .pt file, a JSON literal, or rand:1x3x224x224");

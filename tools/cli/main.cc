@@ -83,6 +83,7 @@ ExitStatus dispatch(std::vector<std::string_view> words) {
 }  // namespace sconce::cli
 
 int main(int argc, char** argv) {
+  std::setvbuf(stderr, nullptr, _IOLBF, BUFSIZ);
   const int status = sconce::cli::dispatch({argv + std::min(argc, 1), argv + argc});
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
   std::perror("sconce: cannot write to standard output");

@@ -1,7 +1,9 @@
 #include "sconce/tools/cli/model_flags.h"
 
+#include "absl/strings/numbers.h"
 #include "sconce/devices/plugin/load_plugin.h"
 #include "sconce/runtime/jit_load.h"
+#include "sconce/tools/cli/watchdog.h"
 
 namespace sconce::cli {
 namespace {
@@ -17,10 +19,31 @@ absl::StatusOr<std::pair<Device, Device>> parse_rule(std::string_view rule) {
   return std::pair(from, to);
 }
 
+absl::StatusOr<uint64_t> parse_bytes(std::string_view text) {
+  const size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view("KMGT").find(text.back());
+  const int shift = unit == std::string_view::npos ? 0 : 10 * static_cast<int>(unit + 1);
+  uint64_t count = 0;
+  if (absl::SimpleAtoi(to_absl(text.substr(0, text.size() - (shift > 0 ? 1 : 0))), &count) &&
+      count <= UINT64_MAX >> shift) {
+    return count << shift;
+  }
+  return wrong_call(
+      concat("--max-memory takes a number of bytes, such as 500000 or 512M, not '", text, "'"));
+}
+
+absl::StatusOr<std::chrono::duration<double>> parse_seconds(std::string_view text) {
+  double seconds = 0;
+  if (absl::SimpleAtod(to_absl(text), &seconds) && seconds > 0)
+    return std::chrono::duration<double>(seconds);
+  return wrong_call(concat("--timeout takes a number of seconds above 0, not '", text, "'"));
+}
+
 }  // namespace
 
 std::vector<Flag> with_model_flags(std::vector<Flag> own) {
-  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kStrict, kSeed});
+  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kStrict, kTimeout,
+                         kMaxMemory, kSeed});
   return own;
 }
 
@@ -47,6 +70,12 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
   options.threads = static_cast<int>(threads);
   options.plans = !line.has(kNoPlans);
   options.strict = line.has(kStrict);
+  if (const std::optional<std::string_view> text = line.value(kMaxMemory)) {
+    SCONCE_ASSIGN_OR_RETURN(options.max_memory, parse_bytes(*text));
+  }
+  if (const std::optional<std::string_view> text = line.value(kTimeout)) {
+    SCONCE_ASSIGN_OR_RETURN(options.timeout, parse_seconds(*text));
+  }
   options.on_print = print_message;
   options.on_warning = [](std::string_view text) { print_message(concat("warning: ", text)); };
   SCONCE_ASSIGN_OR_RETURN(options.devices, device_request(line));
@@ -56,6 +85,7 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
 
 absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& options) {
   SCONCE_ASSIGN_OR_RETURN(const int64_t seed, line.number(kSeed, 0, 0, INT64_MAX));
+  const Watchdog watchdog(options);
   SCONCE_ASSIGN_OR_RETURN(Module module, jit_load(line.operands()[0], options));
   if (const std::optional<std::string_view> weights = line.value(kWeights)) {
     SCONCE_RETURN_IF_ERROR(module.bind_weights(*weights));

@@ -17,6 +17,10 @@ inline constexpr Flag kWeights{"--weights", "FILE", "Bind a state_dict or safete
 inline constexpr Flag kThreads{"--threads", "N", "CPU threads; one for each core by default"};
 inline constexpr Flag kNoPlans{"--no-plans", "", "Interpret every call, however often it recurs"};
 inline constexpr Flag kStrict{"--strict", "", "Refuse to stage work through the CPU"};
+inline constexpr Flag kTimeout{"--timeout", "SECONDS",
+                               "Give up on a load or a call after this long"};
+inline constexpr Flag kMaxMemory{"--max-memory", "BYTES",
+                                 "A budget for the model's data; may end in K, M or G"};
 inline constexpr Flag kSeed{"--seed", "N", "Seed the model's random operators and rand: inputs"};
 inline constexpr Flag kJson{"--json", "", "Print JSON"};
 

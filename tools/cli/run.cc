@@ -4,6 +4,7 @@
 #include "sconce/tools/cli/json.h"
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/summary.h"
+#include "sconce/tools/cli/watchdog.h"
 
 namespace sconce::cli {
 namespace {
@@ -29,6 +30,7 @@ absl::Status run(const CommandLine& line) {
   std::vector<Value> results;
   for (const Value& call : calls) {
     SCONCE_ASSIGN_OR_RETURN(std::vector<Value> arguments, place_arguments(call, device));
+    const Watchdog watchdog(options);
     const absl::StatusOr<Value> result = module.run_method(method_name(line), std::move(arguments));
     if (!result.ok()) {
       return annotate(result.status(),
@@ -56,9 +58,9 @@ Command run_command() {
           "Runs a method of a model and shows or saves the result.",
           with_model_flags({kInputs, kCalls, kMethod, kOutput}),
           R"(Inputs are moved to the model's device. An INPUT is one of:
-  x.npy, x.pt             a NumPy or torch.save file
-  3, true, '[[0.5, 1]]'   JSON; a list is a tensor where the method wants one, and may end in :DTYPE
-  rand:1x3x224x224        uniform in [0, 1); rand:1x16:int64 gives digits
+  x.npy, x.pt               a NumPy or torch.save file
+  x.json, 3, '[[0.5, 1]]'   JSON; a list is a tensor where one is wanted, and may end in :DTYPE
+  rand:1x3x224x224          uniform in [0, 1); rand:1x16:int64 gives digits
 
 Examples:
   sconce run model.pt rand:1x3x224x224

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "sconce/devices/cpu/plan/passes.h"
 #include "sconce/devices/prim/normalize.h"
@@ -95,7 +96,8 @@ class Relayout {
     for (const Node& node : graph_.nodes) decide(node);
     std::vector<Node> rewritten;
     for (Node& node : graph_.nodes) {
-      const bool follows = normalizes_channels(node) && is_transposed(node.outputs[0]);
+      const bool follows =
+          normalizes_channels(node) && (is_transposed(node.outputs[0]) || detours_.contains(&node));
       for (View& input : node.inputs) {
         if (!is_transposed(input)) continue;
         const bool adapts = reads_any_strides(node) || (follows && &input == node.inputs.data());
@@ -106,7 +108,11 @@ class Relayout {
       for (View& output : node.outputs) {
         if (is_transposed(output)) output = *plans_[output.buffer].how->apply(output);
       }
-      rewritten.push_back(std::move(node));
+      rewritten.push_back(node);
+      if (detours_.contains(&node)) {
+        rewritten.back().outputs[0] = add_channels_last(graph_, node.outputs[0]);
+        rewritten.push_back(copy_node(rewritten.back().outputs[0], node.outputs[0], node.origin));
+      }
     }
     graph_.nodes = std::move(rewritten);
   }
@@ -146,9 +152,13 @@ class Relayout {
     const int64_t image = output.sizes[0] > 1 ? output.strides[0] : elements;
     if (image < 2 * positions || image % positions != 0 || elements % image != 0) return;
     const Transposition how = {image / positions, positions};
-    if (!can_transpose(output.buffer, how)) return;
-    plans_[output.buffer].how = how;
-    is_image_[output.buffer] = true;
+    if (can_transpose(output.buffer, how)) {
+      plans_[output.buffer].how = how;
+      is_image_[output.buffer] = true;
+    } else if (!graph_.buffers[output.buffer].is_temporary() &&
+               (node.is(Primitive::kElementwise) || normalizes_channels(node))) {
+      detours_.insert(&node);
+    }
   }
 
   bool can_transpose(int buffer, const Transposition& how) const {
@@ -185,6 +195,8 @@ class Relayout {
   const Uses uses_;
   std::vector<bool> is_image_;
   std::vector<BufferPlan> plans_;
+  // These write the caller's memory through a copy, so that they can still join the layer before.
+  std::set<const Node*> detours_;
 };
 
 void transpose_layer_inputs(Graph& graph) {

@@ -1,5 +1,6 @@
 // The methods of lists and dicts.
 #include "sconce/ir/containers.h"
+#include "sconce/devices/host_access.h"  // budget
 
 #include <algorithm>
 
@@ -450,8 +451,12 @@ constexpr OpDef kOps[] = {
 }  // namespace
 
 absl::Status check_length(double length, int64_t limit) {
-  if (length <= static_cast<double>(limit)) return absl::OkStatus();
-  return resource_exhausted("the result would be too long: the limit is ", limit);
+  if (length > static_cast<double>(limit)) {
+    return resource_exhausted("the result would be too long: the limit is ", limit);
+  }
+  const MemoryBudget* budget = MemoryBudget::current();
+  const auto bytes = static_cast<uint64_t>(std::max(length, 0.0)) * (kMaxStringLength / limit);
+  return budget == nullptr ? absl::OkStatus() : budget->check_room(bytes);
 }
 
 absl::StatusOr<int64_t> wrap_index(int64_t index, size_t length, const char* kind) {

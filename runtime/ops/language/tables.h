@@ -18,7 +18,8 @@ OpDefs program_ops();
 inline constexpr int64_t kMaxListLength = int64_t{1} << 26;
 inline constexpr int64_t kMaxStringLength = int64_t{1} << 30;
 
-// Returns ResourceExhausted if `length` is above `limit`. It is a double so that it cannot wrap.
+// Returns ResourceExhausted if `length` is above `limit`, one of those two, or would pass the
+// memory budget. It is a double so that it cannot wrap.
 absl::Status check_length(double length, int64_t limit);
 
 // `index` counted from the front of a `kind` ("list" or "string") of that length.
