@@ -40,6 +40,12 @@ Opcode opcode_in(DType dtype, const ExprNode& step) {
   return dtype == DType::kBool ? for_bools(step.opcode) : step.opcode;
 }
 
+// Whether the least change to an operand can make the result jump.
+bool is_abrupt(Opcode opcode) {
+  return traits_of(opcode).has(OpcodeTraits::kGivesBool) || opcode == Opcode::kRemainder ||
+         opcode == Opcode::kFmod;
+}
+
 absl::Status check_step(Opcode opcode, DType dtype) {
   const OpcodeTraits& traits = traits_of(opcode);
   const bool suits =
@@ -55,7 +61,7 @@ absl::Status check_step(Opcode opcode, DType dtype) {
 struct Binding {
   Tensor input;  // Also for a step, once a part of a split formula has computed it.
   std::optional<Scalar> constant;
-  bool is_tested = false;
+  bool feeds_abrupt_step = false;
 };
 
 // Writes the program for one entry, as far down as the entries that are bound.
@@ -146,8 +152,8 @@ class Evaluation {
       if (node.tensor.defined()) SCONCE_RETURN_IF_ERROR(add_tensor(node.tensor));
       if (!entry.is_step()) continue;
       SCONCE_RETURN_IF_ERROR(check_step(opcode_in(dtype, node), dtype));
-      if (!traits_of(node.opcode).has(OpcodeTraits::kGivesBool)) continue;
-      for (int k = 0; k < node.arity; ++k) bindings_[entry.operands[k]].is_tested = true;
+      if (!is_abrupt(node.opcode)) continue;
+      for (int k = 0; k < node.arity; ++k) bindings_[entry.operands[k]].feeds_abrupt_step = true;
     }
     return absl::OkStatus();
   }
@@ -214,12 +220,12 @@ class Evaluation {
   }
 
   // Kernels compute more widely than the operand dtype. That would show where an integer should
-  // have wrapped, and where a 16-bit float is compared, so those operands are rounded beforehand.
-  bool needs_rounding(DType from, bool is_tested) const {
+  // have wrapped, and where a 16-bit float meets an abrupt step, so those are rounded beforehand.
+  bool needs_rounding(DType from, bool feeds_abrupt_step) const {
     const DType to = graph_.operand_dtype();
     if (from == to || from == DType::kBool) return false;
     if (is_exact(to)) return promote_types(from, to) != to;
-    return is_tested && compute_dtype(to) != to;
+    return feeds_abrupt_step && compute_dtype(to) != to;
   }
 
   absl::Status bind(const ExprNode& leaf, const Tensor& out, Binding& binding) {
@@ -230,9 +236,9 @@ class Evaluation {
       if (x.defined()) {
         SCONCE_ASSIGN_OR_RETURN(number, item(context_, x));
       }
-      const bool rounds = needs_rounding(number.dtype(), binding.is_tested);
+      const bool rounds = needs_rounding(number.dtype(), binding.feeds_abrupt_step);
       binding.constant = rounds ? round_to(dtype, number) : number;
-    } else if (needs_rounding(x.dtype(), binding.is_tested)) {
+    } else if (needs_rounding(x.dtype(), binding.feeds_abrupt_step)) {
       SCONCE_ASSIGN_OR_RETURN(binding.input, to_dtype(context_, x, dtype));
     } else if (!x.is_same(out) && may_overlap(x, out) && !is_same_view(x, out)) {
       SCONCE_ASSIGN_OR_RETURN(binding.input, clone(context_, x));
@@ -324,7 +330,7 @@ class SingleStep {
     std::fill(step.operands + root.arity, std::end(step.operands), step.operands[0]);
     program_.dtype = inputs_[0].dtype();
     const OpcodeTraits& traits = traits_of(root.opcode);
-    if (traits.has(OpcodeTraits::kGivesBool)) return false;
+    if (is_abrupt(root.opcode)) return false;
     if (program_.dtype == DType::kInt64)
       return !has_float && !traits.has(OpcodeTraits::kMakesFloating);
     return is_floating(program_.dtype) && has_arithmetic(program_.dtype) &&

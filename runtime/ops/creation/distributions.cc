@@ -122,10 +122,14 @@ Drawn bernoulli_like(Context& context, const Tensor& x, const Expr& p) {
   return from_uniform(context, x, [&p](const Expr& u) { return u < p; });
 }
 
+Drawn bernoulli_shaped(Context& context, const Tensor& x, const Expr& p) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor draws, bernoulli_like(context, x, p));
+  return prim::contiguous(context, draws);
+}
+
 Drawn bernoulli(Context& context, const Tensor& p) {
   SCONCE_RETURN_IF_ERROR(check_floating(p));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor dense, prim::contiguous(context, p));
-  return bernoulli_like(context, dense, dense);
+  return bernoulli_shaped(context, p, p);
 }
 
 // The in-place forms that mean something else than the operator of the same name.
@@ -216,7 +220,7 @@ constexpr OpDef kOps[] = {
     define_alias("aten::_no_grad_normal_", "aten::normal_"),
 
     SCONCE_DRAW(bernoulli, "bernoulli", "Tensor self, *"),
-    SCONCE_DRAW(bernoulli_like, "bernoulli.p", "Tensor self, Operand p, *"),
+    SCONCE_DRAW(bernoulli_shaped, "bernoulli.p", "Tensor self, Operand p, *"),
     define_op<refill<bernoulli_like, const Expr&>>(
         "aten::bernoulli_(Tensor(a!) self, Operand p=0.5, *, " SCONCE_GENERATOR ") -> Tensor(a!)"),
     SCONCE_DRAW(poisson, "poisson", "Tensor self"),

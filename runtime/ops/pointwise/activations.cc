@@ -53,22 +53,24 @@ Formula prelu(Context& context, const Tensor& x, const Tensor& weight) {
   return for_floating(x, apply(kPrelu, x, slopes));
 }
 
-absl::StatusOr<Expr> random_slopes(Context& context, const Tensor& x, double lower, double upper) {
+Formula random_slopes(Context& context, const Tensor& x, double lower, double upper) {
   SCONCE_ASSIGN_OR_RETURN(const Tensor u,
                           prim::random_uniform(context, x.sizes(), x.dtype(), x.device()));
   return Expr(u) * (upper - lower) + lower;
 }
 
-Formula rrelu(Context& context, const Tensor& x, double lower, double upper, bool training) {
+absl::StatusOr<Tensor> rrelu(Context& context, const Tensor& x, double lower, double upper,
+                             bool training) {
+  SCONCE_RETURN_IF_ERROR(check_floating(x));
   SCONCE_REQUIRE(lower <= upper, "lower is ", lower, ", which is above upper, ", upper);
-  if (!training) return leaky_relu(x, (lower + upper) / 2);
-  SCONCE_ASSIGN_OR_RETURN(const Expr slopes, random_slopes(context, x, lower, upper));
-  return for_floating(x, apply(kPrelu, x, slopes));
+  SCONCE_ASSIGN_OR_RETURN(const Expr slopes, training ? random_slopes(context, x, lower, upper)
+                                                      : Formula((lower + upper) / 2));
+  return evaluate_contiguous(context, apply(kPrelu, x, slopes), x.sizes(), x);
 }
 
 Formula rrelu_with_noise(Context& context, const Tensor& x, const Tensor& noise, double lower,
                          double upper, bool training) {
-  if (!training) return rrelu(context, x, lower, upper, false);
+  if (!training) return leaky_relu(x, (lower + upper) / 2);
   SCONCE_ASSIGN_OR_RETURN(const Expr slopes, random_slopes(context, x, lower, upper));
   SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, where(Expr(x) <= 0, slopes, 1), noise));
   return for_floating(x, Expr(x) * noise);
@@ -119,8 +121,9 @@ Formula mish(const Tensor& x) {
   return for_floating(x, x * (n / (n + 2)));
 }
 
-Formula hardsigmoid(const Tensor& x) { return for_floating(x, clamp(Expr(x) + 3, 0, 6) / 6); }
-Formula hardswish(const Tensor& x) { return for_floating(x, x * clamp(Expr(x) + 3, 0, 6) / 6); }
+Expr ramp(const Expr& x) { return clamp(x + 3, 0, 6) * (1.0 / 6); }
+Formula hardsigmoid(const Tensor& x) { return for_floating(x, ramp(x)); }
+Formula hardswish(const Tensor& x) { return for_floating(x, x * ramp(x)); }
 
 Formula softplus(const Tensor& x, double beta, double limit) {
   const Expr scaled = beta == 1 ? x : Expr(x) * beta;

@@ -84,7 +84,14 @@ Expr float_power(const Expr& a, const Expr& b) {
 
 Expr square(const Expr& x) { return pow(x, 2); }
 Expr reciprocal(const Expr& x) { return 1 / x; }
-Expr scale_by_power_of_two(const Expr& x, const Expr& exponent) { return x * pow(2.0, exponent); }
+
+// PyTorch rounds the power to the dtype of a floating exponent before it multiplies.
+Formula scale_by_power_of_two(Context& context, const Tensor& x, const Tensor& exponent) {
+  const Expr power = prim::pow(2.0, exponent);
+  if (is_whole(exponent.dtype()) || exponent.dim() == 0) return x * power;
+  SCONCE_ASSIGN_OR_RETURN(const Tensor factor, prim::evaluate(context, power));
+  return Expr(x) * factor;
+}
 
 absl::StatusOr<Tensor> positive(const Tensor& x) {
   SCONCE_REQUIRE(x.dtype() != DType::kBool, "a bool tensor has no sign; convert it first");
@@ -162,7 +169,7 @@ constexpr OpDef kOps[] = {
     define_op<power_of_number>("aten::pow.Scalar(Scalar self, Tensor exponent) -> Tensor"),
     define_op<float_power>("aten::float_power(Operand self, Operand exponent) -> Tensor"),
     SCONCE_UNARY(square, "square"),
-    SCONCE_BINARY(scale_by_power_of_two, "ldexp"),
+    define_op<scale_by_power_of_two>("aten::ldexp.Tensor(Tensor self, Tensor other) -> Tensor"),
 
     define_op<add_product>(
         "aten::addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor"),

@@ -12,8 +12,7 @@ absl::Status check_floating(const Tensor& x) {
 
 Formula for_floating(const Tensor& x, const Expr& formula) {
   SCONCE_RETURN_IF_ERROR(check_floating(x));
-  if (formula.dtype() == x.dtype()) return formula;
-  return formula.computed_in(x.dtype());
+  return formula;
 }
 
 absl::StatusOr<Tensor> evaluate_contiguous(Context& context, const Expr& formula, Ints sizes,

@@ -27,7 +27,7 @@ Expr binary(const Expr& a, const Expr& b) {
 
 absl::Status check_floating(const Tensor& x);
 
-// `formula` in the dtype of `x`, for an operator that takes only real floating tensors.
+// `formula`, for an operator that refuses `x` unless it is real and floating.
 Formula for_floating(const Tensor& x, const Expr& formula);
 
 // For the operators whose result in PyTorch is contiguous, whatever their operands are.
