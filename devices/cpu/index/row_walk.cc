@@ -17,7 +17,8 @@ constexpr int kTable = 1;
 constexpr int kFirstIndex = 2;
 static_assert(kFirstIndex + prim::Addressing::kMaxIndices <= StridedLoop::kMaxOperands);
 
-constexpr int64_t kRowsAtOnce = 256;
+constexpr int64_t kRowsAtOnce = 1024;
+constexpr int64_t kShortRun = 8;
 constexpr int64_t kElementsPerThread = 32 * 1024;
 constexpr int64_t kCostOfRow = 4;  // In elements: following an index takes about that long.
 
@@ -33,9 +34,22 @@ void follow_selection(Shape& sizes, absl::Span<Shape> strides) {
 
 }  // namespace
 
+// The places of some rows, from the first one's position in the table. They are kept for as long as
+// the same indices come again, as they do for every line when the last dimension is indexed.
+struct RowWalk::Places {
+  int64_t count = 0;
+  int64_t starts[prim::Addressing::kMaxIndices];  // Of the indices that they were made from.
+  int64_t offsets[kRowsAtOnce];
+};
+
 RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const Tensor& selection,
                  Tensors indices, Direction direction)
-    : table_(table), selection_(selection), wraps_(addressing.wraps), direction_(direction) {
+    : table_(table),
+      table_data_(static_cast<char*>(table.raw_data())),
+      selection_data_(static_cast<char*>(selection.raw_data())),
+      element_size_(static_cast<int64_t>(element_size(table.dtype()))),
+      wraps_(addressing.wraps),
+      direction_(direction) {
   Shape sizes = to_shape(selection.sizes());
   absl::InlinedVector<Shape, 4> strides;
   strides.push_back(to_shape(selection.strides()));
@@ -65,20 +79,29 @@ RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const 
   absl::InlinedVector<Ints, 4> outer_strides;
   for (const Shape& operand : strides) outer_strides.push_back(Ints(operand).first(rank));
   loop_.emplace(sizes, outer_strides);
+  if (writes || rank < 2 || loop_->run_length() >= kShortRun || row_length_ >= kShortRun) return;
+
+  // Starting a run costs more than a few elements do, so a short last dimension goes outermost.
+  std::rotate(sizes.begin(), sizes.end() - 1, sizes.end());
+  for (Shape& operand : strides) {
+    std::rotate(operand.begin(), operand.begin() + rank - 1, operand.begin() + rank);
+  }
+  loop_.emplace(sizes, outer_strides);
 }
 
 absl::Status RowWalk::run(ThreadPool* threads, RowFunction function) const {
-  if (selection_.numel() == 0) return absl::OkStatus();
+  if (loop_->count() == 0 || row_length_ == 0) return absl::OkStatus();
   // Batches could share elements of a table that overlaps itself.
   if (direction_ == Direction::kToTable && !is_dense(table_)) threads = nullptr;
   std::atomic<bool> failed = false;
   Stray first_stray{};
-  const auto visit = [&](const int64_t* offsets, int64_t count) {
-    const std::optional<Stray> stray = visit_run(offsets, count, function);
-    if (stray && !failed.exchange(true)) first_stray = *stray;
-  };
   const int64_t grain = kElementsPerThread / (rows_per_task_ * (row_length_ + kCostOfRow)) + 1;
   parallel_for(threads, loop_->count() / rows_per_task_, grain, [&](int64_t begin, int64_t end) {
+    Places places;
+    const auto visit = [&](const int64_t* offsets, int64_t count) {
+      const std::optional<Stray> stray = visit_run(offsets, count, function, places);
+      if (stray && !failed.exchange(true)) first_stray = *stray;
+    };
     loop_->for_each_run(begin * rows_per_task_, end * rows_per_task_, visit);
   });
   if (!failed) return absl::OkStatus();
@@ -86,37 +109,49 @@ absl::Status RowWalk::run(ThreadPool* threads, RowFunction function) const {
                       first_stray.dim, " of size ", table_.size(first_stray.dim));
 }
 
+std::optional<RowWalk::Stray> RowWalk::locate(const int64_t* starts, int64_t count,
+                                              Places& places) const {
+  const int64_t* starts_end = starts + indices_.size();
+  if (count == places.count && std::equal(starts, starts_end, places.starts)) return std::nullopt;
+  places.count = 0;
+  int64_t* __restrict offsets = places.offsets;
+  const int64_t table_stride = loop_->run_stride(kTable);
+  for (int64_t i = 0; i < count; ++i) offsets[i] = i * table_stride;
+  for (int k = 0; k < std::ssize(indices_); ++k) {
+    const auto [values, dim] = indices_[k];
+    const int64_t step = loop_->run_stride(kFirstIndex + k);
+    const int64_t limit = table_.size(dim);
+    const int64_t stride = table_.stride(dim);
+    const int64_t* value = values + starts[k];
+    for (int64_t i = 0; i < count; ++i, value += step) {
+      int64_t coordinate = *value;
+      if (static_cast<uint64_t>(coordinate) >= static_cast<uint64_t>(limit)) [[unlikely]] {
+        if (!wraps_ || coordinate >= 0 || coordinate < -limit) return Stray{coordinate, dim};
+        coordinate += limit;
+      }
+      offsets[i] += coordinate * stride;
+    }
+  }
+  std::copy(starts, starts_end, places.starts);
+  places.count = count;
+  return std::nullopt;
+}
+
 std::optional<RowWalk::Stray> RowWalk::visit_run(const int64_t* offsets, int64_t count,
-                                                 RowFunction function) const {
-  int64_t places[kRowsAtOnce];
-  Rows rows{.table = table_.raw_data(),
-            .table_offsets = places,
+                                                 RowFunction function, Places& places) const {
+  Rows rows{.table_offsets = places.offsets,
             .selection_stride = loop_->run_stride(kSelection),
             .length = row_length_,
-            .element_size = static_cast<int64_t>(element_size(table_.dtype()))};
-  const int64_t table_stride = loop_->run_stride(kTable);
+            .element_size = element_size_};
   for (int64_t done = 0; done < count; done += kRowsAtOnce) {
-    const int64_t size = std::min(kRowsAtOnce, count - done);
-    for (int64_t i = 0; i < size; ++i) places[i] = offsets[kTable] + (done + i) * table_stride;
-    int operand = kFirstIndex;
-    for (const Index& index : indices_) {
-      const int64_t step = loop_->run_stride(operand);
-      const int64_t* values = index.values + offsets[operand++] + done * step;
-      const int64_t limit = table_.size(index.dim);
-      const int64_t stride = table_.stride(index.dim);
-      const int64_t turn = wraps_ ? limit : 0;
-      for (int64_t i = 0; i < size; ++i) {
-        const int64_t value = values[i * step];
-        const int64_t coordinate = value < 0 ? value + turn : value;
-        if (coordinate < 0 || coordinate >= limit) [[unlikely]] {
-          return Stray{value, index.dim};
-        }
-        places[i] += coordinate * stride;
-      }
+    int64_t starts[StridedLoop::kMaxOperands];
+    for (int k = 0; k < kFirstIndex + std::ssize(indices_); ++k) {
+      starts[k] = offsets[k] + done * loop_->run_stride(k);
     }
-    rows.count = size;
-    rows.selection = static_cast<char*>(selection_.raw_data()) +
-                     (offsets[kSelection] + done * rows.selection_stride) * rows.element_size;
+    rows.count = std::min(kRowsAtOnce, count - done);
+    if (const auto stray = locate(starts + kFirstIndex, rows.count, places)) return stray;
+    rows.table = table_data_ + starts[kTable] * element_size_;
+    rows.selection = selection_data_ + starts[kSelection] * element_size_;
     function(rows);
   }
   return std::nullopt;

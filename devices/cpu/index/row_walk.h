@@ -47,10 +47,16 @@ class RowWalk {
     int64_t dim;
   };
 
-  std::optional<Stray> visit_run(const int64_t* offsets, int64_t count, RowFunction function) const;
+  struct Places;
+
+  std::optional<Stray> locate(const int64_t* starts, int64_t count, Places& places) const;
+  std::optional<Stray> visit_run(const int64_t* offsets, int64_t count, RowFunction function,
+                                 Places& places) const;
 
   const Tensor& table_;
-  const Tensor& selection_;
+  char* table_data_;
+  char* selection_data_;
+  int64_t element_size_;
   bool wraps_;
   Direction direction_;
   absl::InlinedVector<Index, 4> indices_;

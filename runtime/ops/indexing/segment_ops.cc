@@ -158,9 +158,7 @@ constexpr GroupReduction kBagModes[] = {GroupReduction::kSum, GroupReduction::kM
 // The rows that an embedding bag looks up. Those that belong to no bag go to a spare one at the
 // end.
 struct Bags {
-  Tensor indices;
-  Tensor rows;
-  Tensor bag_of_row;
+  Terms terms;
   int64_t count;
 };
 
@@ -169,27 +167,37 @@ absl::StatusOr<Bags> fill_bags(Context& context, const Tensor& weight, const Ten
   SCONCE_REQUIRE(offsets.dim() == 1 && (!has_last_offset || offsets.numel() > 0),
                  "the offsets must be a vector with the start of each bag, not ", offsets);
   Bags bags{.count = offsets.numel() - (has_last_offset ? 1 : 0)};
-  SCONCE_ASSIGN_OR_RETURN(bags.indices, prim::move_beside(context, indices, weight));
-  SCONCE_ASSIGN_OR_RETURN(bags.indices, prim::reshape(context, bags.indices, {-1}));
-  SCONCE_ASSIGN_OR_RETURN(bags.rows, prim::index_select(context, weight, 0, bags.indices));
+  Tensor& rows = bags.terms.rows;
+  SCONCE_ASSIGN_OR_RETURN(rows, prim::move_beside(context, indices, weight));
+  SCONCE_ASSIGN_OR_RETURN(rows, prim::reshape(context, rows, {-1}));
   SCONCE_ASSIGN_OR_RETURN(const Tensor starts, prim::move_beside(context, offsets, weight));
   SCONCE_ASSIGN_OR_RETURN(const Tensor first, prim::slice(context, starts, 0, 0, 1));
   SCONCE_RETURN_IF_ERROR(
       explain_range(check_range(context, first, 1), "the first offset must be 0"));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor started, count_boundaries(context, starts, indices.numel()));
-  const Expr bag = Expr(started) - (offsets.numel() > 0 ? 1 : 0);
-  SCONCE_ASSIGN_OR_RETURN(
-      bags.bag_of_row,
-      prim::evaluate(context, prim::where(prim::equal(bags.indices, padding), bags.count, bag)));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor later, prim::slice(context, starts, 0, 1, INT64_MAX));
+  Tensor& groups = bags.terms.groups;
+  SCONCE_ASSIGN_OR_RETURN(groups, count_boundaries(context, later, indices.numel()));
+  if (padding < 0) return bags;
+  const Expr unless_padding = prim::where(prim::equal(rows, padding), bags.count, groups);
+  SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, unless_padding, groups));
   return bags;
 }
 
-// For each element of `maxima`, the first index in its bag whose row holds that value, or 0.
-absl::StatusOr<Tensor> find_maxima(Context& context, const Bags& bags, const Tensor& maxima) {
-  const int64_t none = bags.indices.numel();
-  const Device device = maxima.device();
-  SCONCE_ASSIGN_OR_RETURN(Tensor won, prim::index_select(context, maxima, 0, bags.bag_of_row));
-  SCONCE_ASSIGN_OR_RETURN(won, prim::evaluate(context, prim::equal(won, bags.rows)));
+// The maxima of each bag, and for each the first index whose row holds it, or 0.
+absl::StatusOr<std::array<Tensor, 2>> find_maxima(Context& context, const Tensor& weight,
+                                                  const Bags& bags) {
+  const auto& [groups, indices, factors] = bags.terms;
+  const int64_t none = indices.numel();
+  const Device device = weight.device();
+  SCONCE_ASSIGN_OR_RETURN(const Tensor rows, scaled_rows(context, weight, bags.terms));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor maxima, prim::full(context, {bags.count + 1, rows.size(1)},
+                                                          0, rows.dtype(), device));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor index, spread_index(context, groups, rows.sizes()));
+  SCONCE_RETURN_IF_ERROR(
+      scatter_reduce(context, maxima, 0, index, rows, GroupReduction::kMax, false));
+
+  SCONCE_ASSIGN_OR_RETURN(Tensor won, prim::index_select(context, maxima, 0, groups));
+  SCONCE_ASSIGN_OR_RETURN(won, prim::evaluate(context, prim::equal(won, rows)));
   SCONCE_ASSIGN_OR_RETURN(Tensor places,
                           prim::sequence(context, none, 0, 1, DType::kInt64, device));
   SCONCE_ASSIGN_OR_RETURN(places, spread_index(context, places, won.sizes()));
@@ -197,31 +205,36 @@ absl::StatusOr<Tensor> find_maxima(Context& context, const Bags& bags, const Ten
   SCONCE_ASSIGN_OR_RETURN(const Tensor first,
                           prim::full(context, maxima.sizes(), none, DType::kInt64, device));
   SCONCE_RETURN_IF_ERROR(
-      prim::index_update(context, first, 0, bags.bag_of_row, places, prim::Combine::kMin));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor names, prim::pad(context, bags.indices, {0, 1}));
-  return prim::index_select(context, names, 0, first);
+      prim::index_update(context, first, 0, groups, places, prim::Combine::kMin));
+  SCONCE_ASSIGN_OR_RETURN(Tensor names, prim::pad(context, indices, {0, 1}));
+  SCONCE_ASSIGN_OR_RETURN(names, prim::index_select(context, names, 0, first));
+  return std::array{maxima, names};
 }
 
 // The reduced bags, the bag of each index, the size of each bag, and the indices of the maxima.
 using BagResults = absl::StatusOr<std::array<Tensor, 4>>;
 
-BagResults reduce_bags(Context& context, const Bags& bags, GroupReduction reduction) {
-  const Tensor& rows = bags.rows;
+BagResults reduce_bags(Context& context, const Tensor& weight, const Bags& bags,
+                       GroupReduction reduction) {
   SCONCE_ASSIGN_OR_RETURN(Tensor sizes,
-                          count_landings(context, {bags.count + 1}, 0, bags.bag_of_row));
-  SCONCE_ASSIGN_OR_RETURN(Tensor output, prim::full(context, {bags.count + 1, rows.size(1)}, 0,
-                                                    rows.dtype(), rows.device()));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor index, spread_index(context, bags.bag_of_row, rows.sizes()));
-  SCONCE_RETURN_IF_ERROR(scatter_reduce(context, output, 0, index, rows, reduction,
-                                        reduction == GroupReduction::kSum));
-  SCONCE_ASSIGN_OR_RETURN(
-      Tensor winners, reduction == GroupReduction::kMax
-                          ? find_maxima(context, bags, output)
-                          : prim::full(context, sizes.sizes(), 0, sizes.dtype(), sizes.device()));
+                          count_landings(context, {bags.count + 1}, 0, bags.terms.groups));
+  std::array<Tensor, 2> reduced;
+  auto& [output, winners] = reduced;
+  if (reduction == GroupReduction::kMax) {
+    SCONCE_ASSIGN_OR_RETURN(reduced, find_maxima(context, weight, bags));
+  } else {
+    SCONCE_ASSIGN_OR_RETURN(output, sum_scaled_rows(context, weight, bags.terms, bags.count + 1));
+    SCONCE_ASSIGN_OR_RETURN(winners,
+                            prim::full(context, sizes.sizes(), 0, sizes.dtype(), sizes.device()));
+  }
+  if (reduction == GroupReduction::kMean) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor column, prim::unsqueeze(context, sizes, 1));
+    SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, output / prim::maximum(column, 1), output));
+  }
   for (Tensor* each : {&output, &sizes, &winners}) {
     SCONCE_ASSIGN_OR_RETURN(*each, prim::narrow(context, *each, 0, 0, bags.count));
   }
-  return std::array{output, bags.bag_of_row, sizes, winners};
+  return std::array{output, bags.terms.groups, sizes, winners};
 }
 
 // `padding` is an index to leave out, or negative for none.
@@ -233,16 +246,14 @@ BagResults embedding_bag_unwrapped(Context& context, const Tensor& weight, const
                  "the weight must be a matrix of floats, not ", weight);
   SCONCE_REQUIRE(mode >= 0 && mode < std::ssize(kBagModes),
                  "the mode must be 0 (sum), 1 (mean) or 2 (max), not ", mode);
-  SCONCE_ASSIGN_OR_RETURN(const Bags bags,
+  SCONCE_ASSIGN_OR_RETURN(Bags bags,
                           fill_bags(context, weight, indices, offsets, has_last_offset, padding));
   if (factors) {
     SCONCE_REQUIRE(kBagModes[mode] == GroupReduction::kSum && factors->numel() == indices.numel(),
                    "per_sample_weights needs the mode sum, and a value for each index");
-    SCONCE_ASSIGN_OR_RETURN(const Tensor column,
-                            prim::reshape(context, *factors, {indices.numel(), 1}));
-    SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(bags.rows) * column, bags.rows));
+    SCONCE_ASSIGN_OR_RETURN(bags.terms.factors, prim::reshape(context, *factors, {-1}));
   }
-  return reduce_bags(context, bags, kBagModes[mode]);
+  return reduce_bags(context, weight, bags, kBagModes[mode]);
 }
 
 BagResults embedding_bag(Context& context, const Tensor& weight, const Tensor& indices,

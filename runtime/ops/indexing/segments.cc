@@ -1,10 +1,12 @@
 #include "sconce/runtime/ops/indexing/segments.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/prim/index.h"
+#include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
 
@@ -35,6 +37,14 @@ absl::Status divide_by_landings(Context& context, const Tensor& x, int64_t dim, 
   const bool is_exact = is_floating(x.dtype()) || is_complex(x.dtype());
   return prim::evaluate_into(context, is_exact ? Expr(x) / divisor : prim::floor_divide(x, divisor),
                              x);
+}
+
+absl::StatusOr<Terms> slice_terms(Context& context, Terms terms, int64_t start, int64_t end) {
+  for (Tensor* part : {&terms.groups, &terms.rows, &terms.factors}) {
+    if (!part->defined() || end - start >= part->numel()) continue;
+    SCONCE_ASSIGN_OR_RETURN(*part, prim::slice(context, *part, 0, start, end));
+  }
+  return terms;
 }
 
 }  // namespace
@@ -81,6 +91,35 @@ absl::StatusOr<Tensor> spread_index(Context& context, const Tensor& index, Ints 
   padded.resize(sizes.size(), 1);
   SCONCE_ASSIGN_OR_RETURN(const Tensor column, prim::view(context, index, padded));
   return prim::expand(context, column, sizes);
+}
+
+absl::StatusOr<Tensor> scaled_rows(Context& context, const Tensor& table, const Terms& terms) {
+  SCONCE_ASSIGN_OR_RETURN(Tensor rows, prim::index_select(context, table, 0, terms.rows));
+  if (!terms.factors.defined()) return rows;
+  SCONCE_ASSIGN_OR_RETURN(const Tensor factors, prim::unsqueeze(context, terms.factors, 1));
+  SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(rows) * factors, rows));
+  return rows;
+}
+
+absl::StatusOr<Tensor> sum_scaled_rows(Context& context, const Tensor& table, const Terms& terms,
+                                       int64_t count) {
+  const int64_t width = table.size(1);
+  const DType wide = compute_dtype(table.dtype());
+  SCONCE_ASSIGN_OR_RETURN(const Tensor sums,
+                          prim::full(context, {count, width}, 0, wide, table.device()));
+  // The rows are looked up a few at a time: on the CPU, as many as stay in its cache.
+  constexpr int64_t kCachedElements = 64 * 1024;
+  constexpr int64_t kMostElements = 64 * 1024 * 1024;
+  const int64_t total = terms.rows.numel();
+  const int64_t room = table.device().is_cpu() ? kCachedElements : kMostElements;
+  const int64_t step = table.is_meta() ? total : room / std::max<int64_t>(width, 1) + 1;
+  for (int64_t start = 0; start < total; start += step) {
+    SCONCE_ASSIGN_OR_RETURN(const Terms some, slice_terms(context, terms, start, start + step));
+    SCONCE_ASSIGN_OR_RETURN(Tensor rows, scaled_rows(context, table, some));
+    SCONCE_ASSIGN_OR_RETURN(rows, prim::to_dtype(context, rows, wide));
+    SCONCE_RETURN_IF_ERROR(prim::index_add(context, sums, 0, some.groups, rows));
+  }
+  return prim::to_dtype(context, sums, table.dtype());
 }
 
 absl::StatusOr<GroupReduction> parse_group_reduction(std::string_view name) {

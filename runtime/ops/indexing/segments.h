@@ -42,6 +42,20 @@ absl::StatusOr<GroupReduction> parse_group_reduction(std::string_view name);
 absl::Status scatter_reduce(Context& context, const Tensor& x, int64_t dim, const Tensor& index,
                             const Tensor& values, GroupReduction reduction, bool includes_self);
 
+// Rows of a table, each with a factor and the group that it goes to. All three are vectors.
+struct Terms {
+  Tensor groups;
+  Tensor rows;
+  Tensor factors;  // Undefined for 1.
+};
+
+// The row of the matrix `table` that each term names, times its factor.
+absl::StatusOr<Tensor> scaled_rows(Context& context, const Tensor& table, const Terms& terms);
+
+// The sum of those in each of `count` groups, as a matrix. 16-bit floats are added in float32.
+absl::StatusOr<Tensor> sum_scaled_rows(Context& context, const Tensor& table, const Terms& terms,
+                                       int64_t count);
+
 // How many elements of `index` land on each element of a tensor of shape `sizes`, in int64.
 absl::StatusOr<Tensor> count_landings(Context& context, Ints sizes, int64_t dim,
                                       const Tensor& index);

@@ -1,12 +1,11 @@
 // Matrix products in which an operand is sparse.
-#include <algorithm>
+#include <vector>
 
 #include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/matmul.h"
-#include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/tensor_encoding.h"
@@ -17,16 +16,19 @@
 namespace sconce::ops::sparse {
 namespace {
 
-// Sparse matrices as one list of terms. A batch of them lies along the diagonal of a larger matrix.
-struct Terms {
-  Tensor rows;
-  Tensor columns;
-  Tensor values;
-};
-
+// Sparse matrices as the terms of a product: each entry's row is its group, and its column names a
+// row of the other operand. A batch of matrices lies along the diagonal of a larger one.
 absl::StatusOr<Terms> terms_of(Context& context, const Tensor& x, bool transposes) {
   SCONCE_REQUIRE(x.dim() >= 2 && dense_dim_of(x) == 0,
                  "a product needs sparse matrices without dense dimensions, not ", x);
+  if (x.dim() == 2 && x.layout() != Layout::kSparseCoo && !has_blocks(x.layout())) {
+    const std::vector<Tensor>& parts = encoding_of(x)->parts;
+    Terms terms{{}, parts[1], parts[2]};
+    SCONCE_ASSIGN_OR_RETURN(terms.groups, expand_lines(context, parts[0], parts[1].numel()));
+    SCONCE_ASSIGN_OR_RETURN(terms.rows, prim::to_dtype(context, terms.rows, DType::kInt64));
+    if (compresses_rows(x.layout()) == transposes) std::swap(terms.groups, terms.rows);
+    return terms;
+  }
   SCONCE_ASSIGN_OR_RETURN(const Entries entries, entries_of(context, x));
   Tensor sides[2];
   for (int64_t side = 0; side < 2; ++side) {
@@ -46,42 +48,6 @@ absl::StatusOr<Terms> terms_of(Context& context, const Tensor& x, bool transpose
     SCONCE_ASSIGN_OR_RETURN(sides[side], flat_positions(context, line));
   }
   return Terms{sides[transposes ? 1 : 0], sides[transposes ? 0 : 1], entries.values};
-}
-
-absl::StatusOr<Terms> slice_terms(Context& context, Terms terms, int64_t start, int64_t end) {
-  for (Tensor* part : {&terms.rows, &terms.columns, &terms.values}) {
-    SCONCE_ASSIGN_OR_RETURN(*part, prim::slice(context, *part, 0, start, end));
-  }
-  return terms;
-}
-
-// Each term's value times its row of the matrix `b`.
-absl::StatusOr<Tensor> scaled_rows(Context& context, const Terms& terms, const Tensor& b) {
-  SCONCE_ASSIGN_OR_RETURN(Tensor rows, prim::index_select(context, b, 0, terms.columns));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor factors, prim::unsqueeze(context, terms.values, 1));
-  SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(rows) * factors, rows));
-  return rows;
-}
-
-// The product of `terms`, which have `height` rows, and the matrix `b`.
-absl::StatusOr<Tensor> multiply_terms(Context& context, const Terms& terms, int64_t height,
-                                      const Tensor& b) {
-  SCONCE_ASSIGN_OR_RETURN(Tensor wide, prim::to_dtype(context, b, compute_dtype(b.dtype())));
-  SCONCE_ASSIGN_OR_RETURN(wide, prim::contiguous(context, wide));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor sums,
-                          prim::full(context, {height, b.size(1)}, 0, wide.dtype(), b.device()));
-  // On the CPU the scaled rows are made a few at a time, so that they stay in the cache.
-  constexpr int64_t kCachedElements = 64 * 1024;
-  constexpr int64_t kMostElements = 64 * 1024 * 1024;
-  const int64_t count = terms.values.numel();
-  const int64_t room = b.device().is_cpu() ? kCachedElements : kMostElements;
-  const int64_t step = b.is_meta() ? count : room / std::max<int64_t>(b.size(1), 1) + 1;
-  for (int64_t start = 0; start < count; start += step) {
-    SCONCE_ASSIGN_OR_RETURN(const Terms some, slice_terms(context, terms, start, start + step));
-    SCONCE_ASSIGN_OR_RETURN(const Tensor rows, scaled_rows(context, some, wide));
-    SCONCE_RETURN_IF_ERROR(prim::index_add(context, sums, 0, some.rows, rows));
-  }
-  return prim::to_dtype(context, sums, b.dtype());
 }
 
 absl::Status check_factors(const Tensor& a, const Tensor& b, bool fit) {
@@ -110,7 +76,8 @@ absl::StatusOr<Tensor> multiply_strided(Context& context, const Tensor& a, bool 
   sizes = to_shape(x.sizes());
   const int64_t width = product(x.sizes().subspan(batch_dim + 1));
   SCONCE_ASSIGN_OR_RETURN(x, prim::reshape(context, x, {matrices * inner, width}));
-  SCONCE_ASSIGN_OR_RETURN(x, multiply_terms(context, terms, matrices * height, x));
+  SCONCE_ASSIGN_OR_RETURN(x, prim::contiguous(context, x));
+  SCONCE_ASSIGN_OR_RETURN(x, sum_scaled_rows(context, x, terms, matrices * height));
   sizes[batch_dim] = height;
   SCONCE_ASSIGN_OR_RETURN(x, prim::view(context, x, sizes));
   if (batch_dim > 0 || b.dim() <= 2) return x;
@@ -133,17 +100,17 @@ absl::StatusOr<Tensor> multiply_both_sparse(Context& context, const Tensor& a, c
       check_factors(a, b, a.dim() == 2 && b.dim() == 2 && a.size(1) == b.size(0)));
   SCONCE_ASSIGN_OR_RETURN(Terms left, terms_of(context, a, false));
   SCONCE_ASSIGN_OR_RETURN(Terms right, terms_of(context, b, false));
-  SCONCE_ASSIGN_OR_RETURN(const Matches pairs, match(context, left.columns, right.rows));
-  for (Tensor* part : {&left.rows, &left.values}) {
+  SCONCE_ASSIGN_OR_RETURN(const Matches pairs, match(context, left.rows, right.groups));
+  for (Tensor* part : {&left.groups, &left.factors}) {
     SCONCE_ASSIGN_OR_RETURN(*part, prim::index_select(context, *part, 0, pairs.queries));
   }
-  for (Tensor* part : {&right.columns, &right.values}) {
+  for (Tensor* part : {&right.rows, &right.factors}) {
     SCONCE_ASSIGN_OR_RETURN(*part, prim::index_select(context, *part, 0, pairs.keys));
   }
   Entries entries{{a.size(0), b.size(1)}};
-  SCONCE_ASSIGN_OR_RETURN(entries.indices, prim::stack(context, {left.rows, right.columns}, 0));
+  SCONCE_ASSIGN_OR_RETURN(entries.indices, prim::stack(context, {left.groups, right.rows}, 0));
   SCONCE_ASSIGN_OR_RETURN(entries.values,
-                          prim::evaluate(context, Expr(left.values) * right.values));
+                          prim::evaluate(context, Expr(left.factors) * right.factors));
   SCONCE_ASSIGN_OR_RETURN(entries, coalesce(context, entries));
   if (a.layout() == Layout::kSparseCoo) return as_coo(entries);
   return compress(context, entries, Layout::kSparseCsr, {1, 1});
@@ -198,8 +165,8 @@ absl::StatusOr<Tensor> mm_reduce(Context& context, const SparseTensor& a, const 
   SCONCE_RETURN_IF_ERROR(
       check_factors(a, b, a.dim() == 2 && b.dim() == 2 && a.size(1) == b.size(0)));
   SCONCE_ASSIGN_OR_RETURN(const Terms terms, terms_of(context, a, false));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor rows, scaled_rows(context, terms, b));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor index, spread_index(context, terms.rows, rows.sizes()));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor rows, scaled_rows(context, b, terms));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor index, spread_index(context, terms.groups, rows.sizes()));
   SCONCE_ASSIGN_OR_RETURN(Tensor result,
                           prim::full(context, {a.size(0), b.size(1)}, 0, b.dtype(), b.device()));
   SCONCE_RETURN_IF_ERROR(scatter_reduce(context, result, 0, index, rows, reduction, false));
@@ -233,12 +200,12 @@ absl::StatusOr<Tensor> sampled_addmm(Context& context, const SparseTensor& mask,
     const Shape flat = {product(lines[i].sizes().first(a.dim() - 1)), a.size(-1)};
     SCONCE_ASSIGN_OR_RETURN(lines[i], prim::reshape(context, lines[i], flat));
     SCONCE_ASSIGN_OR_RETURN(
-        lines[i], prim::index_select(context, lines[i], 0, i == 0 ? terms.rows : terms.columns));
+        lines[i], prim::index_select(context, lines[i], 0, i == 0 ? terms.groups : terms.rows));
   }
   SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(lines[0]) * lines[1], lines[0]));
   SCONCE_ASSIGN_OR_RETURN(Tensor dots, prim::reduce(context, prim::Reduce::kSum, lines[0], {1}));
-  SCONCE_ASSIGN_OR_RETURN(dots, blend(context, terms.values, dots, beta, alpha));
-  SCONCE_RETURN_IF_ERROR(prim::copy(context, terms.values, dots));
+  SCONCE_ASSIGN_OR_RETURN(dots, blend(context, terms.factors, dots, beta, alpha));
+  SCONCE_RETURN_IF_ERROR(prim::copy(context, terms.factors, dots));
   return result;
 }
 
@@ -248,8 +215,8 @@ absl::StatusOr<Tensor> hybrid_mm(Context& context, const SparseTensor& a, const 
       check_factors(a, b, a.dim() == 2 && b.dim() == 2 && a.size(1) == b.size(0)));
   SCONCE_ASSIGN_OR_RETURN(const Terms terms, terms_of(context, a, false));
   Entries rows{{a.size(0), b.size(1)}};
-  SCONCE_ASSIGN_OR_RETURN(rows.indices, prim::unsqueeze(context, terms.rows, 0));
-  SCONCE_ASSIGN_OR_RETURN(rows.values, scaled_rows(context, terms, b));
+  SCONCE_ASSIGN_OR_RETURN(rows.indices, prim::unsqueeze(context, terms.groups, 0));
+  SCONCE_ASSIGN_OR_RETURN(rows.values, scaled_rows(context, b, terms));
   SCONCE_ASSIGN_OR_RETURN(rows, coalesce(context, rows));
   return as_coo(rows);
 }

@@ -108,13 +108,20 @@ CASES = [
     case("torch.nonzero_static(m, size=1, fill_value=5)", m=bools(2, 4)),
     *[case(code, x=values(4, 3, dtype=d), i=at(3, 0, 3)) for code in READS for d in DTYPES],
     *[
-        case("x." + code.format(suffix), x=values(4, 3, dtype=d), i=at(3, 0, 3), v=values(3, 3, dtype=d))
+        case(
+            "x." + code.format(suffix),
+            x=values(4, 3, dtype=d),
+            i=at(3, 0, 3),
+            v=values(3, 3, dtype=d),
+        )
         for code in UPDATES
         for suffix, dtypes in (("", [torch.float32]), ("_", DTYPES))
         for d in dtypes
     ],
     *[
-        case("x." + code.format(""), x=strided(floats(4, 3)), i=at(3, 0, 3), v=strided(floats(3, 3)))
+        case(
+            "x." + code.format(""), x=strided(floats(4, 3)), i=at(3, 0, 3), v=strided(floats(3, 3))
+        )
         for code in UPDATES
     ],
     *[
@@ -126,7 +133,12 @@ CASES = [
         for how in REDUCTIONS
         for own, d in ((True, torch.int64), (False, torch.float32))
     ],
-    case("x.scatter(1, i, v, reduce='multiply')", x=floats(2, 3), i=at([0, 0], [2, 1]), v=floats(2, 2)),
+    case(
+        "x.scatter(1, i, v, reduce='multiply')",
+        x=floats(2, 3),
+        i=at([0, 0], [2, 1]),
+        v=floats(2, 2),
+    ),
     case("x.scatter_(1, i, 2.0, reduce='add')", x=floats(2, 3), i=at([0, 0], [2, 1])),
     case("x.index_add(-1, i, v, alpha=2)", x=ints(2, 3), i=at(2, 2), v=ints(2, 2)),
     case("x.index_select(0, i)", x=floats(), i=at(0)),
@@ -142,6 +154,15 @@ CASES = [
     case("F.embedding(i, w)", i=ints(2, 0, low=0), w=floats(3, 2)),
     case("F.embedding(i, w)", i=at(2, 0, dtype=torch.int32), w=strided(floats(3, 2))),
     case("F.embedding(i, w, max_norm=0.5)", i=at(2, 0, 2), w=floats(4, 3)),
+    # Past the sizes at which rows are located, and looked up, a part at a time.
+    case("x.index_select(1, i.long()).sum(1)", x=ints(3, 7), i=ints(2500, low=0, high=7).byte()),
+    case("x[:, i.long()].sum(1)", x=ints(3, 7), i=ints(700, low=-7, high=7).to(torch.int8)),
+    case(
+        "F.embedding_bag(i.long(), w.repeat(1, 100), o)[:, :2]",
+        i=ints(1000, low=0, high=6).byte(),
+        w=floats(6, 2),
+        o=at(0, 300, 900),
+    ),
     case("F.one_hot(i, 4)", i=at([3, 0], [1, 1])),
     case("F.one_hot(i)", i=at(3, 0), needs_data=True),
     case("i.bincount(minlength=2)", i=at(3, 0, 3), needs_data=True),
@@ -161,7 +182,12 @@ CASES = [
             ("i.view(2, 4), w", ""),
         )
     ],
-    case("F.embedding_bag(i, w, o, mode='sum', per_sample_weights=s)", w=floats(6, 3), s=uniform(8), **BAGS),
+    case(
+        "F.embedding_bag(i, w, o, mode='sum', per_sample_weights=s)",
+        w=floats(6, 3),
+        s=uniform(8),
+        **BAGS,
+    ),
     *[
         case("torch.segment_reduce(x, how, lengths=n)", x=floats(5, 2), n=at(2, 0, 3), how=how)
         for how in ("sum", "prod", "mean", "max", "min")

@@ -57,7 +57,7 @@ ON_SQUARES = [
     "w, v = torch.linalg.eigh(a); (w, (v * w.unsqueeze(-2)) @ v.mH)",
     "w, v = torch.linalg.eig(a); (v * w.unsqueeze(-2)) @ v.inverse()",
     "torch.linalg.eigvals(a).abs().sort()[0]",
-    ]
+]
 ON_RECTANGLES = [
     "torch.linalg.lu_factor(a)",
     "torch.linalg.lu(a)",
@@ -112,7 +112,10 @@ CASES = [
         for code in ON_SYSTEMS
         for d in DTYPES
     ],
-    *[case(code, a=regular(4, 4), b=floats(1, 1, 4, 2)) for code in ON_SYSTEMS[:3] + ON_SYSTEMS[6:9]],
+    *[
+        case(code, a=regular(4, 4), b=floats(1, 1, 4, 2))
+        for code in ON_SYSTEMS[:3] + ON_SYSTEMS[6:9]
+    ],
     *[case(code, a=positive(2, 4, 4, dtype=d)) for code in ON_POSITIVES for d in DTYPES],
     *[
         case(code, a=a)
@@ -182,15 +185,24 @@ CASES = [
     case("torch.linalg.lu_factor_ex(a), torch.linalg.inv_ex(a)[1] > 0", a=SINGULAR),
     case("torch.linalg.cholesky_ex(a)[1]", a=SINGULAR),
     case("torch.linalg.eigvals(a)", a=ROTATION),
-    printed("w, v = torch.eig(a, True)\n(w, torch.abs(v))", a=ROTATION, answer=packed_eig, any_layout=True),
-    printed("w, v = torch.symeig(a)\nw", a=floats(3, 3), answer=lambda a: torch.linalg.eigvalsh(a, "U")),
+    printed(
+        "w, v = torch.eig(a, True)\n(w, torch.abs(v))",
+        a=ROTATION,
+        answer=packed_eig,
+        any_layout=True,
+    ),
+    printed(
+        "w, v = torch.symeig(a)\nw", a=floats(3, 3), answer=lambda a: torch.linalg.eigvalsh(a, "U")
+    ),
     printed(
         "torch.solve(b, a)",
         b=floats(3, 2),
         a=regular(3, 3),
         answer=lambda b, a: (torch.linalg.solve(a, b), torch.linalg.lu_factor(a)[0]),
     ),
-    printed("torch.lstsq(b, a)", b=floats(4, 2), a=regular(4, 2), answer=packed_lstsq, any_layout=True),
+    printed(
+        "torch.lstsq(b, a)", b=floats(4, 2), a=regular(4, 2), answer=packed_lstsq, any_layout=True
+    ),
     printed(
         "x, f = torch.lstsq(b, a)\nx",
         b=floats(2, 2),
@@ -210,7 +222,9 @@ CASES = [
     case("torch.linalg.svd(a)", a=torch.full((2, 2), torch.nan), error="non-finite"),
     case("torch.linalg.eig(a)", a=torch.full((2, 2), torch.inf), error="non-finite"),
     case("torch.lu_solve(a, a, p)", a=floats(2, 2), p=torch.tensor([1, 3]).int(), error="pivots"),
-    printed("torch.linalg_ldl_solve(a, p, a)", a=floats(2, 2), p=torch.tensor([1, 9]), error="pivots"),
+    printed(
+        "torch.linalg_ldl_solve(a, p, a)", a=floats(2, 2), p=torch.tensor([1, 9]), error="pivots"
+    ),
     case("torch.linalg.qr(a, 'thin')", a=floats(2, 2), error="mode"),
     case("torch.linalg.cross(a, a)", a=floats(2, 2), error="size 3"),
 ]

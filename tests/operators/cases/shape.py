@@ -64,7 +64,11 @@ def image() -> torch.Tensor:
 
 
 CASES = [
-    *[case(code, x=layout(image())) for code in ON_IMAGES for layout in (torch.clone, channels_last)],
+    *[
+        case(code, x=layout(image()))
+        for code in ON_IMAGES
+        for layout in (torch.clone, channels_last)
+    ],
     *[case(code, x=strided(image()), any_layout=True) for code in ON_IMAGES],
     *[case(code, x=values(3, 3, dtype=d)) for code in ON_ANY_DTYPE for d in DTYPES],
     *[case(code, a=floats(*s), b=ints(*s)) for code in ON_LISTS for s in ((), (3,), (2, 3))],

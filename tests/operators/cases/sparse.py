@@ -176,7 +176,9 @@ CASES = [
     case("x.to_sparse_csr()", x=torch.tensor([[[1, 1]], [[0, 0]]]), error="same number"),
     case("torch.sparse_coo_tensor(i, v[:2], [3, 2])", **PARTS, error="do not make"),
     *[
-        printed(f"s = torch.sparse_coo_tensor(i, v, [3, 2])\n{code}", i=i, v=floats(2), error="range")
+        printed(
+            f"s = torch.sparse_coo_tensor(i, v, [3, 2])\n{code}", i=i, v=floats(2), error="range"
+        )
         for code in ("torch.to_dense(s)", "torch.coalesce(s)", "torch.mv(s, v)")
         for i in (torch.tensor([[0, 1], [0, 2]]), torch.tensor([[-1, 1], [0, 0]]))
     ],
