@@ -87,7 +87,9 @@ absl::StatusOr<TensorPair> negative_likelihood(Context& context, const Tensor& l
   SCONCE_ASSIGN_OR_RETURN(Tensor total, reports_weight
                                             ? sum_of(context, prim::where(counts, weights, 0))
                                             : prim::full(context, {}, 0, x.dtype(), x.device()));
-  if (averages) SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(loss) / total, loss));
+  if (averages) {
+    SCONCE_ASSIGN_OR_RETURN(loss, prim::evaluate(context, Expr(loss) / total));
+  }
   return TensorPair{std::move(loss), std::move(total)};
 }
 

@@ -56,7 +56,8 @@ absl::StatusOr<TensorPair> pool_regions(Context& context, const Tensor& x, const
   SCONCE_ASSIGN_OR_RETURN(const auto inputs, prepare(context, x, regions));
 
   const Shape sizes = {regions.size(0), x.size(1) / sharing, height, width};
-  SCONCE_ASSIGN_OR_RETURN(Tensor values, prim::empty(context, sizes, inputs[0].dtype(), x.device()));
+  SCONCE_ASSIGN_OR_RETURN(Tensor values,
+                          prim::empty(context, sizes, inputs[0].dtype(), x.device()));
   Tensor sources;
   if (pooling.position_sensitive || !pooling.interpolates) {
     SCONCE_ASSIGN_OR_RETURN(sources, prim::empty(context, sizes, DType::kInt32, x.device()));
@@ -96,7 +97,12 @@ absl::StatusOr<TensorPair> roi_pool(Context& context, const Tensor& x, const Ten
                       {.position_sensitive = kPositionSensitive, .spatial_scale = spatial_scale});
 }
 
-// Early releases of torchvision had no `aligned`.
+absl::StatusOr<Tensor> new_empty(Context& context, const Tensor& x, Ints sizes) {
+  return prim::empty(context, sizes, x.dtype(), x.device());
+}
+
+// Early releases of torchvision had no `aligned`, and made empty batches with an operator of their
+// own.
 constexpr OpDef kOps[] = {
     define_op<nms>("torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor"),
     define_op<roi_align>(
@@ -111,6 +117,7 @@ constexpr OpDef kOps[] = {
     define_op<roi_pool<true>>(
         "torchvision::ps_roi_pool(Tensor input, Tensor rois, float spatial_scale, "
         "int pooled_height, int pooled_width) -> (Tensor, Tensor)"),
+    define_op<new_empty>("torchvision::_new_empty_tensor_op(Tensor input, int[] shape) -> Tensor"),
 };
 
 }  // namespace

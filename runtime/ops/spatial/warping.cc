@@ -22,7 +22,8 @@ absl::StatusOr<Tensor> grid_sampler(Context& context, const Tensor& x, const Ten
                  "interpolation_mode must be 0 (bilinear), 1 (nearest) or 2 (bicubic), not ",
                  interpolation_mode);
   SCONCE_REQUIRE(padding_mode >= 0 && padding_mode <= 2,
-                 "padding_mode must be 0 (zeros), 1 (border) or 2 (reflection), not ", padding_mode);
+                 "padding_mode must be 0 (zeros), 1 (border) or 2 (reflection), not ",
+                 padding_mode);
   return prim::grid_sample(context, x, grid,
                            {static_cast<GridSample::Filter>(interpolation_mode),
                             static_cast<GridSample::Padding>(padding_mode), align_corners});
@@ -167,6 +168,17 @@ absl::StatusOr<Tensor> deform_conv2d(Context& context, const Tensor& x, const Te
   return prim::view(context, result, {x.size(0), weight.size(0), offset.size(2), offset.size(3)});
 }
 
+// Until torchvision 0.9 there was no mask.
+absl::StatusOr<Tensor> unmasked_deform_conv2d(Context& context, const Tensor& x,
+                                              const Tensor& weight, const Tensor& offset,
+                                              const Tensor& bias, int64_t stride_h,
+                                              int64_t stride_w, int64_t pad_h, int64_t pad_w,
+                                              int64_t dilation_h, int64_t dilation_w,
+                                              int64_t groups, int64_t offset_groups) {
+  return deform_conv2d(context, x, weight, offset, {}, bias, stride_h, stride_w, pad_h, pad_w,
+                       dilation_h, dilation_w, groups, offset_groups, false);
+}
+
 // Until PyTorch 1.2 there was no align_corners, and the corners were always aligned.
 constexpr OpDef kOps[] = {
     define_op<grid_sampler>(
@@ -181,6 +193,10 @@ constexpr OpDef kOps[] = {
         "torchvision::deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, "
         "Tensor bias, int stride_h, int stride_w, int pad_h, int pad_w, int dilation_h, "
         "int dilation_w, int groups, int offset_groups, bool use_mask) -> Tensor"),
+    define_op<unmasked_deform_conv2d>(
+        "torchvision::deform_conv2d.unmasked(Tensor input, Tensor weight, Tensor offset, Tensor "
+        "bias, int stride_h, int stride_w, int pad_h, int pad_w, int dilation_h, int dilation_w, "
+        "int groups, int offset_groups) -> Tensor"),
 };
 
 }  // namespace

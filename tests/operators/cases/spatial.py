@@ -3,7 +3,7 @@
 import math
 
 import torch
-import torchvision  # noqa: F401 (registers its operators)
+import torchvision
 from authoring import case, channels_last, floats, ints, printed, strided, uniform
 
 LINE = floats(2, 2, 9)
@@ -189,6 +189,14 @@ WARPING = [
         )
         for masked in (False, True)
     ],
+    printed(
+        "ops.torchvision.deform_conv2d(x, w, offset, b, 1, 1, 0, 0, 1, 1, 1, 1)",
+        x=SMALL,
+        w=floats(3, 2, 2, 2),
+        offset=floats(1, 8, 2, 3),
+        b=floats(3),
+        answer=lambda x, w, offset, b: torchvision.ops.deform_conv2d(x, offset, w, b),
+    ),
 ]
 
 CORNERS = uniform(30, 2, low=0, high=6)
@@ -224,6 +232,7 @@ DETECTION = [
         r=REGIONS,
         error="batch has 1",
     ),
+    printed("ops.torchvision._new_empty_tensor_op(x, [0, 3])", x=BOXES, answer=floats(0, 3)),
 ]
 
 CASES = POOLING + RESIZING + WARPING + DETECTION
