@@ -28,8 +28,9 @@ int64_t element_at(const LayerAxis& axis, int64_t position) {
   return exists && offset / axis.spacing < axis.input_size ? offset / axis.spacing : -1;
 }
 
-// Copies the input's elements along the last axis to their places in one line of the image.
-void copy_line(const LayerShape& shape, int64_t channel_stride, const uint8_t* from, uint8_t* to) {
+// Writes one line of the image from the input's elements along the last axis.
+void copy_line(const LayerShape& shape, int64_t channel_stride, const uint8_t* from,
+               uint8_t zero_point, absl::Span<uint8_t> line) {
   const LayerAxis& axis = shape.axes[LayerShape::kAxes - 1];
   const auto count_before = [&axis](int64_t position) {
     const int64_t count = (position - axis.padding + axis.spacing - 1) / axis.spacing;
@@ -37,15 +38,18 @@ void copy_line(const LayerShape& shape, int64_t channel_stride, const uint8_t* f
   };
   const int64_t first = count_before(0);
   const int64_t count = count_before(axis.reach()) - first;
-  if (count <= 0) return;
   const int64_t pixel = shape.groups * shape.padded_in;
   const int64_t from_step = axis.input_stride;
   const int64_t to_step = axis.spacing * pixel;
+  const bool is_one_copy = count > 0 && channel_stride == 1 && shape.in == shape.padded_in &&
+                           from_step == pixel && to_step == pixel;
+  if (!is_one_copy) std::memset(line.data(), zero_point, line.size());
+  if (count <= 0) return;
   from += first * from_step;
-  to += (first * axis.spacing + axis.padding) * pixel;
-  if (channel_stride == 1 && shape.in == shape.padded_in && from_step == pixel &&
-      to_step == pixel) {
-    std::memcpy(to, from, count * pixel);
+  uint8_t* to = line.data() + (first * axis.spacing + axis.padding) * pixel;
+  if (is_one_copy) {
+    std::fill(line.data(), to, zero_point);
+    std::fill(std::copy_n(from, count * pixel, to), line.data() + line.size(), zero_point);
     return;
   }
   constexpr int64_t kShortestCopy = 8;
@@ -59,6 +63,7 @@ void copy_line(const LayerShape& shape, int64_t channel_stride, const uint8_t* f
       continue;
     }
     for (int64_t c = 0; c < shape.in; ++c, source += channel_stride, ++target) {
+#pragma GCC unroll 4
       for (int64_t i = 0; i < count; ++i) target[i * to_step] = source[i * from_step];
     }
   }
@@ -121,16 +126,21 @@ absl::Status ByteImage::spread(ThreadPool* threads, const LayerShape& shape,
   uint8_t* bytes = memory.slice<uint8_t>();
 
   const int64_t length = sizes[3] * sizes[4];
+  const auto zero_point = static_cast<uint8_t>(quantization_.zero_point);
   const auto fill_lines = [&](int64_t begin, int64_t end) {
     for (int64_t line = begin; line < end; ++line) {
-      std::memset(bytes + line * length, static_cast<int>(quantization_.zero_point), length);
       int64_t offset = 0;
       int64_t rest = line;
       for (int d = 2; d >= 0 && offset >= 0; rest /= sizes[d--]) {
         const int64_t element = element_at(shape.axes[d], rest % sizes[d]);
         offset = element < 0 ? -1 : offset + element * shape.axes[d].input_stride;
       }
-      if (offset >= 0) copy_line(shape, channel_stride, data_ + offset, bytes + line * length);
+      const absl::Span<uint8_t> target(bytes + line * length, length);
+      if (offset < 0) {
+        std::memset(target.data(), zero_point, length);
+      } else {
+        copy_line(shape, channel_stride, data_ + offset, zero_point, target);
+      }
     }
   };
   if (size_ > 0) parallel_for(threads, size_ / length, kElementsPerTask / length + 1, fill_lines);

@@ -103,7 +103,7 @@ class Layer {
     const LayerAxis& last = shape_.axes[kAxes - 1];
     const bool joins =
         !shape_.is_depthwise && last.dilation * image_.stride(kAxes - 1) == shape_.padded_in;
-    runs_ = {0};
+    if (shape_.in > 0) runs_ = {0};
     for (int d = joins ? kAxes - 2 : kAxes - 1; d >= 0; --d) {
       const int64_t count = std::ssize(runs_);
       const int64_t step = shape_.axes[d].dilation * image_.stride(d);
