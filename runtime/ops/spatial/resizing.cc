@@ -46,6 +46,20 @@ absl::Status check_input(const Mode& mode, int64_t rank, const Tensor& x) {
   return prim::check_image(x);
 }
 
+// PyTorch rounds and clamps an 8-bit image between resizing its width and its height.
+absl::StatusOr<Tensor> resize_bytes(Context& context, const Tensor& x, const Resample& resample,
+                                    Ints sizes) {
+  Tensor image = x;
+  for (const int d : {1, 0}) {
+    Resample along = resample;
+    along.scales[1 - d] = 0;
+    if (sizes[d] == x.size(d + 2)) along.scales[d] = 0;
+    SCONCE_ASSIGN_OR_RETURN(
+        image, prim::resample(context, image, along, {d == 0 ? sizes[0] : x.size(2), sizes[1]}));
+  }
+  return image;
+}
+
 // `scales` is empty or has one for each spatial dimension.
 absl::StatusOr<Tensor> resize(Context& context, const Mode& mode, int64_t rank, const Tensor& x,
                               Ints output_size, bool align_corners, Scales scales) {
@@ -56,6 +70,9 @@ absl::StatusOr<Tensor> resize(Context& context, const Mode& mode, int64_t rank, 
   for (size_t d = 0; d < scales.size(); ++d) {
     if (scales[d] > 0 && !overlooks_scale(mode, x, sizes, d)) resample.scales[d] = scales[d];
   }
+  const bool blends = mode.filter == Filter::kLinear || mode.filter == Filter::kCubic;
+  if (blends && rank == 2 && x.dtype() == DType::kUInt8)
+    return resize_bytes(context, x, resample, sizes);
   return prim::resample(context, x, resample, sizes);
 }
 
@@ -140,8 +157,10 @@ absl::StatusOr<Tensor> interpolate(Context& context, const Tensor& x, const Valu
     return resize(context, *mode, mode->rank != 0 ? mode->rank : rank, x, sizes,
                   align_corners.value_or(false), keeps_scales ? Scales(*scales) : Scales());
   }
-  return invalid_argument("mode must be nearest, nearest-exact, area, linear, bilinear, trilinear "
-                          "or bicubic, and with antialias bilinear or bicubic, but it is ", name);
+  return invalid_argument(
+      "mode must be nearest, nearest-exact, area, linear, bilinear, trilinear "
+      "or bicubic, and with antialias bilinear or bicubic, but it is ",
+      name);
 }
 
 absl::StatusOr<Tensor> old_upsample(Context& context, const Tensor& x, const Value& size,
@@ -258,18 +277,15 @@ constexpr OpDef kOps[] = {
         "str mode=\"nearest\", bool? align_corners=None) -> Tensor"),
     define_op<old_nearest>(
         "aten::__upsample_nearest(Tensor input, int? size=None, int? scale_factor=None) -> Tensor"),
-    define_op<old_nearest>(
-        "aten::__upsample_nearest.size_list(Tensor input, int[]? size=None, "
-        "int? scale_factor=None) -> Tensor"),
+    define_op<old_nearest>("aten::__upsample_nearest.size_list(Tensor input, int[]? size=None, "
+                           "int? scale_factor=None) -> Tensor"),
     define_op<old_bilinear>(
         "aten::__upsample_bilinear(Tensor input, int? size=None, int? scale_factor=None) "
         "-> Tensor"),
-    define_op<old_bilinear>(
-        "aten::__upsample_bilinear.scale_list(Tensor input, int? size=None, "
-        "int[]? scale_factor=None) -> Tensor"),
-    define_op<old_bilinear>(
-        "aten::__upsample_bilinear.size_list(Tensor input, int[]? size=None, "
-        "int? scale_factor=None) -> Tensor"),
+    define_op<old_bilinear>("aten::__upsample_bilinear.scale_list(Tensor input, int? size=None, "
+                            "int[]? scale_factor=None) -> Tensor"),
+    define_op<old_bilinear>("aten::__upsample_bilinear.size_list(Tensor input, int[]? size=None, "
+                            "int? scale_factor=None) -> Tensor"),
     define_op<old_bilinear>(
         "aten::__upsample_bilinear.size_list_scale_list(Tensor input, int[]? size=None, "
         "int[]? scale_factor=None) -> Tensor"),

@@ -4,10 +4,9 @@
 
 #include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/copy.h"
-#include "sconce/devices/prim/dispatch.h"
-#include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/runtime/ops/reduction/reduce_formula.h"
 #include "sconce/runtime/ops/spectral/tables.h"
 #include "sconce/runtime/ops/spectral/transform.h"
 
@@ -56,8 +55,9 @@ absl::StatusOr<Tensor> stft(Context& context, const Tensor& x, int64_t n_fft,
                             OptionalInt hop_length, OptionalInt win_length, OptionalTensor window,
                             bool normalized, OptionalBool onesided, OptionalBool return_complex,
                             OptionalBool align_to_window) {
-  SCONCE_REQUIRE((x.dim() == 1 || x.dim() == 2) && (is_floating(x.dtype()) || is_complex(x.dtype())),
-                 "the input must be floating or complex with 1 or 2 dimensions, but it is ", x);
+  SCONCE_REQUIRE(
+      (x.dim() == 1 || x.dim() == 2) && (is_floating(x.dtype()) || is_complex(x.dtype())),
+      "the input must be floating or complex with 1 or 2 dimensions, but it is ", x);
   SCONCE_REQUIRE(n_fft > 0 && n_fft <= x.size(-1),
                  "n_fft must be from 1 to the length of the signal, which is ", x.size(-1),
                  ", but it is ", n_fft);
@@ -73,7 +73,8 @@ absl::StatusOr<Tensor> stft(Context& context, const Tensor& x, int64_t n_fft,
   const bool from_complex = is_complex(frames.dtype());
   const Kind kind = onesided.value_or(!from_complex) ? Kind::kFromReal : Kind::kComplex;
   SCONCE_ASSIGN_OR_RETURN(
-      Tensor spectra, transform(context, frames, {kind, false, scaling_if(normalized, false)}, {-1}));
+      Tensor spectra,
+      transform(context, frames, {kind, false, scaling_if(normalized, false)}, {-1}));
   SCONCE_ASSIGN_OR_RETURN(spectra, prim::transpose(context, spectra, -1, -2));
   if (return_complex.value_or(from_complex)) return spectra;
   return prim::view_as_real(context, spectra);
@@ -109,26 +110,26 @@ absl::StatusOr<Tensor> overlap_add(Context& context, const Tensor& frames, int64
   const int64_t last_start = hop * (frames.size(-2) - 1);
   Shape sizes = to_shape(frames.sizes().first(frames.dim() - 1));
   sizes.back() = last_start + length;
-  SCONCE_ASSIGN_OR_RETURN(Tensor sum, prim::full(context, sizes, 0, frames.dtype(), frames.device()));
+  SCONCE_ASSIGN_OR_RETURN(Tensor sum,
+                          prim::full(context, sizes, 0, frames.dtype(), frames.device()));
   for (int64_t start = 0; start < length; start += hop) {
     const int64_t width = std::min(hop, length - start);
     SCONCE_ASSIGN_OR_RETURN(const Tensor parts, prim::narrow(context, frames, -1, start, width));
-    SCONCE_ASSIGN_OR_RETURN(Tensor places, prim::narrow(context, sum, -1, start, last_start + width));
+    SCONCE_ASSIGN_OR_RETURN(Tensor places,
+                            prim::narrow(context, sum, -1, start, last_start + width));
     SCONCE_ASSIGN_OR_RETURN(places, prim::unfold(context, places, -1, width, hop));
     SCONCE_RETURN_IF_ERROR(prim::evaluate_into(context, Expr(places) + parts, places));
   }
   return sum;
 }
 
-absl::Status refuse_gaps(Context& context, const Launch& launch) {
+absl::Status refuse_gaps(Context& context, const Tensor& weights) {
   constexpr double kLeastWeight = 1e-11;
-  SCONCE_ASSIGN_OR_RETURN(const Tensor gaps,
-                          prim::evaluate(context, abs(Expr(launch.outputs[0])) < kLeastWeight));
-  const bool* first = gaps.data<bool>();
-  SCONCE_REQUIRE(std::find(first, first + gaps.numel(), true) == first + gaps.numel(),
-                 "the windows overlap and add up to zero somewhere, so the signal cannot be "
-                 "recovered; use a shorter hop_length, center=True or another window");
-  return absl::OkStatus();
+  SCONCE_ASSIGN_OR_RETURN(const Tensor sizes, prim::evaluate(context, prim::abs(weights)));
+  return require_everywhere(
+      context, logical_not(Expr(sizes) < kLeastWeight),
+      "the windows overlap and add up to zero somewhere, so the signal cannot be "
+      "recovered; use a shorter hop_length, center=True or another window");
 }
 
 // The signal in [start, end) from windowed frames, divided by the weight that the windows gave it.
@@ -139,8 +140,7 @@ absl::StatusOr<Tensor> join_frames(Context& context, const Tensor& frames, const
   SCONCE_ASSIGN_OR_RETURN(weights, prim::expand(context, weights, frames.sizes().last(2)));
   SCONCE_ASSIGN_OR_RETURN(weights, overlap_add(context, weights, framing.hop));
   SCONCE_ASSIGN_OR_RETURN(weights, prim::slice(context, weights, -1, start, end));
-  SCONCE_RETURN_IF_ERROR(prim::launch_update(
-      context, prim::HostRoutine{"window overlap check", refuse_gaps}, {}, {&weights, 1}));
+  SCONCE_RETURN_IF_ERROR(refuse_gaps(context, weights));
   SCONCE_ASSIGN_OR_RETURN(Tensor signal, overlap_add(context, frames, framing.hop));
   SCONCE_ASSIGN_OR_RETURN(signal, prim::slice(context, signal, -1, start, end));
   SCONCE_ASSIGN_OR_RETURN(signal, prim::evaluate(context, Expr(signal) / weights));
@@ -158,11 +158,12 @@ absl::StatusOr<Tensor> istft(Context& context, const Tensor& input, int64_t n_ff
                           is_complex(input.dtype()) ? input : complex_from_pairs(context, input));
   SCONCE_REQUIRE((x.dim() == 2 || x.dim() == 3) && x.numel() > 0,
                  "the input must be [frequencies, frames] or a batch of those, and not empty, but "
-                 "it is ", x);
+                 "it is ",
+                 x);
   const bool is_half = onesided.value_or(x.size(-2) != n_fft);
-  SCONCE_REQUIRE(x.size(-2) == (is_half ? n_fft / 2 + 1 : n_fft), "the input has ", x.size(-2),
-                 " frequencies, but needs n_fft / 2 + 1 if it is one-sided and else n_fft, which is ",
-                 n_fft);
+  SCONCE_REQUIRE(
+      x.size(-2) == (is_half ? n_fft / 2 + 1 : n_fft), "the input has ", x.size(-2),
+      " frequencies, but needs n_fft / 2 + 1 if it is one-sided and else n_fft, which is ", n_fft);
   SCONCE_REQUIRE(return_complex ? !is_half : !(window && is_complex(window->dtype())),
                  "a complex result needs a two-sided input, and a complex window a complex result");
   SCONCE_REQUIRE(!length || (*length > 0 && *length < INT64_MAX / 2),

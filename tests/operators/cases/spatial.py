@@ -128,6 +128,10 @@ RESIZING = [
     ],
     *[resizings("bilinear", SMALL[:, :1].to(d), [2, 5], [1.5, 1.5]) for d in OTHER_FLOATS],
     resizings("nearest", ints(1, 1, 3, 3, low=0, high=255, dtype=torch.uint8), [2, 5], [1.5, 1.5]),
+    case(
+        "F.interpolate(x, [6, 8], mode='bilinear'), F.interpolate(x, [6, 8], mode='bicubic')",
+        x=ints(1, 3, 3, 4, low=0, high=256, dtype=torch.uint8),
+    ),
     resizings("nearest", SPECIAL, [3, 3], [1.5, 1.5]),
     case(
         "F.interpolate(x, scale_factor=1.7, mode='bilinear', recompute_scale_factor=True)", x=SMALL

@@ -116,6 +116,11 @@ SHORT_TIME = [
         z=SPECTRUM,
         w=WINDOW,
     ),
+    case(
+        "torch.istft(z, 7, 2, window=w, return_complex=True)",
+        z=SPECTRUM,
+        w=torch.complex(uniform(7) + 1, uniform(7)),
+    ),
     case("torch.istft(z, 7, 3, 5, center=True, onesided=False, return_complex=True)", z=SPECTRUM),
     case(
         "torch.istft(z, 12, 4, window=w, center=False)",
