@@ -11,9 +11,9 @@ namespace sconce {
 namespace {
 
 constexpr std::string_view kKnownTypes[] = {
-    "cpu",  "meta", "cuda",   "xpu",    "hpu",    "mps",    "hip",  "xla",
-    "mtia", "maia", "ipu",    "lazy",   "vulkan", "opencl", "ve",   "fpga",
-    "ort",  "mlc",  "mkldnn", "opengl", "ideep",  "msnpu",  "privateuseone",
+    "cpu",    "meta",   "cuda",  "xpu",    "hpu",           "mps", "hip",  "xla", "mtia",
+    "maia",   "ipu",    "lazy",  "vulkan", "opencl",        "ve",  "fpga", "ort", "mlc",
+    "mkldnn", "opengl", "ideep", "msnpu",  "privateuseone",
 };
 constexpr size_t kMaxTypes = 256;
 constexpr size_t kMaxNameLength = 64;

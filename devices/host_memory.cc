@@ -33,7 +33,8 @@ size_t size_class(size_t bytes) {
 void* allocate_aligned(size_t bytes, size_t alignment) {
   void* raw = ::operator new(bytes + alignment, std::nothrow);
   if (raw == nullptr) return nullptr;
-  char* aligned = static_cast<char*>(raw) + alignment - reinterpret_cast<uintptr_t>(raw) % alignment;
+  char* aligned =
+      static_cast<char*>(raw) + alignment - reinterpret_cast<uintptr_t>(raw) % alignment;
   std::memcpy(aligned - sizeof raw, &raw, sizeof raw);
   return aligned;
 }

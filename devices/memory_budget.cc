@@ -1,4 +1,4 @@
-#include "sconce/devices/host_access.h"  // budget
+#include "sconce/devices/memory_budget.h"
 
 #include "sconce/devices/status.h"
 

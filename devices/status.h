@@ -91,12 +91,12 @@ std::string join(absl::Span<const std::string> items, std::string_view separator
 
 }  // namespace sconce
 
-#define SCONCE_RETURN_IF_ERROR(...)                     \
-  do {                                                  \
-    absl::Status sconce_status = (__VA_ARGS__);         \
-    if (!sconce_status.ok()) [[unlikely]] {             \
-      return sconce_status;                             \
-    }                                                   \
+#define SCONCE_RETURN_IF_ERROR(...)             \
+  do {                                          \
+    absl::Status sconce_status = (__VA_ARGS__); \
+    if (!sconce_status.ok()) [[unlikely]] {     \
+      return sconce_status;                     \
+    }                                           \
   } while (false)
 
 #define SCONCE_JOIN_TOKENS_INNER(a, b) a##b
@@ -109,8 +109,9 @@ std::string join(absl::Span<const std::string> items, std::string_view separator
   target = *std::move(holder)
 
 // SCONCE_ASSIGN_OR_RETURN(Tensor y, prim::clone(context, x));
-#define SCONCE_ASSIGN_OR_RETURN(target, ...) \
-  SCONCE_ASSIGN_OR_RETURN_INNER(SCONCE_JOIN_TOKENS(sconce_result_, __COUNTER__), target, __VA_ARGS__)
+#define SCONCE_ASSIGN_OR_RETURN(target, ...)                                             \
+  SCONCE_ASSIGN_OR_RETURN_INNER(SCONCE_JOIN_TOKENS(sconce_result_, __COUNTER__), target, \
+                                __VA_ARGS__)
 
 // Returns InvalidArgument, with the remaining arguments as its message, unless `condition` holds.
 #define SCONCE_REQUIRE(condition, ...)                \

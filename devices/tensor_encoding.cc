@@ -70,9 +70,10 @@ absl::StatusOr<Tensor> with_encoding(const Tensor& stored, const Encoding& encod
     SCONCE_REQUIRE(encoding.axis < stored.dim() && encoding.parts.size() == 2,
                    "the quantization axis ", encoding.axis, " is out of range for ", stored);
     for (const Tensor& part : encoding.parts) {
-      SCONCE_REQUIRE(is_plain(part) && part.dim() == 1 && part.size(0) == stored.size(encoding.axis),
-                     stored, " needs a scale and a zero point for each index of dimension ",
-                     encoding.axis, ", but has ", part);
+      SCONCE_REQUIRE(
+          is_plain(part) && part.dim() == 1 && part.size(0) == stored.size(encoding.axis), stored,
+          " needs a scale and a zero point for each index of dimension ", encoding.axis,
+          ", but has ", part);
     }
   }
   Tensor tensor = alias_of(stored);

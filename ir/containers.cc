@@ -30,7 +30,8 @@ bool same_key(const Value& a, const Value& b, int depth = 0) {
 size_t Dict::bucket_of(const Value& key) const {
   const size_t mask = buckets_.size() - 1;
   size_t at = hash_key(key) & mask;
-  while (buckets_[at] != 0 && !same_key(entries_[buckets_[at] - 1].first, key)) at = (at + 1) & mask;
+  while (buckets_[at] != 0 && !same_key(entries_[buckets_[at] - 1].first, key))
+    at = (at + 1) & mask;
   return at;
 }
 

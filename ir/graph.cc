@@ -26,9 +26,9 @@ class GraphPrinter {
 
   std::string label(const Node& node) const {
     constexpr std::string_view kNames[] = {
-        "constant",      "operator",   "call",        "call_method", "get",  "set",
-        "get_submodule", "new_object", "list",        "tuple",       "dict", "unpack",
-        "tuple_item",    "isinstance", "cast",        "if",          "loop", "fork",
+        "constant",      "operator",   "call",         "call_method", "get",  "set",
+        "get_submodule", "new_object", "list",         "tuple",       "dict", "unpack",
+        "tuple_item",    "isinstance", "cast",         "if",          "loop", "fork",
         "enter",         "exit",       "place_device", "trap"};
     static_assert(std::size(kNames) == static_cast<size_t>(NodeKind::kTrap) + 1);
     const std::string_view name = kNames[static_cast<size_t>(node.kind)];

@@ -10,14 +10,14 @@ namespace sconce::ir {
 namespace {
 
 constexpr std::pair<std::string_view, TypeKind> kTypeNames[] = {
-    {"Tensor", TypeKind::kTensor},    {"int", TypeKind::kInt},
-    {"SymInt", TypeKind::kInt},       {"ScalarType", TypeKind::kInt},
-    {"Layout", TypeKind::kInt},       {"MemoryFormat", TypeKind::kInt},
-    {"QScheme", TypeKind::kInt},      {"DeviceIndex", TypeKind::kInt},
-    {"float", TypeKind::kFloat},      {"bool", TypeKind::kBool},
-    {"SymBool", TypeKind::kBool},     {"complex", TypeKind::kComplex},
-    {"Scalar", TypeKind::kNumber},    {"str", TypeKind::kString},
-    {"Device", TypeKind::kDevice},    {"Any", TypeKind::kAny},
+    {"Tensor", TypeKind::kTensor}, {"int", TypeKind::kInt},
+    {"SymInt", TypeKind::kInt},    {"ScalarType", TypeKind::kInt},
+    {"Layout", TypeKind::kInt},    {"MemoryFormat", TypeKind::kInt},
+    {"QScheme", TypeKind::kInt},   {"DeviceIndex", TypeKind::kInt},
+    {"float", TypeKind::kFloat},   {"bool", TypeKind::kBool},
+    {"SymBool", TypeKind::kBool},  {"complex", TypeKind::kComplex},
+    {"Scalar", TypeKind::kNumber}, {"str", TypeKind::kString},
+    {"Device", TypeKind::kDevice}, {"Any", TypeKind::kAny},
     {"NoneType", TypeKind::kNone},
 };
 
@@ -172,7 +172,8 @@ class SchemaParser {
     std::string text;
     while (!rest_.empty() && rest_[0] != quote) {
       const bool is_escaped = rest_[0] == '\\' && rest_.size() > 1;
-      const size_t known = is_escaped ? std::string_view("ntrfv").find(rest_[1]) : std::string::npos;
+      const size_t known =
+          is_escaped ? std::string_view("ntrfv").find(rest_[1]) : std::string::npos;
       text += known != std::string::npos ? "\n\t\r\f\v"[known] : rest_[is_escaped ? 1 : 0];
       rest_.remove_prefix(is_escaped ? 2 : 1);
     }

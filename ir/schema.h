@@ -32,7 +32,8 @@ struct Schema {
 };
 
 // Parses PyTorch's schema language:
-//   aten::sum.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//   aten::sum.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) ->
+//   Tensor
 // Lower-case names such as `t`, `k` and `v` that are no type are type variables. Two types are
 // Sconce's own: `Operand` is a Tensor or a Scalar, and `Enum` is any enum.
 absl::StatusOr<Schema> parse_schema(std::string_view text);

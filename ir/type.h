@@ -22,16 +22,16 @@ enum class TypeKind : uint8_t {
   kString,
   kDevice,
   kTensor,
-  kList,       // children: the element.
-  kDict,       // children: the key and the value.
-  kTuple,      // children: the items. A named tuple also has a name and fields.
-  kUnion,      // children: two or more alternatives. Optional[T] is the union of T and None.
-  kFuture,     // children: the result. Await[T] is one too.
-  kClass,      // children: the attributes' types, in slot order, beside their fields.
+  kList,    // children: the element.
+  kDict,    // children: the key and the value.
+  kTuple,   // children: the items. A named tuple also has a name and fields.
+  kUnion,   // children: two or more alternatives. Optional[T] is the union of T and None.
+  kFuture,  // children: the result. Await[T] is one too.
+  kClass,   // children: the attributes' types, in slot order, beside their fields.
   kInterface,
-  kEnum,       // children: the type of the members' values.
-  kOpaque,     // A type that only has a name, such as Generator.
-  kVariable,   // In a schema: stands for any one type.
+  kEnum,      // children: the type of the members' values.
+  kOpaque,    // A type that only has a name, such as Generator.
+  kVariable,  // In a schema: stands for any one type.
 };
 
 struct Field {

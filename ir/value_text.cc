@@ -19,7 +19,8 @@ std::string float_text(double value) {
     return concat(value == 0 && std::signbit(value) ? "-" : "", static_cast<int64_t>(value), ".");
   }
   char digits[32];
-  return {digits, std::to_chars(digits, std::end(digits), value, std::chars_format::general, 17).ptr};
+  return {digits,
+          std::to_chars(digits, std::end(digits), value, std::chars_format::general, 17).ptr};
 }
 
 void append(const Value& value, int depth, std::string& out);

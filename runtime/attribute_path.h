@@ -9,9 +9,10 @@
 
 namespace sconce::internal {
 
-// The object that has the last attribute of `path`, and that attribute's name. The object is null if
-// the path leads nowhere before then.
-inline std::pair<const Value*, std::string_view> find_owner(const Value& root, std::string_view path) {
+// The object that has the last attribute of `path`, and that attribute's name. The object is null
+// if the path leads nowhere before then.
+inline std::pair<const Value*, std::string_view> find_owner(const Value& root,
+                                                            std::string_view path) {
   const Value* owner = &root;
   // A name can itself contain a dot, so the whole of the rest is tried first.
   for (size_t dot = 0; owner != nullptr && owner->find(path) == nullptr &&

@@ -37,7 +37,8 @@ Named<Tensor> program_tensors(const ir::Program& program, bool every_name) {
 }
 
 bool fills_storage(const Tensor& tensor) {
-  return is_dense(tensor) && tensor.numel() * element_size(tensor.dtype()) == tensor.storage()->size();
+  return is_dense(tensor) &&
+         tensor.numel() * element_size(tensor.dtype()) == tensor.storage()->size();
 }
 
 struct Assignment {
@@ -68,11 +69,12 @@ absl::StatusOr<Assignments> match_names(const ir::Program& program, const Named<
     SCONCE_REQUIRE(!weight.is_meta(), "the weight ", name, " is itself on meta, so it has no data");
     SCONCE_REQUIRE(!target.is_sparse() && !weight.is_sparse() && !is_quantized(target.dtype()) &&
                        !is_quantized(weight.dtype()),
-                   "the weight ", name, " is sparse or quantized, and only plain tensors can be bound");
+                   "the weight ", name,
+                   " is sparse or quantized, and only plain tensors can be bound");
     assignments[target.storage().get()].push_back({target, weight});
   }
-  SCONCE_REQUIRE(unexpected.empty(), "unexpected weights, which the module has no tensors for: ",
-                 some_of(unexpected));
+  SCONCE_REQUIRE(unexpected.empty(),
+                 "unexpected weights, which the module has no tensors for: ", some_of(unexpected));
   return assignments;
 }
 
@@ -88,8 +90,8 @@ absl::Status check_complete(const ir::Program& program, const Assignments& assig
     }
     if (!is_given) missing.push_back(name);
   }
-  SCONCE_REQUIRE(missing.empty(), "missing weights, which are on meta and so need data: ",
-                 some_of(missing));
+  SCONCE_REQUIRE(missing.empty(),
+                 "missing weights, which are on meta and so need data: ", some_of(missing));
   return absl::OkStatus();
 }
 
@@ -102,12 +104,14 @@ absl::StatusOr<Ref<Storage>> filled_storage(Context& context, const std::vector<
     return weight.storage()->deferred_copy(device);
   }
   // Assembled on the host, so that the device still gets a single copy.
-  SCONCE_ASSIGN_OR_RETURN(const Tensor bytes, prim::full(context, {static_cast<int64_t>(old.size())}, 0,
-                                                         DType::kUInt8, Device::cpu()));
+  SCONCE_ASSIGN_OR_RETURN(
+      const Tensor bytes,
+      prim::full(context, {static_cast<int64_t>(old.size())}, 0, DType::kUInt8, Device::cpu()));
   if (!old.device().is_meta()) SCONCE_RETURN_IF_ERROR(old.read(0, bytes.raw_data(), old.size()));
   for (const Assignment& part : parts) {
     SCONCE_ASSIGN_OR_RETURN(const Value source, to_device(part.weight, Device::cpu()));
-    const Tensor view = replace_storages(part.target, [&](const Ref<Storage>&) { return bytes.storage(); });
+    const Tensor view =
+        replace_storages(part.target, [&](const Ref<Storage>&) { return bytes.storage(); });
     SCONCE_RETURN_IF_ERROR(prim::copy(context, view, source.as_tensor()));
   }
   return device.is_cpu() ? bytes.storage() : bytes.storage()->deferred_copy(device);
@@ -122,8 +126,9 @@ absl::StatusOr<Named<Tensor>> read_weights(std::string_view path) {
                  " is not a state_dict; save one with torch.save(model.state_dict(), path)");
   Named<Tensor> weights;
   for (const auto& [name, weight] : value.entries()) {
-    SCONCE_REQUIRE(name.is_string() && weight.is_tensor(), path, " is not a state_dict: its entry '",
-                   name, "' is no tensor. From a training checkpoint, save the model's entry by itself");
+    SCONCE_REQUIRE(name.is_string() && weight.is_tensor(), path,
+                   " is not a state_dict: its entry '", name,
+                   "' is no tensor. From a training checkpoint, save the model's entry by itself");
     weights.emplace_back(name.as_string(), weight.as_tensor());
   }
   return weights;
@@ -141,12 +146,14 @@ absl::StatusOr<ir::Program> bind_weights(Context& context, const ir::Program& pr
   const auto new_storage = [&](const Ref<Storage>& storage) {
     Ref<Storage>& result = filled[storage.get()];
     // What is still on meta has no elements.
-    if (!result && storage->device().is_meta()) result = Storage::wrap(nullptr, 0)->deferred_copy(device);
+    if (!result && storage->device().is_meta())
+      result = Storage::wrap(nullptr, 0)->deferred_copy(device);
     return result ? result : storage;
   };
-  return ir::rewrite_program(program, [&](const Value& value, const ir::Site&) -> absl::StatusOr<Value> {
-    return value.is_tensor() ? replace_storages(value.as_tensor(), new_storage) : value;
-  });
+  return ir::rewrite_program(
+      program, [&](const Value& value, const ir::Site&) -> absl::StatusOr<Value> {
+        return value.is_tensor() ? replace_storages(value.as_tensor(), new_storage) : value;
+      });
 }
 
 std::vector<std::string> unbound_weights(const ir::Program& program) {

@@ -28,10 +28,11 @@ absl::Status add_trace_entry(const absl::Status& status, const ir::Program& prog
   if (status.ok() || status.message().size() > kLongestTrace) return status;
   const std::string path = path_of(program, self);
   const std::string_view source = program.code->source_line(function, line);
-  return annotate(status, "",
-                  concat("\n  in ", ir::short_name(function.schema.name, 2), path.empty() ? "" : " of ",
-                         path, ", ", program.code->location(function, line), "\n    ",
-                         source.substr(0, kLongestLine), source.size() > kLongestLine ? "..." : ""));
+  return annotate(
+      status, "",
+      concat("\n  in ", ir::short_name(function.schema.name, 2), path.empty() ? "" : " of ", path,
+             ", ", program.code->location(function, line), "\n    ", source.substr(0, kLongestLine),
+             source.size() > kLongestLine ? "..." : ""));
 }
 
 std::vector<std::string> list_unsupported(const ir::Code& code) {
@@ -39,7 +40,8 @@ std::vector<std::string> list_unsupported(const ir::Code& code) {
   std::set<std::string_view> listed;
   for (const ir::Unsupported& entry : code.unsupported) {
     if (!listed.insert(entry.what).second) continue;
-    lines.push_back(concat(entry.what, " at ", code.location(code.functions[entry.function], entry.line)));
+    lines.push_back(
+        concat(entry.what, " at ", code.location(code.functions[entry.function], entry.line)));
   }
   return lines;
 }

@@ -18,9 +18,9 @@ namespace sconce {
 // those that `options` asks for, or else the ones it was saved on. Once this returns the module no
 // longer needs the file, stream or bytes. Safe to call from any thread.
 //
-// Returns NotFound for a missing file or an absent device, InvalidArgument if it is not TorchScript,
-// DataLoss if it is damaged, and ResourceExhausted if it does not fit. An operator that Sconce
-// lacks is an error only when a call reaches it.
+// Returns NotFound for a missing file or an absent device, InvalidArgument if it is not
+// TorchScript, DataLoss if it is damaged, and ResourceExhausted if it does not fit. An operator
+// that Sconce lacks is an error only when a call reaches it.
 absl::StatusOr<Module> jit_load(std::string_view path, const LoadOptions& options = {});
 absl::StatusOr<Module> jit_load(std::istream& stream, const LoadOptions& options = {});
 absl::StatusOr<Module> jit_load(absl::Span<const std::byte> bytes, const LoadOptions& options = {});

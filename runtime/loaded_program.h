@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "sconce/devices/context.h"
-#include "sconce/devices/host_access.h"  // budget
+#include "sconce/devices/memory_budget.h"
 #include "sconce/ir/program.h"
 #include "sconce/runtime/call_limits.h"
 #include "sconce/runtime/load_options.h"

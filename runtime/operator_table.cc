@@ -19,7 +19,8 @@ Definitions sorted(std::initializer_list<std::vector<ops::OpDefs>> families) {
   std::vector<std::pair<std::string_view, const ops::OpDef*>> named;
   for (const std::vector<ops::OpDefs>& family : families) {
     for (const ops::OpDefs table : family) {
-      for (const ops::OpDef& definition : table) named.emplace_back(name_of(definition), &definition);
+      for (const ops::OpDef& definition : table)
+        named.emplace_back(name_of(definition), &definition);
     }
   }
   std::stable_sort(named.begin(), named.end(),
@@ -31,7 +32,8 @@ Definitions sorted(std::initializer_list<std::vector<ops::OpDefs>> families) {
 }
 
 absl::Span<const ops::OpDef* const> named(const Definitions& definitions, std::string_view name) {
-  const auto [begin, end] = std::equal_range(definitions.begin(), definitions.end(), name, ByName());
+  const auto [begin, end] =
+      std::equal_range(definitions.begin(), definitions.end(), name, ByName());
   return absl::MakeConstSpan(definitions).subspan(begin - definitions.begin(), end - begin);
 }
 
@@ -82,8 +84,10 @@ absl::Status OperatorTable::add(Operator custom) {
   for (const Operator* other : find(custom.name)) {
     if (other->custom && other->overload == custom.overload) {
       return make_error(absl::StatusCode::kAlreadyExists,
-                        {ir::signature(*other), " is registered already; give this one another "
-                                                "overload name, as in ", custom.name, ".other"});
+                        {ir::signature(*other),
+                         " is registered already; give this one another "
+                         "overload name, as in ",
+                         custom.name, ".other"});
     }
   }
   Operators& overloads = by_name_[custom.name];

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "sconce/devices/host_access.h"  // budget
+#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/registry.h"

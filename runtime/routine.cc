@@ -27,7 +27,9 @@ class RoutineCompiler {
   }
 
  private:
-  bool is_needed(const ir::Node& node) const { return !is_pure(node.kind) || is_used_[node.outputs[0]]; }
+  bool is_needed(const ir::Node& node) const {
+    return !is_pure(node.kind) || is_used_[node.outputs[0]];
+  }
 
   void mark_uses(const ir::Block& block) {
     for (const ir::ValueId output : block.outputs) is_used_[output] = true;

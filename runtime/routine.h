@@ -17,7 +17,7 @@ struct Sequence;
 struct Instruction {
   const ir::Node* node;
   std::vector<Operand> inputs;
-  Operand first_output = 0;  // The outputs are consecutive registers.
+  Operand first_output = 0;       // The outputs are consecutive registers.
   std::vector<Operand> releases;  // Registers that are dead afterwards, so tensors are freed early.
   std::vector<Sequence> blocks;
 };

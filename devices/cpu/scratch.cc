@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sconce/devices/host_access.h"  // budget
+#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu {

@@ -10,7 +10,8 @@ StridedLoop::StridedLoop(Ints sizes, absl::Span<const Ints> strides, Order order
   for (int64_t d = std::ssize(sizes) - 1; d >= 0; --d) {
     if (sizes[d] == 1) continue;
     auto* at = dims.end();
-    while (order == Order::kFirstOperand && at != dims.begin() && strides[0][at[-1]] > strides[0][d]) {
+    while (order == Order::kFirstOperand && at != dims.begin() &&
+           strides[0][at[-1]] > strides[0][d]) {
       --at;
     }
     dims.insert(at, d);
@@ -50,7 +51,8 @@ void StridedLoop::for_each_run(int64_t begin, int64_t end,
   locate(begin, offsets);
   Shape counters(rank, 0);
   int64_t* index = counters.data();
-  for (int64_t rest = begin, a = 0; rest > 0; rest /= axes[a++].size) index[a] = rest % axes[a].size;
+  for (int64_t rest = begin, a = 0; rest > 0; rest /= axes[a++].size)
+    index[a] = rest % axes[a].size;
 
   for (int64_t left = end - begin;;) {
     const int64_t length = std::min(left, axes[0].size - index[0]);

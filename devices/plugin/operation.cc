@@ -20,32 +20,19 @@ using Use = absl::FunctionRef<void(const SconceOperation&)>;
 static_assert(kMaxRank <= SCONCE_MAX_RANK);
 
 constexpr std::pair<Opcode, SconceStepKind> kStepKinds[] = {
-    {Opcode::kIdentity, SCONCE_STEP_IDENTITY},
-    {Opcode::kNegate, SCONCE_STEP_NEGATE},
-    {Opcode::kAbs, SCONCE_STEP_ABS},
-    {Opcode::kAdd, SCONCE_STEP_ADD},
-    {Opcode::kSubtract, SCONCE_STEP_SUBTRACT},
-    {Opcode::kMultiply, SCONCE_STEP_MULTIPLY},
-    {Opcode::kMinimum, SCONCE_STEP_MINIMUM},
-    {Opcode::kMaximum, SCONCE_STEP_MAXIMUM},
-    {Opcode::kClamp, SCONCE_STEP_CLAMP},
-    {Opcode::kWhere, SCONCE_STEP_WHERE},
-    {Opcode::kLess, SCONCE_STEP_LESS},
-    {Opcode::kLessEqual, SCONCE_STEP_LESS_EQUAL},
-    {Opcode::kGreater, SCONCE_STEP_GREATER},
-    {Opcode::kGreaterEqual, SCONCE_STEP_GREATER_EQUAL},
-    {Opcode::kEqual, SCONCE_STEP_EQUAL},
-    {Opcode::kNotEqual, SCONCE_STEP_NOT_EQUAL},
-    {Opcode::kDivide, SCONCE_STEP_DIVIDE},
-    {Opcode::kSqrt, SCONCE_STEP_SQRT},
-    {Opcode::kExp, SCONCE_STEP_EXP},
-    {Opcode::kLog, SCONCE_STEP_LOG},
-    {Opcode::kSin, SCONCE_STEP_SIN},
-    {Opcode::kCos, SCONCE_STEP_COS},
-    {Opcode::kTanh, SCONCE_STEP_TANH},
-    {Opcode::kErf, SCONCE_STEP_ERF},
-    {Opcode::kSigmoid, SCONCE_STEP_SIGMOID},
-    {Opcode::kSilu, SCONCE_STEP_SILU},
+    {Opcode::kIdentity, SCONCE_STEP_IDENTITY}, {Opcode::kNegate, SCONCE_STEP_NEGATE},
+    {Opcode::kAbs, SCONCE_STEP_ABS},           {Opcode::kAdd, SCONCE_STEP_ADD},
+    {Opcode::kSubtract, SCONCE_STEP_SUBTRACT}, {Opcode::kMultiply, SCONCE_STEP_MULTIPLY},
+    {Opcode::kMinimum, SCONCE_STEP_MINIMUM},   {Opcode::kMaximum, SCONCE_STEP_MAXIMUM},
+    {Opcode::kClamp, SCONCE_STEP_CLAMP},       {Opcode::kWhere, SCONCE_STEP_WHERE},
+    {Opcode::kLess, SCONCE_STEP_LESS},         {Opcode::kLessEqual, SCONCE_STEP_LESS_EQUAL},
+    {Opcode::kGreater, SCONCE_STEP_GREATER},   {Opcode::kGreaterEqual, SCONCE_STEP_GREATER_EQUAL},
+    {Opcode::kEqual, SCONCE_STEP_EQUAL},       {Opcode::kNotEqual, SCONCE_STEP_NOT_EQUAL},
+    {Opcode::kDivide, SCONCE_STEP_DIVIDE},     {Opcode::kSqrt, SCONCE_STEP_SQRT},
+    {Opcode::kExp, SCONCE_STEP_EXP},           {Opcode::kLog, SCONCE_STEP_LOG},
+    {Opcode::kSin, SCONCE_STEP_SIN},           {Opcode::kCos, SCONCE_STEP_COS},
+    {Opcode::kTanh, SCONCE_STEP_TANH},         {Opcode::kErf, SCONCE_STEP_ERF},
+    {Opcode::kSigmoid, SCONCE_STEP_SIGMOID},   {Opcode::kSilu, SCONCE_STEP_SILU},
     {Opcode::kGelu, SCONCE_STEP_GELU},
 };
 
@@ -168,7 +155,8 @@ void with_operation(const Launch& launch, Use use) {
     offer(SCONCE_COPY, SconceCopy{.input = operands.input(0), .output = operands.output()}, use);
   } else if (const auto* fill = launch.as<prim::Fill>()) {
     const Operands operands(launch);
-    offer(SCONCE_FILL, SconceFill{.value = describe(fill->value), .output = operands.output()}, use);
+    offer(SCONCE_FILL, SconceFill{.value = describe(fill->value), .output = operands.output()},
+          use);
   } else if (const auto* program = launch.as<Elementwise>()) {
     offer_formula(launch, *program, use);
   } else if (launch.as<prim::Matmul>() != nullptr) {

@@ -160,12 +160,12 @@ typedef struct SconceMatmul {
 } SconceMatmul;
 
 // `input` and `output` are [batch, channels] and then 1 to 3 spatial dimensions; the three arrays
-// have a value for each of those. All tensors have one dtype. Channels are split into `groups` equal
-// runs, and each run of outputs sees one run of inputs.
+// have a value for each of those. All tensors have one dtype. Channels are split into `groups`
+// equal runs, and each run of outputs sees one run of inputs.
 //
-// Tap t of the weight joins output position p to input position p * stride + t * dilation - padding,
-// wherever that exists, and the weight is [outputs, inputs / groups, taps...]. If `is_transposed`,
-// input and output trade places in that sentence.
+// Tap t of the weight joins output position p to input position p * stride + t * dilation -
+// padding, wherever that exists, and the weight is [outputs, inputs / groups, taps...]. If
+// `is_transposed`, input and output trade places in that sentence.
 typedef struct SconceConvolution {
   size_t struct_size;
   const SconceTensor* input;

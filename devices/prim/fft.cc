@@ -17,7 +17,8 @@ absl::StatusOr<Tensor> fft(Context& context, const Tensor& x, int64_t dim, const
                  from_real ? "real" : "complex", " tensor, not ", x);
   SCONCE_REQUIRE(x.dim() > 0, "a Fourier transform needs at least one dimension");
   SCONCE_REQUIRE(parameters.length >= 1 && parameters.length <= kMaxLength,
-                 "the number of points must be from 1 to ", kMaxLength, ", not ", parameters.length);
+                 "the number of points must be from 1 to ", kMaxLength, ", not ",
+                 parameters.length);
 
   SCONCE_ASSIGN_OR_RETURN(const Tensor rows, move_dim(context, x, dim, -1));
   Shape sizes = to_shape(rows.sizes());

@@ -11,15 +11,16 @@ namespace sconce::prim {
 
 // y = (x - mean) / sqrt(variance + epsilon) * weight + bias, where the variance is the biased one.
 //
-// The inputs are x, weight, bias, mean and variance. Weight and bias are optional; mean and variance
-// are given for kChannels alone. The outputs are y, laid out like x, and but for kChannels
-// optionally each set's mean and its 1 / sqrt(variance + epsilon), in the order of the sets. x and y
-// have one dtype. The other tensors are contiguous, and have its compute_dtype().
+// The inputs are x, weight, bias, mean and variance. Weight and bias are optional; mean and
+// variance are given for kChannels alone. The outputs are y, laid out like x, and but for kChannels
+// optionally each set's mean and its 1 / sqrt(variance + epsilon), in the order of the sets. x and
+// y have one dtype. The other tensors are contiguous, and have its compute_dtype().
 struct Normalize {
   static constexpr Primitive kPrimitive = Primitive::kNormalize;
 
   enum Kind : uint8_t {
-    // x is contiguous, and each run of `size` elements is a set. Weight and bias are as long as one.
+    // x is contiguous, and each run of `size` elements is a set. Weight and bias are as long as
+    // one.
     kRows,
     // The same, with the mean taken as 0.
     kRootMeanSquare,

@@ -8,9 +8,10 @@ namespace {
 
 absl::Status check_axis(const Pool::Axis& axis) {
   for (const int64_t value : {axis.kernel, axis.stride, axis.dilation}) {
-    SCONCE_REQUIRE(value >= 1 && value <= INT32_MAX,
-                   "kernel_size, stride and dilation must be positive and fit 32 bits, but they are ",
-                   axis.kernel, ", ", axis.stride, " and ", axis.dilation);
+    SCONCE_REQUIRE(
+        value >= 1 && value <= INT32_MAX,
+        "kernel_size, stride and dilation must be positive and fit 32 bits, but they are ",
+        axis.kernel, ", ", axis.stride, " and ", axis.dilation);
   }
   SCONCE_REQUIRE(axis.padding >= 0 && axis.padding <= axis.kernel / 2,
                  "padding must be from 0 to half of kernel_size, which is ", axis.kernel,

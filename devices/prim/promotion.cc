@@ -23,7 +23,9 @@ DType promote_types(DType a, DType b) {
   if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
   if (element_size(a) != element_size(b)) return element_size(a) > element_size(b) ? a : b;
   if (is_floating(a)) return DType::kFloat32;
-  return element_size(a) == 1 ? DType::kInt16 : element_size(a) == 2 ? DType::kInt32 : DType::kInt64;
+  return element_size(a) == 1   ? DType::kInt16
+         : element_size(a) == 2 ? DType::kInt32
+                                : DType::kInt64;
 }
 
 bool can_cast(DType from, DType to) { return kind_of(from) <= kind_of(to); }

@@ -157,8 +157,8 @@ bool is_contiguous_as(const Tensor& x, MemoryFormat format) {
 }
 
 bool is_dense(const Tensor& x) {
-  return x.is_contiguous() || (storage_extent(x) == x.numel() &&
-                               has_strides(x, strides_following(x.sizes(), {&x, 1})));
+  return x.is_contiguous() ||
+         (storage_extent(x) == x.numel() && has_strides(x, strides_following(x.sizes(), {&x, 1})));
 }
 
 bool repeats_elements(const Tensor& x) {

@@ -14,10 +14,14 @@ constexpr int64_t kMaxSteps = int64_t{1} << 23;
 
 // PyTorch's schemas leave out that these can return their first argument.
 constexpr std::string_view kUnmarkedViews[] = {
-    "aten::dropout",    "aten::alpha_dropout", "aten::feature_dropout", "aten::feature_alpha_dropout",
-    "aten::type_as",    "aten::atleast_1d",    "aten::atleast_2d",      "aten::atleast_3d",
-    "aten::einsum",     "aten::meshgrid",      "aten::sum_to_size",     "aten::broadcast_tensors",
-    "aten::_unsafe_view", "aten::unsafe_split", "aten::unsafe_chunk",   "aten::to_dense",
+    "aten::dropout",         "aten::alpha_dropout",
+    "aten::feature_dropout", "aten::feature_alpha_dropout",
+    "aten::type_as",         "aten::atleast_1d",
+    "aten::atleast_2d",      "aten::atleast_3d",
+    "aten::einsum",          "aten::meshgrid",
+    "aten::sum_to_size",     "aten::broadcast_tensors",
+    "aten::_unsafe_view",    "aten::unsafe_split",
+    "aten::unsafe_chunk",    "aten::to_dense",
 };
 
 bool can_hold_references(const Type& type) {
@@ -102,7 +106,8 @@ class Analysis {
     Activation frame{function, std::vector<Fact>(function.types.size())};
     gave_up_ |= arguments.size() != function.body.inputs.size();
     if (gave_up_) return {};
-    for (size_t i = 0; i < arguments.size(); ++i) frame.facts[function.body.inputs[i]] = arguments[i];
+    for (size_t i = 0; i < arguments.size(); ++i)
+      frame.facts[function.body.inputs[i]] = arguments[i];
     run(function.body, frame);
     return function.body.outputs.empty() ? Fact() : frame.facts[function.body.outputs[0]];
   }
@@ -142,7 +147,8 @@ class Analysis {
       case NodeKind::kMethodCall:
         for (const auto& [name, candidate] : code_.classes) {
           const int method = candidate.find_method(node.constant.as_string());
-          const Object* known = inputs[0].known && trusts_flags_ ? inputs[0].known->as_object() : nullptr;
+          const Object* known =
+              inputs[0].known && trusts_flags_ ? inputs[0].known->as_object() : nullptr;
           const bool is_possible = known == nullptr || known->type->name == name;
           if (method >= 0 && is_possible) share(frame, node.outputs[0], call(method, inputs));
         }
@@ -252,7 +258,8 @@ WrittenTensors find_written_tensors(const Program& program) {
   for (const auto& [name, definition] : program.code->classes) {
     if (!definition.type->is_module) continue;
     for (const auto& [method, function] : definition.methods) {
-      if (method != "__setstate__") analysis.call_from_outside(function, make_object(definition.type));
+      if (method != "__setstate__")
+        analysis.call_from_outside(function, make_object(definition.type));
     }
   }
   return analysis.written_tensors();

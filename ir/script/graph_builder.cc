@@ -84,7 +84,8 @@ absl::StatusOr<std::vector<ValueId>> GraphBuilder::unpack(ValueId sequence, size
     return unimplemented("unpacking ", *whole, " into ", count, " values");
   }
   const auto known = items_.find(sequence);
-  if (known == items_.end()) return add_node(NodeKind::kUnpack, {sequence}, whole->children).outputs;
+  if (known == items_.end())
+    return add_node(NodeKind::kUnpack, {sequence}, whole->children).outputs;
   std::vector<ValueId> items = known->second;
   for (size_t i = 0; i < count; ++i) items[i] = cast(items[i], whole->children[i]);
   return items;

@@ -41,7 +41,8 @@ class GraphBuilder {
   absl::StatusOr<ValueId> tuple_item(ValueId tuple, ValueId index);
 
   // An operator's several results come as a tuple, and none as None.
-  absl::StatusOr<ValueId> call_operator(std::string_view name, absl::Span<const Argument> arguments);
+  absl::StatusOr<ValueId> call_operator(std::string_view name,
+                                        absl::Span<const Argument> arguments);
   absl::StatusOr<ValueId> call_function(int number, absl::Span<const Argument> arguments);
   absl::StatusOr<ValueId> call_method(std::string_view name, absl::Span<const Argument> arguments);
 

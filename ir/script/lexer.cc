@@ -8,7 +8,9 @@
 namespace sconce::ir {
 namespace {
 
-bool is_name_letter(char c) { return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c); }
+bool is_name_letter(char c) {
+  return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c);
+}
 
 class Lexer {
  public:

@@ -71,8 +71,9 @@ class Matcher {
     const bool is_last = &parameter == &schema_.parameters.back() || after->is_keyword_only;
     const Type& type = *parameter.type;
     if (!is_last || parameter.list_size > 0 || concrete_list(type) != &type) return false;
-    return std::all_of(arguments_.begin() + next_, arguments_.begin() + positional_,
-                       [&type](const Argument& a) { return is_subtype(*a.type, *type.children[0]); });
+    return std::all_of(
+        arguments_.begin() + next_, arguments_.begin() + positional_,
+        [&type](const Argument& a) { return is_subtype(*a.type, *type.children[0]); });
   }
 
   bool lacks_tensor() const {

@@ -21,11 +21,12 @@ absl::Status box(const Call& call, size_t index, const std::vector<Tensor>& tens
 absl::Status box_formula(const Call& call, size_t index, const prim::Expr& formula);
 
 template <typename T>
-concept HasSeveralResults = requires { std::tuple_size<T>::value; };
+concept HasSeveralResults = requires {
+  std::tuple_size<T>::value;
+};
 
 template <typename T>
-  requires(!std::is_reference_v<T>)
-absl::Status box(const Call& call, size_t index, T&& result) {
+requires(!std::is_reference_v<T>) absl::Status box(const Call& call, size_t index, T&& result) {
   if constexpr (std::is_same_v<T, prim::Expr>) {
     return box_formula(call, index, result);
   } else if constexpr (std::is_same_v<T, Shape> || std::is_same_v<T, std::vector<Tensor>>) {

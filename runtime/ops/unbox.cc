@@ -71,7 +71,9 @@ std::string_view Unbox<std::string_view>::get(const Value& value) { return value
 bool Unbox<Device>::accepts(const Value& value) { return value.is_device(); }
 Device Unbox<Device>::get(const Value& value) { return value.as_device(); }
 
-bool Unbox<Shape>::accepts(const Value& value) { return is_list_of(value, Unbox<int64_t>::accepts); }
+bool Unbox<Shape>::accepts(const Value& value) {
+  return is_list_of(value, Unbox<int64_t>::accepts);
+}
 Shape Unbox<Shape>::get(const Value& value) {
   Shape numbers;
   for (const Value& item : value.items()) numbers.push_back(item.as_int());

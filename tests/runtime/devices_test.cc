@@ -136,6 +136,29 @@ TEST_F(Devices, ASkeletonRunsOnceItsWeightsAreBound) {
   expect_xor_on(module, device("foo:1"));
 }
 
+TEST_F(Devices, MetaReadsNoWeights) {
+  class CountingSource final : public ByteSource {
+   public:
+    uint64_t size() const override { return file_->size(); }
+    std::string name() const override { return file_->name(); }
+    absl::Status read(uint64_t offset, void* to, size_t bytes) const override {
+      bytes_read += bytes;
+      return file_->read(offset, to, bytes);
+    }
+    mutable std::atomic<size_t> bytes_read = 0;
+
+   private:
+    const std::shared_ptr<const ByteSource> file_ = must(open_file(fixture("xor")));
+  };
+  const auto bytes_read_for = [](Device target) {
+    const auto source = std::make_shared<const CountingSource>();
+    must(jit_load(std::shared_ptr<const ByteSource>(source), target));
+    return source->bytes_read.load();
+  };
+  constexpr size_t kWeightBytes = (16 + 8 + 8 + 1) * sizeof(float);
+  EXPECT_LE(bytes_read_for(Device::meta()) + kWeightBytes, bytes_read_for(Device::cpu()));
+}
+
 TEST_F(Devices, MetaNamesTheOperatorThatNeedsData) {
   const Module module = must(jit_load(fixture("language"), "meta"));
   EXPECT_TRUE(fails_with(module.run_method("count", {1}).status(), {"aten::Float", "meta"}));

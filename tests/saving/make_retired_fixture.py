@@ -42,7 +42,7 @@ class Retired(nn.Module):
             torch.matrix_rank(matrix),
             torch.matrix_rank(square, True),
             torch.matrix_rank(matrix, 1.5),
-            torch.ops.aten.max_values(x, [0, 2], True),
+            torch.ops.aten.max_values(x.abs(), [0, 2], True),  # 1.6 gives 0 for negatives.
             torch.ops.aten.min_values(x, [1]),
             torch.frobenius_norm(x),
         ]

@@ -15,13 +15,18 @@ void list_coordinates(const Tensor& mask, int64_t rows, const Tensor& coordinate
   int64_t* row = coordinates.data<int64_t>();
   int64_t position[kMaxRank] = {};
   for (const auto* line = static_cast<const uint8_t*>(mask.raw_data()); rows > 0; line += width) {
-    for (int64_t i = 0; i < width; ++i) {
-      if (line[i] == 0) continue;
-      position[last] = i;
-      for (int64_t d = 0; d <= last; ++d) row[d * column_stride] = position[d];
-      if (--rows == 0) return;
-      row += row_stride;
+    // Each element is written to the next row, which only a true one keeps: masks defeat branch
+    // prediction.
+    int64_t found = 0;
+    for (int64_t i = 0; i < width && found < rows; ++i) {
+      row[found * row_stride + last * column_stride] = i;
+      found += line[i] != 0 ? 1 : 0;
     }
+    for (int64_t d = 0; d < last; ++d) {
+      for (int64_t i = 0; i < found; ++i) row[i * row_stride + d * column_stride] = position[d];
+    }
+    row += found * row_stride;
+    rows -= found;
     for (int64_t d = last - 1; d >= 0 && ++position[d] == mask.size(d); --d) position[d] = 0;
   }
 }

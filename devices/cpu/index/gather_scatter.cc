@@ -16,6 +16,7 @@ using prim::Combine;
 // Inlined, so that a constant `bytes` makes each copy one load and one store.
 template <Direction kDirection>
 [[gnu::always_inline]] inline void copy_rows_of(Rows rows, size_t bytes) {
+#pragma GCC unroll 4
   for (int64_t i = 0; i < rows.count; ++i) {
     char* table = static_cast<char*>(rows.table) + rows.table_offsets[i] * rows.element_size;
     char* selection =
@@ -57,13 +58,18 @@ T combine(T held, T value) {
 }
 
 template <Combine kCombine, typename T>
-void combine_rows(const Rows& rows) {
-  const int64_t length = rows.length;
+[[gnu::always_inline]] inline void combine_rows_of(Rows rows, int64_t length) {
   for (int64_t i = 0; i < rows.count; ++i) {
     T* __restrict table = static_cast<T*>(rows.table) + rows.table_offsets[i];
     const T* __restrict values = static_cast<const T*>(rows.selection) + i * rows.selection_stride;
     for (int64_t j = 0; j < length; ++j) table[j] = combine<kCombine>(table[j], values[j]);
   }
+}
+
+template <Combine kCombine, typename T>
+void combine_rows(const Rows& rows) {
+  if (rows.length == 1) return combine_rows_of<kCombine, T>(rows, 1);
+  combine_rows_of<kCombine, T>(rows, rows.length);
 }
 
 // Integers are added and multiplied as unsigned, which wraps. Complex numbers are never compared.

@@ -32,6 +32,31 @@ void follow_selection(Shape& sizes, absl::Span<Shape> strides) {
   }
 }
 
+// The values of one index along a run, and the dimension of the table that they address.
+struct Coordinates {
+  const int64_t* values;
+  int64_t step;
+  int64_t limit;
+  int64_t stride;
+  bool wraps;
+};
+
+// Sets offsets[i] to base(i) plus what index value i adds. Returns the first value out of range.
+template <typename Base>
+const int64_t* add_steps(Coordinates index, int64_t count, Base base, int64_t* offsets) {
+  const int64_t* value = index.values;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i, value += index.step) {
+    int64_t coordinate = *value;
+    if (static_cast<uint64_t>(coordinate) >= static_cast<uint64_t>(index.limit)) [[unlikely]] {
+      if (!index.wraps || coordinate >= 0 || coordinate < -index.limit) return value;
+      coordinate += index.limit;
+    }
+    offsets[i] = base(i) + coordinate * index.stride;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 // The places of some rows, from the first one's position in the table. They are kept for as long as
@@ -114,23 +139,17 @@ std::optional<RowWalk::Stray> RowWalk::locate(const int64_t* starts, int64_t cou
   const int64_t* starts_end = starts + indices_.size();
   if (count == places.count && std::equal(starts, starts_end, places.starts)) return std::nullopt;
   places.count = 0;
-  int64_t* __restrict offsets = places.offsets;
   const int64_t table_stride = loop_->run_stride(kTable);
-  for (int64_t i = 0; i < count; ++i) offsets[i] = i * table_stride;
+  const auto position = [table_stride](int64_t i) { return i * table_stride; };
+  const auto so_far = [&places](int64_t i) { return places.offsets[i]; };
+  for (int64_t i = 0; i < count && indices_.empty(); ++i) places.offsets[i] = position(i);
   for (int k = 0; k < std::ssize(indices_); ++k) {
     const auto [values, dim] = indices_[k];
-    const int64_t step = loop_->run_stride(kFirstIndex + k);
-    const int64_t limit = table_.size(dim);
-    const int64_t stride = table_.stride(dim);
-    const int64_t* value = values + starts[k];
-    for (int64_t i = 0; i < count; ++i, value += step) {
-      int64_t coordinate = *value;
-      if (static_cast<uint64_t>(coordinate) >= static_cast<uint64_t>(limit)) [[unlikely]] {
-        if (!wraps_ || coordinate >= 0 || coordinate < -limit) return Stray{coordinate, dim};
-        coordinate += limit;
-      }
-      offsets[i] += coordinate * stride;
-    }
+    const Coordinates coordinates{values + starts[k], loop_->run_stride(kFirstIndex + k),
+                                  table_.size(dim), table_.stride(dim), wraps_};
+    const int64_t* stray = k == 0 ? add_steps(coordinates, count, position, places.offsets)
+                                  : add_steps(coordinates, count, so_far, places.offsets);
+    if (stray != nullptr) return Stray{*stray, dim};
   }
   std::copy(starts, starts_end, places.starts);
   places.count = count;

@@ -1,6 +1,6 @@
 // The methods of lists and dicts.
 #include "sconce/ir/containers.h"
-#include "sconce/devices/host_access.h"  // budget
+#include "sconce/devices/memory_budget.h"
 
 #include <algorithm>
 

@@ -102,6 +102,7 @@ absl::StatusOr<Tensor> sample_under(Context& context, const Tensor& x, const Ten
 
 absl::Status multiply(const Call& call) {
   const bool is_first = is_sparse(*call.arguments[0]);
+  if (!is_first && !is_sparse(*call.arguments[1])) return wrong_arguments();
   const Tensor& x = call.arguments[is_first ? 0 : 1]->as_tensor();
   Value other = *call.arguments[is_first ? 1 : 0];
   if (is_sparse(other)) {

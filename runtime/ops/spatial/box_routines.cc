@@ -36,7 +36,9 @@ void suppress(const Launch& launch, double iou_threshold) {
   int64_t kept = 0;
   for (int64_t i = 0; i < count; ++i) {
     const T* box = boxes + 4 * order[i];
-    const auto hides = [&](int64_t better) { return overlaps(boxes + 4 * better, box, iou_threshold); };
+    const auto hides = [&](int64_t better) {
+      return overlaps(boxes + 4 * better, box, iou_threshold);
+    };
     if (std::none_of(order, order + kept, hides)) order[kept++] = order[i];
   }
   *launch.outputs[1].data<int64_t>() = kept;
@@ -44,7 +46,8 @@ void suppress(const Launch& launch, double iou_threshold) {
 
 absl::Status run_suppression(Context& context, const Launch& launch) {
   const bool is_double = launch.inputs[0].dtype() == DType::kFloat64;
-  (is_double ? suppress<double> : suppress<float>)(launch, launch.as<prim::HostRoutine>()->reals[0]);
+  (is_double ? suppress<double> : suppress<float>)(launch,
+                                                   launch.as<prim::HostRoutine>()->reals[0]);
   return absl::OkStatus();
 }
 
@@ -75,7 +78,8 @@ class RegionAxis {
 
   bool is_manageable() const {
     constexpr T kMostSamples = 1 << 15;
-    return std::isfinite(start_ + bin_size_) && (!pooling_.interpolates || samples_ <= kMostSamples);
+    return std::isfinite(start_ + bin_size_) &&
+           (!pooling_.interpolates || samples_ <= kMostSamples);
   }
 
   // Sets the pixels that bin `bin` draws on, and returns what their sum is to be divided by.
@@ -230,8 +234,9 @@ absl::Status run_region_pooling(Context& context, const Launch& launch) {
   const prim::HostRoutine& routine = *launch.as<prim::HostRoutine>();
   const RegionPooling pooling = {routine.ints[0] != 0, routine.ints[1] != 0, routine.ints[2] != 0,
                                  routine.ints[3], routine.reals[0]};
-  return launch.inputs[0].dtype() == DType::kFloat64 ? pool_regions<double>(context, launch, pooling)
-                                                     : pool_regions<float>(context, launch, pooling);
+  return launch.inputs[0].dtype() == DType::kFloat64
+             ? pool_regions<double>(context, launch, pooling)
+             : pool_regions<float>(context, launch, pooling);
 }
 
 }  // namespace
@@ -241,10 +246,11 @@ prim::HostRoutine suppression_routine(double iou_threshold) {
 }
 
 prim::HostRoutine region_routine(const RegionPooling& pooling) {
-  return {"region pooling",
-          run_region_pooling,
-          {pooling.interpolates, pooling.position_sensitive, pooling.aligned, pooling.sampling_ratio},
-          {pooling.spatial_scale}};
+  return {
+      "region pooling",
+      run_region_pooling,
+      {pooling.interpolates, pooling.position_sensitive, pooling.aligned, pooling.sampling_ratio},
+      {pooling.spatial_scale}};
 }
 
 }  // namespace sconce::ops

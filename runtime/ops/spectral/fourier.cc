@@ -31,7 +31,8 @@ absl::StatusOr<Tensor> transform_by_norm(Context& context, const Tensor& x, Kind
   const std::string_view name = norm.value_or("backward");
   SCONCE_REQUIRE(name == "backward" || name == "forward" || name == "ortho",
                  "norm must be backward, forward or ortho, not ", name);
-  const Transform how = {kind, inverse, scaling_if(name == "ortho", inverse != (name == "forward"))};
+  const Transform how = {kind, inverse,
+                         scaling_if(name == "ortho", inverse != (name == "forward"))};
   SCONCE_ASSIGN_OR_RETURN(const Shape dims,
                           dim ? *dim : last_dims(lengths ? lengths->size() : x.dim(), x.dim()));
   return transform(context, x, how, dims, lengths ? Ints(*lengths) : Ints());
@@ -64,7 +65,8 @@ absl::StatusOr<Tensor> fft_c2c(Context& context, const Tensor& x, Ints dims, int
 
 absl::StatusOr<Tensor> fft_r2c(Context& context, const Tensor& x, Ints dims, int64_t normalization,
                                bool onesided) {
-  return transform_by_code(context, x, onesided ? kFromReal : kComplex, kForward, normalization, dims);
+  return transform_by_code(context, x, onesided ? kFromReal : kComplex, kForward, normalization,
+                           dims);
 }
 
 absl::StatusOr<Tensor> fft_c2r(Context& context, const Tensor& x, Ints dims, int64_t normalization,
@@ -97,8 +99,8 @@ absl::StatusOr<Expr> fftfreq(Context& context, int64_t n, double spacing,
   SCONCE_ASSIGN_OR_RETURN(const Tensor positions,
                           prim::sequence(context, kOneSided ? n / 2 + 1 : n, 0, 1, DType::kInt64,
                                          device.value_or(Device::cpu())));
-  const Expr bins = kOneSided ? positions
-                              : where(Expr(positions) < n - n / 2, positions, Expr(positions) - n);
+  const Expr bins =
+      kOneSided ? positions : where(Expr(positions) < n - n / 2, positions, Expr(positions) - n);
   SCONCE_ASSIGN_OR_RETURN(const Tensor cycles, prim::evaluate(context, bins.to(type)));
   return Expr(cycles) * (1 / (static_cast<double>(n) * spacing));
 }
@@ -129,7 +131,8 @@ absl::StatusOr<Tensor> old_irfft(Context& context, const Tensor& pairs, int64_t 
                                  bool normalized, bool onesided, Ints signal_sizes) {
   SCONCE_ASSIGN_OR_RETURN(const Tensor x, complex_from_pairs(context, pairs));
   SCONCE_ASSIGN_OR_RETURN(const Shape dims, last_dims(signal_ndim, x.dim()));
-  const Ints lengths = onesided || !signal_sizes.empty() ? signal_sizes : x.sizes().last(dims.size());
+  const Ints lengths =
+      onesided || !signal_sizes.empty() ? signal_sizes : x.sizes().last(dims.size());
   // Without sizes these releases took a one-sided spectrum to be of a signal of odd length.
   Shape odd(dims.size(), -1);
   if (!dims.empty()) odd.back() = 2 * std::min(x.size(-1), INT64_MAX / 2) - 1;
@@ -192,10 +195,8 @@ constexpr OpDef kOps[] = {
     define_op<fft_c2r>(
         "aten::_fft_c2r(Tensor self, int[] dim, int normalization, int last_dim_size) -> Tensor"),
 
-    define_op<fftshift<kForward>>(
-        "aten::fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor"),
-    define_op<fftshift<kInverse>>(
-        "aten::fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor"),
+    define_op<fftshift<kForward>>("aten::fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor"),
+    define_op<fftshift<kInverse>>("aten::fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor"),
     define_op<fftfreq<false>>(
         "aten::fft_fftfreq(int n, float d=1., *, ScalarType? dtype=None, Layout? layout=None, "
         "Device? device=None, bool? pin_memory=None) -> Tensor"),

@@ -120,6 +120,16 @@ def early_linear(x, w, b):
     return {"x": x, "w": integers, "sums": sums, "s": scale, "z": zero_point, "b": b}
 
 
+def early_cell(name, gates, state):
+    inputs = {"x": floats(2, 5), "h": floats(2, 3)}
+    for side, size in (("0", 5), ("1", 3)):
+        layer = early_linear(None, floats(gates * 3, size), floats(gates * 3))
+        inputs |= {key + side: value for key, value in layer.items() if key != "x"}
+    packed = ", ".join(f"torch.fbgemm_pack_quantized_matrix(w{side})" for side in "01")
+    rest = f"w0, w1, b0, b1, {packed}, sums0, sums1, s0, s1, z0, z1"
+    return case(f"torch.quantized_{name}_cell(x, {state}, {rest})", **inputs)
+
+
 # As PyTorch 1.3 to 1.5 print it: packed parameters are tensors, and a convolution has 8 arguments.
 EARLY_SOURCE = """\
 op_version_set = 1
@@ -175,6 +185,8 @@ def early_module():
 
 EARLY = [
     early_module(),
+    early_cell("lstm", 4, "[h, h]"),
+    early_cell("gru", 3, "h"),
     case(
         "torch.fbgemm_linear_int8_weight_fp32_activation("
         "x, w, torch.fbgemm_pack_quantized_matrix(w), sums, s, z, b)",

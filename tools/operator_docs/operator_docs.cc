@@ -1,0 +1,36 @@
+// Prints the list of operators that ends docs/operators.md.
+#include <cstdio>
+#include <map>
+#include <set>
+#include <string>
+
+#include "sconce/runtime/operator_table.h"
+
+namespace {
+
+constexpr size_t kWidth = 100;
+
+void print_wrapped(const std::set<std::string>& names) {
+  std::string line;
+  for (const std::string& name : names) {
+    const std::string word = "`" + name + "`";
+    if (line.size() + 1 + word.size() > kWidth) std::puts(std::exchange(line, "").c_str());
+    line += (line.empty() ? "" : " ") + word;
+  }
+  std::puts(line.c_str());
+}
+
+}  // namespace
+
+int main() {
+  std::map<std::string, std::set<std::string>> by_namespace;
+  for (const auto* definition : sconce::internal::OperatorTable::instance().definitions()) {
+    const std::string_view name = sconce::internal::name_of(*definition);
+    const size_t colons = name.find("::");
+    by_namespace[std::string(name.substr(0, colons))].emplace(name.substr(colons + 2));
+  }
+  for (const auto& [space, names] : by_namespace) {
+    std::printf("\n### %s (%zu)\n\n", space.c_str(), names.size());
+    print_wrapped(names);
+  }
+}
