@@ -4,7 +4,7 @@ Usage: tools/tidy.py CACHE_FOLDER FILE...
 
 A pass stands for as long as the file, the project's headers that it includes, the flags, the
 configuration and clang-tidy's version stay the same, in any checkout. Headers are checked as part
-of the files that include them.
+of the files that include them. Programs that need libtorch's headers are left out.
 """
 
 import functools
@@ -19,6 +19,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROJECT_INCLUDE = re.compile(rb'^#include "sconce/(.+?)"', re.MULTILINE)
+NEEDS_LIBTORCH = {"tests/saving/exchange_libtorch.cc", "tools/bench/libtorch_bench.cc"}
 CPP_FLAGS = ["-std=c++20", "-fno-exceptions"]
 # What sconce_simd_library passes for the one instruction set that every machine has.
 SIMD_FLAGS = [
@@ -52,8 +53,21 @@ def fingerprint(file: str, version: bytes) -> str:
     return digest.hexdigest()
 
 
-def check(file: str, stamp: Path, include_folder: str) -> bool:
-    command = ["clang-tidy", "--quiet", file, "--", *flags_for(file), "-I", include_folder]
+def prepare_includes(folder: str) -> list[str]:
+    """Makes the project's headers, and those generated from its schemas, reachable in `folder`."""
+    Path(folder, "sconce").symlink_to(ROOT)
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.proto"]
+    for schema in map(Path, subprocess.check_output(listing, cwd=ROOT, text=True).split()):
+        target = Path(folder, "generated", "sconce", schema.parent)
+        target.mkdir(parents=True, exist_ok=True)
+        command = ["protoc", f"-I{schema.parent}", f"--cpp_out={target}", str(schema)]
+        subprocess.run(command, cwd=ROOT, check=True)
+    eigen = subprocess.check_output(["pkg-config", "--cflags-only-I", "eigen3"], text=True)
+    return ["-I", folder, "-isystem", f"{folder}/generated", "-isystem", eigen.strip()[2:]]
+
+
+def check(file: str, stamp: Path, include_folder: str, includes: list[str]) -> bool:
+    command = ["clang-tidy", "--quiet", file, "--", *flags_for(file), *includes]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
@@ -66,13 +80,14 @@ def main(cache: Path, files: list[str]) -> int:
     cache.mkdir(parents=True, exist_ok=True)
     banner = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
     version = b"".join(re.findall(rb"version \S+", banner))  # The rest names the host's CPU.
-    stamps = {f: cache / fingerprint(f, version) for f in files if not f.endswith(".h")}
+    sources = [f for f in files if not f.endswith(".h") and f not in NEEDS_LIBTORCH]
+    stamps = {f: cache / fingerprint(f, version) for f in sources}
     stale = [file for file, stamp in stamps.items() if not stamp.exists()]
     print(f"clang-tidy: {len(stale)} of {len(stamps)} files to check", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "sconce").symlink_to(ROOT)
+        includes = prepare_includes(folder)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            passed = list(pool.map(lambda file: check(file, stamps[file], folder), stale))
+            passed = list(pool.map(lambda f: check(f, stamps[f], folder, includes), stale))
     return int(not all(passed))
 
 

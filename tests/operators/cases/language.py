@@ -48,7 +48,9 @@ NUMBERS = [
         b=2,
         tolerance=EXACT,
     ),
-    case("[(math.isnan(x), math.isinf(x), math.isfinite(x)) for x in l]", l=[0.0, math.inf, math.nan]),
+    case(
+        "[(math.isnan(x), math.isinf(x), math.isfinite(x)) for x in l]", l=[0.0, math.inf, math.nan]
+    ),
     case("[round(x) for x in l]", l=[0.5, 1.5, -2.5, 2.6]),
     case("a // b", a=1, b=0, error="zero"),
     case("divmod(a, b)", a=1.0, b=0.0, error="zero"),
@@ -173,7 +175,12 @@ CONTAINERS = [
         d={"a": 1, "b": 2},
     ),
     case("d = {x: 1}; d[y] = 2; n = d[x]; d.clear(); n, len(d)", x=floats(1), y=floats(1)),
-    case("a is None, b is not None, x is x, x is x + 0", a=None, b=typed("Optional[int]", 1), x=floats(1)),
+    case(
+        "a is None, b is not None, x is x, x is x + 0",
+        a=None,
+        b=typed("Optional[int]", 1),
+        x=floats(1),
+    ),
     case("l[i]", l=[1], i=-2, error="out of range"),
     case("l.pop()", l=[], error="empty"),
     case("min(l)", l=[], error="empty"),
@@ -205,7 +212,9 @@ TENSORS = [
         x=floats(1),
         cpu_only=True,
     ),
-    case("d = torch.device(s, n); d.type, d.index, d == torch.device(s)", s="xpu", n=1, cpu_only=True),
+    case(
+        "d = torch.device(s, n); d.type, d.index, d == torch.device(s)", s="xpu", n=1, cpu_only=True
+    ),
     case("x.requires_grad, x.data, x.is_leaf, x.is_set_to(x), abs(x)", x=floats(2)),
     case("x.requires_grad_().requires_grad", x=floats(2)),
     case("x.requires_grad_()", x=ints(2), error="floating"),
@@ -215,7 +224,13 @@ TENSORS = [
         case("x.item(), int(x), float(x), bool(x)", x=x, needs_data=True)
         for x in (floats(1) * 9, ints(), bools(1, 1), floats(dtype=torch.float16))
     ],
-    case("complex(x, n), complex(n, 2.5), z.item()", x=floats(), n=1, z=floats(dtype=torch.cfloat), needs_data=True),
+    case(
+        "complex(x, n), complex(n, 2.5), z.item()",
+        x=floats(),
+        n=1,
+        z=floats(dtype=torch.cfloat),
+        needs_data=True,
+    ),
     case("int(x), float(n), bool(x), int(b), float(b)", x=-2.7, n=3, b=True),
     case("l[i]", l=[4, 5], i=torch.tensor(1), needs_data=True),
     case("bool(x)", x=floats(2), error="one element"),

@@ -363,7 +363,9 @@ OTHER_ENGINES = [
             (fused_sum, {"x": activations(1, 3, 4, 4), "w": weights(3, 3, 3, 3)}),
         ],
     ),
-    *on_engine("qnnpack", [(signed_linear, {"x": weights(3, 8, zero_point=9), "w": weights(5, 8)})]),
+    *on_engine(
+        "qnnpack", [(signed_linear, {"x": weights(3, 8, zero_point=9), "w": weights(5, 8)})]
+    ),
 ]
 
 MODELS = [

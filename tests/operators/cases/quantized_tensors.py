@@ -119,7 +119,10 @@ ARITHMETIC = [
             case(f"{Q}{name}(a, b, 0.04, 99)", a=quantized(3, 41), b=other(3, 41), **STEP),
             case(f"{Q}{name}(a, b, 0.04, 99)", a=image(2, 3, 2, 2), b=other(2, 3, 1, 1), **STEP),
             case(f"{Q}{name}_out(a, b, c)", a=quantized(9), b=other(9), c=other(9), **STEP),
-            *[case(f"{Q}{name}(a, b)", a=quantized(19), b=b, **STEP) for b in (0.7, -0.7, 9, -9, 0)],
+            *[
+                case(f"{Q}{name}(a, b)", a=quantized(19), b=b, **STEP)
+                for b in (0.7, -0.7, 9, -9, 0)
+            ],
         )
     ],
     case(
@@ -239,11 +242,15 @@ def observer_case(channels, is_per_channel, is_symmetric, observes=1, rounds=1):
 
 FAKE = [
     *[
-        case("torch.fake_quantize_per_tensor_affine(x, 0.013, 9, 0, 127)", x=floats(20, dtype=dtype))
+        case(
+            "torch.fake_quantize_per_tensor_affine(x, 0.013, 9, 0, 127)", x=floats(20, dtype=dtype)
+        )
         for dtype in (torch.float32, torch.float16)
     ],
     case("torch.fake_quantize_per_tensor_affine(x, 0.1, 9, 5, 0)", x=floats(2), error="quant_min"),
-    case("torch.ops.aten.fake_quantize_per_tensor_affine_cachemask(x, 0.1, 9, 0, 15)", x=floats(20)),
+    case(
+        "torch.ops.aten.fake_quantize_per_tensor_affine_cachemask(x, 0.1, 9, 0, 15)", x=floats(20)
+    ),
     *[
         case(f"torch.{call}, -8, 7)", x=floats(2, 3, 4), s=uniform(count) / 3, z=z)
         for call, count, z in (
