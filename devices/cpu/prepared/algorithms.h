@@ -17,6 +17,14 @@ Prepared prepare_direct(const Machine& machine, const Layer& layer, ThreadPool* 
 bool is_depthwise(const Layer& layer);
 Prepared prepare_depthwise(const Machine& machine, const Layer& layer, ThreadPool* pool);
 
+// The side of the fastest tile, or 0 if the direct way is better.
+int64_t best_winograd_tile(const Machine& machine, const Layer& layer, int64_t pool_size);
+Prepared prepare_winograd(const Machine& machine, const Layer& layer, int64_t tile,
+                          ThreadPool* pool);
+
+bool extends_chain(const Machine& machine, absl::Span<const Layer> chain, const Layer& next);
+Prepared prepare_chain(const Machine& machine, absl::Span<const Layer> layers, ThreadPool* pool);
+
 }  // namespace sconce::cpu::prepared
 
 #endif  // SCONCE_DEVICES_CPU_PREPARED_ALGORITHMS_H_

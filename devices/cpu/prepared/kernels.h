@@ -92,9 +92,31 @@ struct DepthwiseKernels {
   void (*convolve)(const DepthwiseRow&);
 };
 
+// The sums of one tile at each of Winograd's points, and the outputs that they make.
+struct WinogradTile {
+  const float* sums;
+  int64_t stride;  // Between points.
+  int64_t channels;
+  int64_t height, width;  // Of the part that lies inside the result.
+  int64_t line_stride;
+  Output output;
+};
+
+// A tile of `tile` outputs a side has a square of tile + 2 inputs a side, and as many points.
+struct WinogradKernels {
+  int64_t tile;
+  // From [tap][count] to [point][count], for a count of whole vectors.
+  void (*transform_weights)(const float* taps, int64_t count, float* to);
+  // Writes whole vectors, with `stride` between points.
+  void (*transform_inputs)(const float* const* pixels, int64_t channels, float* to, int64_t stride);
+  void (*transform_outputs)(const WinogradTile&);
+};
+
 }  // namespace sconce::cpu::prepared
 
 namespace sconce::cpu {
+SCONCE_DECLARE_FOR_EACH_ISA(
+    const prepared::WinogradKernels& prepared_winograd_kernels(int64_t tile))
 SCONCE_DECLARE_FOR_EACH_ISA(const prepared::ProductKernels& prepared_product_kernels())
 SCONCE_DECLARE_FOR_EACH_ISA(const prepared::RowKernels& prepared_row_kernels())
 SCONCE_DECLARE_FOR_EACH_ISA(const prepared::DepthwiseKernels& prepared_depthwise_kernels())

@@ -17,6 +17,7 @@ struct Machine {
   ProductKernels products;
   RowKernels rows;
   DepthwiseKernels depthwise;
+  const WinogradKernels& (*winograd)(int64_t tile);
   int64_t l1_floats;
   int64_t l2_floats;
 
@@ -27,6 +28,11 @@ struct Machine {
   double multiply_cycles(int64_t rows, int64_t depth, int64_t columns) const;
   double fetch_cycles(int64_t floats) const;  // From beyond this core's caches.
 };
+
+// The cycles of a product whose weights are fetched while it runs.
+inline double overlapped(double multiplying, double fetching) {
+  return std::max(multiplying, fetching) + std::min(multiplying, fetching) / 4;
+}
 
 // How many of `threads` have enough of a share in `cycles` of work to repay waking them.
 int64_t useful_threads(int64_t threads, double cycles);

@@ -105,7 +105,11 @@ bool needs_transposing(const Layer& layer) {
 
 Prepared choose(const Machine& machine, absl::Span<const Layer> chain, ThreadPool* pool) {
   const Layer& layer = chain.front();
+  if (chain.size() > 1) return prepare_chain(machine, chain, pool);
   if (is_depthwise(layer)) return prepare_depthwise(machine, layer, pool);
+  if (const int64_t tile = best_winograd_tile(machine, layer, thread_count(pool))) {
+    return prepare_winograd(machine, layer, tile, pool);
+  }
   return prepare_direct(machine, layer, pool);
 }
 
@@ -114,7 +118,7 @@ Prepared prepare(absl::Span<const Layer> given, ThreadPool* pool) {
   std::vector<Layer> chain;
   for (const Layer& layer : given) {
     SCONCE_RETURN_IF_ERROR(check(layer));
-    SCONCE_REQUIRE(chain.empty() || is_worth_chaining(chain, layer),
+    SCONCE_REQUIRE(chain.empty() || is_worth_chaining(given.first(chain.size()), layer),
                    "these layers cannot be chained; prepare them one by one");
     chain.push_back(chain.empty() && !needs_transposing(layer) ? layer : with_dense_x(layer));
   }
@@ -127,7 +131,9 @@ Prepared prepare(absl::Span<const Layer> given, ThreadPool* pool) {
 }  // namespace
 }  // namespace prepared
 
-bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next) { return false; }
+bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next) {
+  return prepared::extends_chain(prepared::Machine::current(), chain, next);
+}
 
 absl::StatusOr<std::unique_ptr<PreparedLayers>> prepare_layers(absl::Span<const Layer> chain,
                                                                ThreadPool* pool) {

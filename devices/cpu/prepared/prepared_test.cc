@@ -272,6 +272,38 @@ TEST_F(PreparedTest, DepthwiseConvolutions) {
   }
 }
 
+TEST_F(PreparedTest, WinogradConvolutions) {
+  const auto any_axis = [&] {
+    return axis(8 + up_to(20), 3, 1, pick({1, 1, 1, 2, 3}), up_to(3) - 1, up_to(3) - 1);
+  };
+  std::string names;
+  for (int i = 0; i < 20; ++i) {
+    names += expect_reference({in_any_layout(layer_of(
+        up_to(2), pick({16, 21, 32}), pick({16, 35, 48, 70}), 1, any_axis(), any_axis()))});
+  }
+  names += expect_reference({layer_of(1, 96, 128, 1, same(10, 3), same(9, 3))});
+  EXPECT_NE(names.find("winograd2"), std::string::npos);
+  EXPECT_NE(names.find("winograd4"), std::string::npos);
+}
+
+TEST_F(PreparedTest, Chains) {
+  for (int i = 0; i < 12; ++i) {
+    const int64_t wide = pick({64, 72, 83});
+    const int64_t taps = pick({1, 1, 3});
+    std::vector<Layer> chain = {
+        layer_of(2, up_to(5), wide, 1, same(30, taps), same(40, taps)),
+        layer_of(2, wide, wide, wide, same(30, pick({3, 5}), i % 3 == 0 ? 1 : up_to(2)),
+                 same(40, pick({3, 5}), i % 3 == 0 ? 1 : up_to(2)))};
+    chain.push_back(layer_of(2, wide, up_to(20), 1, axis(chain[1].height.outputs),
+                             axis(chain[1].width.outputs)));
+    if (i % 3 == 0) chain.erase(chain.begin());
+    if (i % 3 == 1) chain.pop_back();
+    for (size_t j = 0; j + 1 < chain.size(); ++j) chain[j].epilogue.residual = Residual::kNone;
+    chain[0] = in_any_layout(chain[0]);
+    EXPECT_TRUE(expect_reference(chain).starts_with("chain"));
+  }
+}
+
 TEST_F(PreparedTest, ActivationsAreAccurateAndKeepNan) {
   Floats x = {NAN, 0, 1e-20F, -1e-20F, 90, -90, 200, -200, 1e30F, -1e30F};
   for (int i = -1500; i < 1500; ++i) x.push_back(static_cast<float>(i) / 100);
