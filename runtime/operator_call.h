@@ -2,15 +2,19 @@
 #ifndef SCONCE_RUNTIME_OPERATOR_CALL_H_
 #define SCONCE_RUNTIME_OPERATOR_CALL_H_
 
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "sconce/ir/value.h"
 
 namespace sconce::internal {
 
-// Takes the first overload of `name`, such as "aten::relu", that fits the arguments as they are,
-// and runs it on the calling thread. Several results come as a tuple.
-absl::StatusOr<Value> call_operator(std::string_view name, absl::Span<const Value> arguments);
+// Takes the first overload of `name`, such as "aten::relu", that fits the arguments as they are, or
+// else once they are converted as in Python, and runs it on the calling thread. Several results
+// come as a tuple. Random operators share one generator, which "aten::manual_seed" restarts.
+absl::StatusOr<Value> call_operator(std::string_view name, absl::Span<const Value> arguments,
+                                    absl::Span<const std::pair<std::string, Value>> keywords = {});
 
 }  // namespace sconce::internal
 

@@ -83,7 +83,13 @@ def on_tensors(name: str) -> list[Case]:
     a, b = uniform(2, 1, low=2, high=7), uniform(2, low=1, high=4)
     pairs = [(p, q) for p, q in PAIRS if takes(name, a.to(DTYPES[p]), b.to(DTYPES[q]))]
     code = f"[torch.{name}(a.to(d[0]), b.to(d[1])) for d in dtypes]"
-    made = [case(code, a=a, b=b, dtypes=pairs)]
+    made = []
+    if name == "ldexp":
+        # The power of two is rounded to complex64, so this complex128 has only that accuracy.
+        pairs.remove((DOUBLE, COMPLEX))
+        mixed = "y = torch.ldexp(a, b); y.dtype, y.to(b.dtype)"
+        made.append(case(mixed, a=a.double(), b=b.to(torch.complex64)))
+    made.append(case(code, a=a, b=b, dtypes=pairs))
     if takes(name, a, b) and "gamma" not in name and "zeta" not in name:
         made.append(case(f"torch.{name}(x[:, None], x)", x=EDGES))
     return made
