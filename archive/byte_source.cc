@@ -1,6 +1,7 @@
 #include "sconce/archive/byte_source.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@ class FileSource final : public ByteSource {
 
   uint64_t size() const override { return size_; }
   std::string name() const override { return path_; }
+  int descriptor() const { return descriptor_; }
 
   absl::Status read(uint64_t offset, void* to, size_t bytes) const override {
     SCONCE_RETURN_IF_ERROR(check_range(*this, offset, bytes));
@@ -51,7 +53,7 @@ class FileSource final : public ByteSource {
 // From malloc, which unlike new reports a stream that outgrows memory.
 using Buffer = std::unique_ptr<char, decltype([](char* data) { std::free(data); })>;
 
-class MemorySource final : public ByteSource {
+class MemorySource : public ByteSource {
  public:
   MemorySource(const void* data, size_t size, std::string name, Buffer owner)
       : data_(static_cast<const char*>(data)),
@@ -68,11 +70,27 @@ class MemorySource final : public ByteSource {
     return absl::OkStatus();
   }
 
- private:
+ protected:
   const char* data_;
   size_t size_;
+
+ private:
   std::string name_;
   Buffer owner_;
+};
+
+class LastingSource : public MemorySource {
+ public:
+  LastingSource(const void* data, size_t size, std::string name)
+      : MemorySource(data, size, std::move(name), nullptr) {}
+
+  const void* lasting_bytes() const override { return data_; }
+};
+
+class MappedSource final : public LastingSource {
+ public:
+  using LastingSource::LastingSource;
+  ~MappedSource() override { ::munmap(const_cast<char*>(data_), size_); }
 };
 
 // Calls `read_some` until it returns 0.
@@ -130,6 +148,15 @@ absl::StatusOr<std::shared_ptr<const ByteSource>> open_file(std::string_view pat
   return invalid_argument(path, " is a device, not a file or a pipe");
 }
 
+absl::StatusOr<std::shared_ptr<const ByteSource>> map_file(std::string_view path) {
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<const ByteSource> source, open_file(path));
+  const auto* file = dynamic_cast<const FileSource*>(source.get());
+  if (file == nullptr || file->size() == 0) return source;
+  void* data = ::mmap(nullptr, file->size(), PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
+  if (data == MAP_FAILED) return system_error("map", path);
+  return std::make_shared<MappedSource>(data, file->size(), file->name());
+}
+
 absl::StatusOr<std::shared_ptr<const ByteSource>> read_stream(std::istream& stream) {
   SCONCE_REQUIRE(!stream.fail(), "the stream cannot be read: it is not open, or has failed before");
   // Reading through the buffer leaves the stream's flags alone, so reaching the end cannot throw.
@@ -141,6 +168,10 @@ absl::StatusOr<std::shared_ptr<const ByteSource>> read_stream(std::istream& stre
 
 std::shared_ptr<const ByteSource> view_memory(const void* data, size_t size) {
   return std::make_shared<MemorySource>(data, data == nullptr ? 0 : size, "the buffer", nullptr);
+}
+
+std::shared_ptr<const ByteSource> lend_memory(const void* data, size_t size) {
+  return std::make_shared<LastingSource>(data, data == nullptr ? 0 : size, "the buffer");
 }
 
 }  // namespace sconce

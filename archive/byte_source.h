@@ -24,6 +24,10 @@ class ByteSource {
   // may call this from several threads at once.
   virtual absl::Status read(uint64_t offset, void* to, size_t bytes) const = 0;
 
+  // All of the bytes, if they stay there unchanged for as long as this source lives. Weights on the
+  // CPU are then used in place, until something writes to them, and keep the source alive.
+  virtual const void* lasting_bytes() const { return nullptr; }
+
   // What errors call it, such as its path.
   virtual std::string name() const = 0;
 };
@@ -32,11 +36,19 @@ class ByteSource {
 // NotFound, PermissionDenied, or InvalidArgument for a folder.
 absl::StatusOr<std::shared_ptr<const ByteSource>> open_file(std::string_view path);
 
+// The same for a regular file, whose weights are used in place. Changing or truncating the file
+// then changes the module or ends the process; replacing or deleting it is safe.
+absl::StatusOr<std::shared_ptr<const ByteSource>> map_file(std::string_view path);
+
 // Copies what is left of `stream` into memory. Open a file stream in binary mode.
 absl::StatusOr<std::shared_ptr<const ByteSource>> read_stream(std::istream& stream);
 
 // Copies nothing: the caller keeps the bytes alive and unchanged while the source is in use.
 std::shared_ptr<const ByteSource> view_memory(const void* data, size_t size);
+
+// The same for bytes that outlast the module and its results, so that weights are used in place.
+// They should be aligned to 64 bytes.
+std::shared_ptr<const ByteSource> lend_memory(const void* data, size_t size);
 
 }  // namespace sconce
 

@@ -18,6 +18,11 @@ class RecordBytes final : public StorageSource {
     return status.ok() ? status : annotate(status, concat(record_.source->name(), ": "));
   }
 
+  absl::StatusOr<const void*> lend() const override {
+    const absl::StatusOr<const void*> bytes = lend_record(record_);
+    return bytes.ok() ? bytes : annotate(bytes.status(), concat(record_.source->name(), ": "));
+  }
+
  private:
   Record record_;
 };

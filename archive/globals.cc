@@ -55,7 +55,7 @@ Result finish(const Tensor& tensor, const Value& requires_grad) {
   if (is_quantized(tensor.dtype()) && encoding_of(tensor) == nullptr && !tensor.is_meta()) {
     return expected("the scale of a quantized tensor");
   }
-  tensor.set_requires_grad(requires_grad.as_bool());
+  tensor.impl()->requires_grad = requires_grad.as_bool();
   return tensor;
 }
 

@@ -89,4 +89,21 @@ absl::Status read_record(const Record& record, void* to) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<const void*> lend_record(const Record& record) {
+  constexpr uintptr_t kAlignment = 16;  // That of the widest element.
+  if (record.size == 0 || record.form == Record::Form::kDeflated) return nullptr;
+  const auto* whole = static_cast<const char*>(record.source->lasting_bytes());
+  if (whole == nullptr) return nullptr;
+  SCONCE_ASSIGN_OR_RETURN(const uint64_t start, find_payload(record));
+  if (!check_range(*record.source, start, record.size).ok()) {
+    return damaged(record, "it passes the end of the file");
+  }
+  const char* bytes = whole + start;
+  if (reinterpret_cast<uintptr_t>(bytes) % kAlignment != 0) return nullptr;
+  if (record.crc != 0 && extend_crc(0, bytes, record.size) != record.crc) {
+    return damaged(record, "its checksum does not match");
+  }
+  return bytes;
+}
+
 }  // namespace sconce::archive

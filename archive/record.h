@@ -30,6 +30,9 @@ struct Record {
 // Writes the record's `size` bytes to `to`. Returns DataLoss, naming the record, if it is damaged.
 absl::Status read_record(const Record& record, void* to);
 
+// The record's bytes, checked, where the source keeps them. Null if they must be read instead.
+absl::StatusOr<const void*> lend_record(const Record& record);
+
 }  // namespace sconce::archive
 
 #endif  // SCONCE_ARCHIVE_RECORD_H_

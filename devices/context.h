@@ -8,6 +8,7 @@
 
 namespace sconce {
 
+class Tape;
 class ThreadPool;
 
 // Sees everything that the prim:: layer does during a call.
@@ -34,6 +35,9 @@ struct Context {
   ThreadPool* threads = nullptr;  // Null for none.
   RandomState* random = nullptr;
   Observer* observer = nullptr;
+  Tape* tape = nullptr;
+  bool grad_enabled = true;
+  bool allows_bfloat16 = false;
   bool forbids_host_fallback = false;
   int64_t host_fallbacks = 0;
 };

@@ -18,15 +18,20 @@ class HostAccessWatcher {
 class RuntimeScope {
  public:
   explicit RuntimeScope(HostAccessWatcher* watcher = nullptr);
+  // For a worker, which only ever acts for a thread that has a scope of its own.
+  struct OnBehalf {};
+  explicit RuntimeScope(OnBehalf);
   RuntimeScope(const RuntimeScope&) = delete;
   ~RuntimeScope();
 
   static bool is_active();
+  static bool is_alone();  // Whether this thread, and no other, is in one.
   static void note_access(const Storage& storage);
 
  private:
   HostAccessWatcher* watcher_;
   const RuntimeScope* outer_;
+  bool is_counted_;
 };
 
 }  // namespace sconce

@@ -1,6 +1,7 @@
 #include "sconce/devices/storage.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "sconce/devices/host_access.h"
 #include "sconce/devices/memory_budget.h"
@@ -89,6 +90,8 @@ Storage::~Storage() {
 
 absl::Status Storage::place(DeviceMemory& memory, Device device) {
   if (!source_) return absl::OkStatus();
+  SCONCE_ASSIGN_OR_RETURN(const bool is_borrowed, device.is_cpu() ? borrow() : false);
+  if (is_borrowed) return absl::OkStatus();
   SCONCE_ASSIGN_OR_RETURN(Ref<Storage> placed, read_to_host(*source_, size_));
   if (!device.is_cpu()) {
     const Ref<Storage> host = std::move(placed);
@@ -102,6 +105,28 @@ absl::Status Storage::place(DeviceMemory& memory, Device device) {
   owner_ = std::move(placed->owner_);
   std::swap(owns_handle_, placed->owns_handle_);
   source_ = nullptr;
+  if (device.is_cpu() && size_ >= kLeastBytesToPark) residence_ = Residence::kParkable;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Storage::borrow() {
+  SCONCE_ASSIGN_OR_RETURN(const void* bytes, source_->lend());
+  if (bytes == nullptr) return false;
+  device_ = Device::cpu();
+  memory_ = &host_memory();
+  handle_ = const_cast<void*>(bytes);
+  stand_in_ = std::exchange(source_, nullptr);
+  mark_read_only();
+  return true;
+}
+
+absl::Status Storage::take_own_copy() {
+  SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> copy, allocate(host_memory(), device_, size_));
+  if (size_ > 0) std::memcpy(copy->handle_, handle_, size_);
+  // The old bytes stay alive, since a reader may still hold their address.
+  handle_ = copy->handle_;
+  owner_ = std::make_shared<std::pair<Ref<Storage>, std::shared_ptr<const void>>>(copy, owner_);
+  residence_ = Residence::kFixed;
   return absl::OkStatus();
 }
 
@@ -121,7 +146,11 @@ absl::Status Storage::read(size_t offset, void* to, size_t bytes) const {
   SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
   if (bytes == 0) return absl::OkStatus();
   RuntimeScope::note_access(*this);
-  if (!source_) return memory_->copy_to_host(memory_index(device_), handle_, offset, to, bytes);
+  const RuntimeScope scope;
+  if (const Ref<const StorageSource> packed = bytes == size_ ? stand_in() : nullptr) {
+    return packed->read(to, bytes);
+  }
+  if (!source_) return memory_->copy_to_host(memory_index(device_), handle(), offset, to, bytes);
   if (bytes == size_) return source_->read(to, bytes);
   SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> whole, read_to_host(*source_, size_));
   return whole->read(offset, to, bytes);
@@ -132,8 +161,9 @@ absl::Status Storage::write(size_t offset, const void* from, size_t bytes) {
   if (source_) return failed_precondition("a storage cannot be written before it is placed");
   if (bytes == 0) return absl::OkStatus();
   RuntimeScope::note_access(*this);
+  SCONCE_RETURN_IF_ERROR(make_writable());
   mark_changed();
-  return memory_->copy_from_host(memory_index(device_), handle_, offset, from, bytes);
+  return memory_->copy_from_host(memory_index(device_), handle(), offset, from, bytes);
 }
 
 }  // namespace sconce

@@ -19,6 +19,10 @@ class StorageSource : public RefCounted {
  public:
   // Writes all `bytes` of the storage to host memory at `to`, checking them on the way.
   virtual absl::Status read(void* to, size_t bytes) const = 0;
+
+  // The same bytes, checked, where they stay for as long as this source lives. Null if they must be
+  // read.
+  virtual absl::StatusOr<const void*> lend() const { return nullptr; }
 };
 
 // A block of bytes on a device, which tensors view. It is in one of three states:
@@ -49,7 +53,12 @@ class Storage final : public RefCounted {
   bool is_deferred() const { return static_cast<bool>(source_); }
 
   // What the device's allocate() returned: a pointer on the CPU. Null unless placed and not empty.
-  void* handle() const { return handle_; }
+  void* handle() const {
+    if (may_be_parked()) [[unlikely]] {
+      keep_resident();
+    }
+    return handle_;
+  }
 
   // Moves a deferred storage's bytes into `memory` in one copy; `device` is its full name. If that
   // fails, nothing has changed.
@@ -67,6 +76,22 @@ class Storage final : public RefCounted {
   bool is_volatile() const { return is_volatile_.load(std::memory_order_relaxed); }
   void mark_volatile();
 
+  // The bytes belong to someone else, so whoever is about to write must first call make_writable(),
+  // which gives the storage a copy of its own.
+  void mark_read_only() { residence_ = Residence::kReadOnly; }
+  absl::Status make_writable() {
+    return residence_ == Residence::kReadOnly ? take_own_copy() : absl::OkStatus();
+  }
+
+  // A large storage that was placed on the CPU can give its pages back while `stand_in`, such as
+  // packed weights, holds the same values. The next handle() restores them, for good. Parking does
+  // nothing while another thread runs Sconce's code, or once the application has had a pointer.
+  static constexpr size_t kLeastBytesToPark = size_t{256} << 10;
+  void park(Ref<const StorageSource> stand_in);
+  bool is_parked() const { return residence_ == Residence::kParked; }
+  bool may_be_parked() const { return residence_ >= Residence::kParkable; }
+  void pin() const;
+
   // Numbers the storages of the process in the order in which they were made.
   uint64_t serial() const { return serial_; }
   static uint64_t next_serial();
@@ -80,11 +105,18 @@ class Storage final : public RefCounted {
   void set_label(std::string label) { label_ = std::move(label); }
 
  private:
+  enum class Residence : uint8_t { kFixed, kReadOnly, kParkable, kParked };
+
   Storage(Device device, size_t bytes);
+  void keep_resident() const;
+  Ref<const StorageSource> stand_in() const;
+  absl::Status take_own_copy();
+  absl::StatusOr<bool> borrow();
   absl::Status check_range(size_t offset, size_t bytes) const;
 
   Device device_;
   bool owns_handle_ = false;
+  mutable std::atomic<Residence> residence_{Residence::kFixed};
   std::atomic<bool> is_volatile_{false};
   std::atomic<uint32_t> version_{0};
   uint64_t serial_;
@@ -92,6 +124,7 @@ class Storage final : public RefCounted {
   void* handle_ = nullptr;
   DeviceMemory* memory_ = nullptr;
   Ref<const StorageSource> source_;
+  mutable Ref<const StorageSource> stand_in_;  // While parked, or the lender of read-only bytes.
   std::shared_ptr<const void> owner_;
   std::string label_;
 };

@@ -4,6 +4,7 @@
 
 #include "sconce/devices/host_access.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/tracking.h"
 
 namespace sconce {
 namespace {
@@ -105,8 +106,13 @@ absl::StatusOr<Tensor> Tensor::copy_of(const void* data, size_t count, Ints size
   return tensor;
 }
 
+bool Tensor::requires_grad() const { return impl_->requires_grad || is_tracked(*this); }
+
 void* Tensor::raw_data() const {
-  if (!RuntimeScope::is_active()) storage()->mark_volatile();
+  if (!RuntimeScope::is_active()) {
+    if (!storage()->make_writable().ok()) return nullptr;
+    storage()->mark_volatile();
+  }
   return first_element(*this);
 }
 
@@ -123,6 +129,8 @@ absl::Status Tensor::copy_to(void* to, size_t count, DType wanted) const {
                  " tensor share bytes, so they cannot be read as an array; dequantize it first");
   const size_t width = element_size(dtype());
   if (is_contiguous()) return storage()->read(storage_offset() * width, to, count * width);
+  RuntimeScope::note_access(*storage());
+  const RuntimeScope scope;
   Tensor staged = *this;
   if (const_raw_data() == nullptr) {
     SCONCE_ASSIGN_OR_RETURN(staged, empty({storage_extent(*this)}, dtype()));

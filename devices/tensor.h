@@ -30,7 +30,16 @@ namespace internal {
 
 struct Encoding;  // See tensor_encoding.h.
 
+enum class Tracking : uint8_t {
+  kNone,
+  kLeaf,     // Marked as requiring gradients.
+  kDerived,  // Computed from a leaf.
+  kSevered,  // A view that has no way to tell its base of a write.
+};
+
 struct TensorImpl final : RefCounted {
+  bool is_tracked() const { return tracking == Tracking::kLeaf || tracking == Tracking::kDerived; }
+
   Ref<Storage> storage;
   Shape sizes;
   Shape strides;
@@ -39,8 +48,11 @@ struct TensorImpl final : RefCounted {
   DType dtype = DType::kFloat32;
   Layout layout = Layout::kStrided;
   bool is_contiguous = true;
-  bool requires_grad = false;
+  bool requires_grad = false;  // As a file has it. Alone, it starts no history.
+  Tracking tracking = Tracking::kNone;
   Ref<const RefCounted> encoding;
+  Ref<TensorImpl> base;  // See tracking.h.
+  Ref<RefCounted> history;
 };
 
 }  // namespace internal
@@ -96,8 +108,8 @@ class Tensor {
   const Ref<Storage>& storage() const { return impl_->storage; }
   int64_t storage_offset() const { return impl_->offset; }
 
-  bool requires_grad() const { return impl_->requires_grad; }
-  void set_requires_grad(bool value) const { impl_->requires_grad = value; }
+  // Whether it is marked, was saved as marked, or derives from a marked tensor. See gradients.h.
+  bool requires_grad() const;
 
   // The first element, or null unless this is a strided tensor on the CPU. Mind the strides.
   // A weight whose writable pointer has been taken is read anew on every call, which is slower.

@@ -1,6 +1,7 @@
 #include "sconce/devices/tensor_encoding.h"
 
 #include "sconce/devices/status.h"
+#include "sconce/devices/tracking.h"
 
 namespace sconce {
 namespace {
@@ -47,12 +48,22 @@ const Encoding* encoding_of(const Tensor& tensor) {
 }
 
 Tensor alias_of(const Tensor& tensor) {
-  return Tensor(make_ref<internal::TensorImpl>(*tensor.impl()));
+  Tensor alias = detached(tensor);
+  alias.impl()->requires_grad = tensor.impl()->requires_grad;
+  if (tensor.impl()->tracking == Tracking::kLeaf) alias.impl()->tracking = Tracking::kLeaf;
+  return alias;
 }
 
 void rebind(const Tensor& tensor, const Tensor& other) {
   internal::TensorImpl& to = *tensor.impl();
   const internal::TensorImpl& from = *other.impl();
+  if (to.storage != from.storage) {
+    const bool is_leaf = to.tracking == Tracking::kLeaf;
+    const bool is_from_leaf = from.tracking == Tracking::kLeaf;
+    if (!is_leaf) to.tracking = is_from_leaf ? Tracking::kNone : from.tracking;
+    to.history = is_leaf || is_from_leaf ? nullptr : from.history;
+    to.base = is_leaf || from.base.get() == &to ? nullptr : from.base;
+  }
   to.storage = from.storage;
   to.sizes = from.sizes;
   to.strides = from.strides;

@@ -37,7 +37,8 @@ using internal::Encoding;
 // Null for a plain tensor.
 const Encoding* encoding_of(const Tensor& tensor);
 
-// A new tensor that views what `tensor` views, in the same way. It shares the encoding.
+// A new tensor that views what `tensor` views, in the same way. It shares the encoding, and has
+// the same mark but no history.
 Tensor alias_of(const Tensor& tensor);
 
 // Makes `tensor`, and so every reference to it, view what `other` views.

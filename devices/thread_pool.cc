@@ -123,7 +123,7 @@ class ThreadPool::Workers {
   }
 
   void serve(int thread) {
-    const RuntimeScope scope;
+    const RuntimeScope scope(RuntimeScope::OnBehalf{});
     uint64_t loop = 0;
     while (!stopping_) {
       wait_for_loop_after(loop);

@@ -4,6 +4,7 @@
 
 #include "sconce/devices/status.h"
 #include "sconce/ir/passes/value_walk.h"
+#include "sconce/runtime/parts.h"
 
 namespace sconce::internal {
 namespace {
@@ -47,6 +48,13 @@ std::vector<std::string> list_unsupported(const ir::Code& code) {
 }
 
 absl::Status unsupported_error(const ir::Code& code, std::string_view what) {
+  if (linked_parts().is_selective) {
+    return unimplemented(
+        "this build leaves out ", what,
+        ". Add the model to the archives of its sconce_embedded_binary. Everything "
+        "that this model uses and the build lacks:\n    ",
+        join(list_unsupported(code), "\n    "));
+  }
   return unimplemented("Sconce does not support ", what,
                        ". Supply it with register_operator, or export the model without it. "
                        "Everything that this model uses and Sconce lacks:\n    ",

@@ -103,10 +103,13 @@ Interpreter::Interpreter(const LoadedProgram& program, Profiler* profiler)
     : program_(program),
       profiler_(profiler),
       plans_(program.plans()),
+      tape_(&program.resources()),
       deadline_(program.options()),
       growth_until_census_(growth_between_censuses(program.options())) {
   program.configure(*this);
   observer = profiler;
+  tape = &tape_;
+  grad_enabled = gradients::thread_gradient_mode();
 }
 
 absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> arguments) {
@@ -121,7 +124,7 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
 }
 
 absl::Status Interpreter::invoke(int function, Frame& frame, Value& result) {
-  if (plans_ == nullptr) return finish(frame, result);
+  if (plans_ == nullptr || tape_.guards_tensors()) return finish(frame, result);
   return run_with_plans(function, {frame.at(0), frame.routine.function->body.inputs.size()}, result,
                         [&] { return finish(frame, result); });
 }
@@ -157,6 +160,7 @@ void Interpreter::warn(std::string_view message) { program_.warn(message); }
 
 absl::Status Interpreter::finish(Frame& frame, Value& result) {
   if (!frame.routine.function->body.inputs.empty()) frame.self = frame[0].as_object();
+  growth_until_census_ -= std::ssize(frame.registers()) * static_cast<int64_t>(sizeof(Value));
   const size_t open = entered_.size();
   frame.caller = std::exchange(innermost_, &frame);
   const absl::Status status = run_branch(frame.routine.body, &result, frame);
@@ -188,9 +192,12 @@ absl::Status Interpreter::check_containers() {
   growth_until_census_ = growth_between_censuses(options);
   ValueCensus census;
   census.add({&program_.program().root, 1});
-  for (const Frame* frame = innermost_; frame != nullptr; frame = frame->caller)
+  uint64_t frame_bytes = 0;
+  for (const Frame* frame = innermost_; frame != nullptr; frame = frame->caller) {
     census.add(frame->registers());
-  if (census.bytes() > options.max_container_bytes) {
+    frame_bytes += frame->registers().size() * sizeof(Value);
+  }
+  if (census.bytes() + frame_bytes > options.max_container_bytes) {
     return resource_exhausted("the model's strings and containers take more than ",
                               options.max_container_bytes, " bytes. Raise max_container_bytes");
   }
@@ -213,7 +220,14 @@ absl::Status Interpreter::run(const Sequence& sequence, Frame& frame) {
   ++depth_;
   absl::Status status;
   for (const Instruction& instruction : sequence.instructions) {
+    if (profiler_ != nullptr) [[unlikely]] {
+      profiler_->enter(*frame.routine.function, *instruction.node, frame.self);
+    }
     status = step(instruction, frame);
+    if (profiler_ != nullptr) [[unlikely]] {
+      profiler_->leave(
+          {frame.at(instruction.first_output), status.ok() ? instruction.node->outputs.size() : 0});
+    }
     if (status.ok()) status = check_limits();
     if (!status.ok()) [[unlikely]] {
       if (frame.failed_at == nullptr) frame.failed_at = instruction.node;
@@ -241,6 +255,7 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
     if (op.custom)
       recorder_->refuse(concat("it calls ", op.name, ", which the application supplies"));
   }
+  tape_.begin_operator(op.name);
   if (profiler_ != nullptr) profiler_->begin({op.name, frame.self});
   const absl::Status status = op.run({*this, arguments, frame.at(instruction.first_output)});
   if (profiler_ != nullptr) profiler_->end();
@@ -384,6 +399,9 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
     case NodeKind::kConstant:
     case NodeKind::kCast:
       break;  // Routines have none.
+  }
+  if (node.kind >= NodeKind::kNewObject && node.kind <= NodeKind::kMakeDict) {
+    growth_until_census_ -= growth_by(*out);
   }
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sconce/runtime/gradients/call_tape.h"
 #include "sconce/runtime/loaded_program.h"
 #include "sconce/runtime/ops/call.h"
 #include "sconce/runtime/profiler.h"
@@ -63,6 +64,7 @@ class Interpreter final : public ops::CallContext {
   plans::PlanCache* plans_;  // Null while a call that may get a plan of its own runs.
   plans::Recorder* recorder_ = nullptr;
   bool plans_at_once_ = false;
+  gradients::CallTape tape_;
   Deadline deadline_;
   // Containers are counted, by walking the frames, whenever they may have grown by this much.
   int64_t growth_until_census_;

@@ -20,8 +20,12 @@ struct LoadOptions {
   int threads = 0;
 
   // Lets calls that recur on the CPU run as plans: fused, with packed weights. They are several
-  // times faster, differ only in rounding, and hold a second copy of the weights that they pack.
+  // times faster, and differ only in rounding.
   bool plans = true;
+
+  // Lets plans multiply float32 weights in bfloat16, where the CPU has instructions for that.
+  // Results then have about two correct digits.
+  bool bfloat16 = false;
 
   // Makes it an error, rather than a detour through the CPU, when a device declines a primitive.
   bool strict = false;

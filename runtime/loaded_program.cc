@@ -11,9 +11,10 @@
 #include "sconce/ir/passes/effects.h"
 #include "sconce/ir/passes/remap_devices.h"
 #include "sconce/ir/passes/value_walk.h"
+#include "sconce/runtime/gradients/node.h"
 #include "sconce/runtime/interpreter.h"
 #include "sconce/runtime/operator_table.h"
-#include "sconce/runtime/ops/quantized/prepare.h"
+#include "sconce/runtime/parts.h"
 #include "sconce/runtime/place.h"
 #include "sconce/runtime/plans/plan_cache.h"
 
@@ -21,6 +22,12 @@ namespace sconce::internal {
 namespace {
 
 constexpr size_t kMostWarningsKept = 1000;
+
+absl::StatusOr<std::shared_ptr<ThreadPool>> make_threads(int wanted) {
+  SCONCE_REQUIRE(wanted >= 0, "the number of threads cannot be ", wanted);
+  const int count = wanted > 0 ? wanted : ThreadPool::available_cores();
+  return count > 1 ? std::make_shared<ThreadPool>(count) : nullptr;
+}
 
 // Places the tensors, and names their storages for errors.
 absl::Status place_program(Context& context, const Deadline& deadline, const ir::Program& program,
@@ -89,10 +96,8 @@ absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::load(const ir::Pro
                                                                    const LoadOptions& options,
                                                                    const Deadline& deadline) {
   SCONCE_RETURN_IF_ERROR(deadline.check());
-  SCONCE_REQUIRE(options.threads >= 0, "the number of threads cannot be ", options.threads);
-  const int count = options.threads > 0 ? options.threads : ThreadPool::available_cores();
-  std::shared_ptr<LoadedProgram> loaded(
-      new LoadedProgram(options, count > 1 ? std::make_shared<ThreadPool>(count) : nullptr));
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<ThreadPool> threads, make_threads(options.threads));
+  std::shared_ptr<LoadedProgram> loaded(new LoadedProgram(options, std::move(threads)));
   if (options.max_memory) loaded->budget_ = std::make_shared<MemoryBudget>(*options.max_memory);
   SCONCE_RETURN_IF_ERROR(loaded->replace(program, options.devices));
   SCONCE_RETURN_IF_ERROR(deadline.check());
@@ -121,6 +126,8 @@ absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> req
   SCONCE_RETURN_IF_ERROR(
       place_program(context, Deadline(options_), program, requested_device == Device::meta()));
   requested_device_ = requested_device;
+  resources_ = std::make_shared<gradients::Resources>(
+      gradients::Resources{threads_, budget_, options_.strict});
   program_ = std::move(program);
   routines_.clear();
   for (const ir::Function& function : program_.code->functions) {
@@ -138,7 +145,8 @@ absl::Status LoadedProgram::run_pending_states(const Deadline& deadline) {
   SCONCE_RETURN_IF_ERROR(ir::walk_program(program_, [&](const Value& value, const ir::Site& site) {
     if (!value.is_object()) return absl::OkStatus();
     if (value.as_object()->pending_state) pending.emplace_back(value, site.path);
-    return ops::prepare_quantized_layer(context, *value.as_object());
+    const auto prepare = linked_parts().prepare_object;
+    return prepare == nullptr ? absl::OkStatus() : prepare(context, *value.as_object());
   }));
   for (const auto& [value, path] : pending) {
     ir::Object& object = *value.as_object();
@@ -201,9 +209,15 @@ void LoadedProgram::seed(uint64_t seed) {
   random_.position = 0;
 }
 
+absl::Status LoadedProgram::set_threads(int threads) {
+  SCONCE_ASSIGN_OR_RETURN(threads_, make_threads(threads));
+  return replace_tensors(program_);  // Plans are laid out for one number of threads.
+}
+
 void LoadedProgram::configure(Context& context) const {
   context.threads = threads_.get();
   context.random = &random_;
+  context.allows_bfloat16 = options_.bfloat16;
   context.forbids_host_fallback = options_.strict;
 }
 

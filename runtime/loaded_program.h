@@ -17,6 +17,10 @@
 #include "sconce/runtime/load_options.h"
 #include "sconce/runtime/routine.h"
 
+namespace sconce::gradients {
+struct Resources;
+}  // namespace sconce::gradients
+
 namespace sconce::plans {
 class PlanCache;
 }  // namespace sconce::plans
@@ -41,6 +45,7 @@ class LoadedProgram {
   const ir::Program& program() const { return program_; }
   const LoadOptions& options() const { return options_; }
   MemoryBudget* budget() const { return budget_.get(); }  // Null if it has none.
+  const std::shared_ptr<const gradients::Resources>& resources() const { return resources_; }
   const RemapReport& report() const { return report_; }
   const Routine& routine(int function) const { return routines_[function]; }
   int find_method(const Value& object, std::string_view name) const;  // -1 if there is none.
@@ -50,6 +55,7 @@ class LoadedProgram {
 
   Device device() const;
   void seed(uint64_t seed);
+  absl::Status set_threads(int threads);
 
   // Gives a call its threads, randomness and rules.
   void configure(Context& context) const;
@@ -66,6 +72,7 @@ class LoadedProgram {
   LoadOptions options_;
   std::shared_ptr<ThreadPool> threads_;
   std::shared_ptr<MemoryBudget> budget_;
+  std::shared_ptr<const gradients::Resources> resources_;
   ir::Program program_;
   std::vector<Routine> routines_;  // They point into program_.code.
   std::shared_ptr<plans::PlanCache> plans_;

@@ -165,6 +165,8 @@ bool Module::is_training() const {
 
 void Module::seed(uint64_t seed) { program_->seed(seed); }
 
+absl::Status Module::set_threads(int threads) { return program_->set_threads(threads); }
+
 Device Module::device() const { return program_->device(); }
 
 absl::Status Module::to(Device device) { return to(DeviceRequest{device}); }

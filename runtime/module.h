@@ -73,6 +73,9 @@ class Module {
   // Restarts the random operators. Without this, each load draws a seed of its own.
   void seed(uint64_t seed);
 
+  // Changes LoadOptions::threads for the whole program. Its plans are made anew.
+  absl::Status set_threads(int threads);
+
   // Where inputs go: the device asked for, else the first parameter's, else the CPU.
   Device device() const;
 

@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/ops/unbox.h"
@@ -50,6 +51,13 @@ absl::Status run_custom(const Operator& op, const ops::Call& call) {
   std::vector<Value> arguments;
   for (const Value* argument : call.arguments) {
     const size_t at = arguments.size();
+    if (argument->is_tensor()) {
+      const Ref<Storage>& storage = argument->as_tensor().storage();
+      storage->pin();
+      if (at < op.parameters.size() && op.parameters[at].is_written) {
+        SCONCE_RETURN_IF_ERROR(storage->make_writable());
+      }
+    }
     if (at < op.parameters.size() && !argument->is_bool()) {
       SCONCE_ASSIGN_OR_RETURN(arguments.emplace_back(),
                               ir::conform(*argument, op.parameters[at].type));
@@ -90,7 +98,7 @@ absl::Status run_in_place(const Operator& op, ops::Call call) {
   const Value result = std::exchange(call.results[0], self);
   if (!is_view(*op.base)) return store(call.context, self, result);
   rebind(self, result.as_tensor());
-  if (op.base->name == "aten::detach") self.set_requires_grad(false);
+  if (op.base->name == "aten::detach") detach_in_place(self);
   return absl::OkStatus();
 }
 

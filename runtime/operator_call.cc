@@ -5,6 +5,7 @@
 
 #include "sconce/devices/host_access.h"
 #include "sconce/ir/typing.h"
+#include "sconce/runtime/gradients/call_tape.h"
 #include "sconce/runtime/operator_table.h"
 
 namespace sconce::internal {
@@ -12,10 +13,13 @@ namespace {
 
 class ProgramlessContext final : public ops::CallContext {
  public:
-  ProgramlessContext() {
+  explicit ProgramlessContext(const Operator& op) {
     static RandomState shared = {
         static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count())};
     random = &shared;
+    tape = &tape_;
+    tape_.begin_operator(op.name);
+    grad_enabled = gradients::thread_gradient_mode();
   }
 
   absl::StatusOr<Value> call_method(const Value& object, std::string_view name,
@@ -25,6 +29,9 @@ class ProgramlessContext final : public ops::CallContext {
   bool has_method(const Value& object, std::string_view name) const override { return false; }
   void print(std::string_view line) override {}
   void warn(std::string_view message) override {}
+
+ private:
+  gradients::CallTape tape_;
 };
 
 using Keywords = absl::Span<const std::pair<std::string, Value>>;
@@ -66,7 +73,7 @@ absl::StatusOr<Value> run(const Operator& op, absl::Span<const Value> arguments)
   std::vector<const Value*> pointers;
   for (const Value& argument : arguments) pointers.push_back(&argument);
   const RuntimeScope scope;
-  ProgramlessContext context;
+  ProgramlessContext context(op);
   std::vector<Value> results(op.results.size());
   SCONCE_RETURN_IF_ERROR(op.run({context, pointers, results.data()}));
   return results.size() == 1 ? results[0] : Value::tuple(std::move(results));

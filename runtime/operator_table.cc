@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sconce/runtime/ops/families.h"
+#include "sconce/runtime/parts.h"
 
 namespace sconce::internal {
 namespace {
@@ -15,13 +15,10 @@ struct ByName {
   bool operator()(std::string_view a, const ops::OpDef* b) const { return a < name_of(*b); }
 };
 
-Definitions sorted(std::initializer_list<std::vector<ops::OpDefs>> families) {
+Definitions sorted(const std::vector<ops::OpDefs>& tables) {
   std::vector<std::pair<std::string_view, const ops::OpDef*>> named;
-  for (const std::vector<ops::OpDefs>& family : families) {
-    for (const ops::OpDefs table : family) {
-      for (const ops::OpDef& definition : table)
-        named.emplace_back(name_of(definition), &definition);
-    }
+  for (const ops::OpDefs table : tables) {
+    for (const ops::OpDef& definition : table) named.emplace_back(name_of(definition), &definition);
   }
   std::stable_sort(named.begin(), named.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
@@ -59,13 +56,9 @@ OperatorTable& OperatorTable::instance() {
 }
 
 OperatorTable::OperatorTable()
-    : definitions_(sorted({ops::language_family(), ops::pointwise_family(), ops::creation_family(),
-                           ops::shape_family(), ops::indexing_family(), ops::reduction_family(),
-                           ops::normalization_family(), ops::loss_family(), ops::matrix_family(),
-                           ops::layers_family(), ops::spatial_family(), ops::spectral_family(),
-                           ops::linalg_family(), ops::sparse_family(), ops::quantized_family()})),
-      sparse_overrides_(sorted({ops::sparse_overrides()})),
-      quantized_overrides_(sorted({ops::quantized_overrides()})) {}
+    : definitions_(sorted(linked_parts().operators)),
+      sparse_overrides_(sorted(linked_parts().sparse_overrides)),
+      quantized_overrides_(sorted(linked_parts().quantized_overrides)) {}
 
 std::vector<const ir::Schema*> OperatorTable::overloads(std::string_view name,
                                                         int file_version) const {

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "sconce/devices/host_access.h"
 #include "sconce/devices/memory_budget.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/expr.h"
@@ -9,6 +10,7 @@
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensor_encoding.h"
 #include "sconce/devices/thread_pool.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/ir/passes/value_walk.h"
 #include "sconce/runtime/move_value.h"
 
@@ -54,6 +56,8 @@ absl::StatusOr<Value> transfer(const Value& value, Device device, bool always_co
 
 absl::Status place_storages(Context& context, absl::Span<const Value> values,
                             absl::FunctionRef<absl::Status()> may_go_on) {
+  std::optional<RuntimeScope> scope;
+  if (!RuntimeScope::is_active()) scope.emplace();
   std::vector<Tensor> tensors;
   ir::ValueVisitor visitor;
   for (const Value& root : values) {
@@ -105,6 +109,16 @@ absl::StatusOr<Value> to_device(const Value& value, Device device) {
 
 absl::StatusOr<Value> copy_to_device(const Value& value, Device device) {
   return transfer(value, device, true);
+}
+
+absl::StatusOr<std::vector<Value>> place_arguments(const Value& call, Device device) {
+  SCONCE_ASSIGN_OR_RETURN(const Value placed, copy_to_device(call, device));
+  const auto wake = [](const Value& value, const ir::Site&) {
+    const bool is_marked = value.is_tensor() && value.as_tensor().requires_grad();
+    return is_marked ? mark_leaf(value.as_tensor(), true) : absl::OkStatus();
+  };
+  SCONCE_RETURN_IF_ERROR(ir::ValueVisitor().walk(placed, {}, wake));
+  return std::vector<Value>(placed.items().begin(), placed.items().end());
 }
 
 }  // namespace sconce

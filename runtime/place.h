@@ -18,6 +18,10 @@ absl::Status place_storages(Context& context, absl::Span<const Value> values,
 // Like to_device, but the result shares no storage with `value`.
 absl::StatusOr<Value> copy_to_device(const Value& value, Device device);
 
+// The items of `call`, a tuple from a file, on `device` and shared with no other call. Tensors that
+// were saved as requiring gradients do so again.
+absl::StatusOr<std::vector<Value>> place_arguments(const Value& call, Device device);
+
 }  // namespace sconce
 
 #endif  // SCONCE_RUNTIME_PLACE_H_

@@ -56,6 +56,7 @@ absl::Status write_output(Context& context, const Tensor& output, const Tensor& 
       result.is_sparse()) {
     return prim::copy(context, output, result);
   }
+  SCONCE_RETURN_IF_ERROR(output.storage()->make_writable());
   if (result.numel() > 0) {
     std::memmove(output.raw_data(), result.const_raw_data(),
                  result.numel() * element_size(result.dtype()));
@@ -128,6 +129,7 @@ class PreparedCall::State {
         copy_to_device(Value::tuple({&arguments[1], &arguments[1] + given_}), Device::cpu()));
     std::copy(copies.items().begin(), copies.items().end(), arguments.begin() + 1);
     internal::Interpreter interpreter(module_.program());
+    interpreter.grad_enabled = true;  // The mode that plans_for looks up.
     interpreter.plan_at_once();
     return interpreter.call(function_, arguments).status();
   }

@@ -7,6 +7,11 @@
 #include "sconce/devices/context.h"
 #include "sconce/ir/value.h"
 
+namespace sconce::ir {
+struct Function;
+struct Node;
+}  // namespace sconce::ir
+
 namespace sconce::internal {
 
 // An interpreted operator, whose launches the Observer sees, or one step of a plan.
@@ -21,6 +26,11 @@ class Profiler : public Observer {
 
   virtual void begin(const Work& work) = 0;
   virtual void end() = 0;
+
+  // Around every node that is interpreted, so those of a call or block nest inside it. A node that
+  // fails leaves with no outputs.
+  virtual void enter(const ir::Function& function, const ir::Node& node, const ir::Object* self) {}
+  virtual void leave(absl::Span<const Value> outputs) {}
 };
 
 }  // namespace sconce::internal

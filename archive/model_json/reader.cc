@@ -85,7 +85,7 @@ absl::StatusOr<Tensor> read_tensor(const TensorDef& entry, const ZipReader& zip,
       const Tensor tensor,
       Tensor::view_of(storage, dtype, Shape(entry.dims().begin(), entry.dims().end()),
                       Shape(entry.strides().begin(), entry.strides().end()), entry.offset()));
-  tensor.set_requires_grad(entry.requires_grad());
+  tensor.impl()->requires_grad = entry.requires_grad();
   if (!entry.is_quantized()) return tensor;
   Encoding encoding;
   encoding.scale = entry.scale();
@@ -197,7 +197,7 @@ class Reader {
 
   absl::Status compile(ir::Sources sources, ir::Program& program) {
     std::vector<Value> constants = used_constants(sources);
-    ir::Compiler compiler(std::move(sources), schemas_, program.version);
+    ir::Compiler compiler(std::move(sources), schemas_, program.version, limits_.max_code_size);
     compiler.set_constants(constants);
     if (pickle_.root != nullptr) {
       const auto find_storage = [this](std::string_view key) { return zip_.get(key); };

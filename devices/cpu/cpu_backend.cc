@@ -1,8 +1,7 @@
 #include "sconce/devices/cpu/cpu_backend.h"
 
 #include "sconce/devices/cpu/isa.h"
-#include "sconce/devices/cpu/kernels.h"
-#include "sconce/devices/cpu/plan/compile.h"
+#include "sconce/devices/cpu/kernel_set.h"
 #include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -33,66 +32,42 @@ class CpuBackend final : public Backend {
 
   absl::StatusOr<std::shared_ptr<Executable>> compile(Context& context,
                                                       const Recording& recording) override {
-    return plan::compile(*this, context.threads, recording);
+    SCONCE_RETURN_IF_ERROR(check_processor());
+    if (kernels_.compile == nullptr) return nullptr;
+    return kernels_.compile(*this, context, recording);
   }
 
   bool supports(const Launch& launch) const override { return true; }
 
   absl::Status run(Context& context, int index, const Launch& launch) override {
-    switch (launch.primitive) {
-      case Primitive::kCopy:
-        return run_copy(context, launch);
-      case Primitive::kFill:
-        return run_fill(context, launch);
-      case Primitive::kSequence:
-        return run_sequence(context, launch);
-      case Primitive::kRandom:
-        return run_random(context, launch);
-      case Primitive::kElementwise:
-        return run_elementwise(context, launch);
-      case Primitive::kReduce:
-        return run_reduce(context, launch);
-      case Primitive::kScan:
-        return run_scan(context, launch);
-      case Primitive::kSort:
-        return run_sort(context, launch);
-      case Primitive::kSearch:
-        return run_search(context, launch);
-      case Primitive::kNormalize:
-        return run_normalize(context, launch);
-      case Primitive::kSoftmax:
-        return run_softmax(context, launch);
-      case Primitive::kGather:
-        return run_gather(context, launch);
-      case Primitive::kScatter:
-        return run_scatter(context, launch);
-      case Primitive::kCompact:
-        return run_compact(context, launch);
-      case Primitive::kMatmul:
-        return run_matmul(context, launch);
-      case Primitive::kConvolution:
-        return run_convolution(context, launch);
-      case Primitive::kAttention:
-        return run_attention(context, launch);
-      case Primitive::kRecurrent:
-        return run_recurrent(context, launch);
-      case Primitive::kQuantizedMatmul:
-        return run_quantized_matmul(context, launch);
-      case Primitive::kQuantizedConvolution:
-        return run_quantized_convolution(context, launch);
-      case Primitive::kPool:
-        return run_pool(context, launch);
-      case Primitive::kResample:
-        return run_resample(context, launch);
-      case Primitive::kGridSample:
-        return run_grid_sample(context, launch);
-      case Primitive::kFft:
-        return run_fft(context, launch);
-      case Primitive::kHostRoutine:
-        return launch.as<prim::HostRoutine>()->function(context, launch);
+    SCONCE_RETURN_IF_ERROR(check_processor());
+    if (const auto* routine = launch.as<prim::HostRoutine>()) {
+      return routine->function(context, launch);
     }
-    return internal_error("unknown primitive");
+    if (has_parked_weight(launch)) [[unlikely]] {
+      if (auto status = kernels_.run_packed(*this, context, launch)) return *std::move(status);
+    }
+    const Kernel kernel = kernels_.for_primitive(launch.primitive);
+    if (kernel != nullptr) return kernel(context, launch);
+    return unimplemented("this build has no kernel for ", launch.primitive,
+                         ". Add the model to the archives of its sconce_embedded_binary");
   }
+
+ private:
+  static bool has_parked_weight(const Launch& launch) {
+    return (launch.primitive == Primitive::kMatmul ||
+            launch.primitive == Primitive::kConvolution) &&
+           launch.inputs[1].storage()->is_parked();
+  }
+
+  absl::Status check_processor() const {
+    if (suits_processor_) return absl::OkStatus();
+    return failed_precondition("this build has only ", active_isa(),
+                               " kernels, which this CPU cannot run. Build it with another isa");
+  }
+
+  const KernelSet kernels_ = linked_kernels();
+  const bool suits_processor_ = is_available(active_isa());
 };
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace {
 Isa choose_isa() {
   const char* wanted = std::getenv("SCONCE_ISA");
   Isa best = Isa::kPortable;
+  if (const std::optional<Isa> only = only_linked_isa()) return *only;
   for (const Isa isa : kAllIsas) {
     if (!is_available(isa)) continue;
     best = isa;
@@ -24,6 +25,8 @@ std::atomic<Isa>& active() {
 }
 
 }  // namespace
+
+[[gnu::weak]] std::optional<Isa> only_linked_isa() { return std::nullopt; }
 
 const char* to_string(Isa isa) {
   constexpr const char* kNames[] = {"portable", "neon", "avx2", "avx512"};

@@ -10,6 +10,7 @@
 #define SCONCE_DEVICES_CPU_ISA_H_
 
 #include <cstdint>
+#include <optional>
 
 namespace sconce::cpu {
 
@@ -22,6 +23,9 @@ bool is_available(Isa isa);
 
 // The best available, or the one that the environment variable SCONCE_ISA names if it is available.
 Isa active_isa();
+
+// Nothing, unless the program is linked with one_isa.cc.
+std::optional<Isa> only_linked_isa();
 
 // For tests, while no kernel runs. `isa` must be available.
 void set_active_isa(Isa isa);

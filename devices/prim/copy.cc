@@ -3,6 +3,7 @@
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/registry.h"
+#include "sconce/devices/tape.h"
 #include "sconce/devices/tensor_encoding.h"
 
 namespace sconce::prim {
@@ -27,20 +28,32 @@ absl::Status check_writable(const Tensor& x) {
   return absl::OkStatus();
 }
 
-// The block of bytes that `x` spans, on another device, with the same strides.
+// Copies the block of bytes that `from` spans to `to`, which is new and has the same strides.
+absl::Status move_bytes(Context& context, const Tensor& to, const Tensor& from) {
+  if (to.is_meta() || from.numel() == 0) return absl::OkStatus();
+  if (!from.device().is_cpu() && !to.device().is_cpu()) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor host, empty_strided(context, from.sizes(), from.strides(),
+                                                             from.dtype(), Device::cpu()));
+    SCONCE_RETURN_IF_ERROR(move_bytes(context, host, from));
+    return move_bytes(context, to, host);
+  }
+  const size_t offset = from.storage_offset() * element_size(from.dtype());
+  const size_t bytes = std::min(to.storage()->size(), from.storage()->size() - offset);
+  return to.device().is_cpu() ? from.storage()->read(offset, to.raw_data(), bytes)
+                              : to.storage()->write(0, from.const_raw_data(), bytes);
+}
+
 absl::StatusOr<Tensor> transfer(Context& context, const Tensor& x, Device device) {
   if (!device.is_meta()) SCONCE_RETURN_IF_ERROR(check_has_data(x));
   SCONCE_ASSIGN_OR_RETURN(Tensor to,
                           empty_strided(context, x.sizes(), x.strides(), x.dtype(), device));
-  if (device.is_meta() || x.numel() == 0) return to;
-  if (!x.device().is_cpu() && !device.is_cpu()) {
-    SCONCE_ASSIGN_OR_RETURN(const Tensor host, transfer(context, x, Device::cpu()));
-    return transfer(context, host, device);
-  }
-  const size_t offset = x.storage_offset() * element_size(x.dtype());
-  const size_t bytes = std::min(to.storage()->size(), x.storage()->size() - offset);
-  SCONCE_RETURN_IF_ERROR(device.is_cpu() ? x.storage()->read(offset, to.raw_data(), bytes)
-                                         : to.storage()->write(0, x.raw_data(), bytes));
+  const auto move = [&] { return move_bytes(context, to, x); };
+  const Copy copy;
+  SCONCE_RETURN_IF_ERROR(
+      context.tape == nullptr || !is_tracked(x)
+          ? move()
+          : context.tape->record_launch(
+                context, {Copy::kPrimitive, &copy, sizeof copy, {&x, 1}, {&to, 1}}, move));
   return to;
 }
 

@@ -5,6 +5,7 @@
 #include "sconce/devices/host_access.h"
 #include "sconce/devices/prim/staging.h"
 #include "sconce/devices/registry.h"
+#include "sconce/devices/tape.h"
 
 namespace sconce::prim {
 namespace {
@@ -42,6 +43,38 @@ void pass_on_label(const Launch& launch) {
   }
 }
 
+absl::Status run(Context& context, const Launch& launch, const Tensor* first) {
+  const auto has_elements = [](const Tensor& t) { return t.defined() && t.numel() > 0; };
+  if (std::none_of(launch.outputs.begin(), launch.outputs.end(), has_elements)) {
+    return absl::OkStatus();
+  }
+
+  const Device device = first->device();
+  Backend& backend = *find_backend(device);
+  const bool staged = !backend.supports(launch);
+  if (staged && context.forbids_host_fallback) return refuse_fallback(launch, *first);
+  context.host_fallbacks += staged ? 1 : 0;
+
+  for (const Tensor& output : launch.outputs) {
+    if (output.defined()) SCONCE_RETURN_IF_ERROR(output.storage()->make_writable());
+  }
+
+  // A kernel may be built from other primitives, which are its own business.
+  Observer* observer = std::exchange(context.observer, nullptr);
+  const RuntimeScope unwatched;
+  if (observer != nullptr) observer->before_launch(launch);
+  absl::Status status = staged ? run_on_host(context, launch)
+                               : backend.run(context, std::max(device.index(), 0), launch);
+  context.observer = observer;
+
+  for (const Tensor& output : launch.outputs) {
+    if (output.defined()) output.storage()->mark_changed();
+  }
+  if (device.is_meta()) pass_on_label(launch);
+  if (observer != nullptr && status.ok()) observer->on_launch(launch, staged);
+  return status;
+}
+
 }  // namespace
 
 absl::Status check_same_device(const Tensor& a, const Tensor& b) {
@@ -58,6 +91,7 @@ absl::Status check_same_device(const Tensor& a, const Tensor& b) {
 
 absl::Status dispatch(Context& context, const Launch& launch) {
   const Tensor* first = nullptr;
+  bool meets_history = false;
   for (const Tensors tensors : {launch.outputs, launch.inputs}) {
     for (const Tensor& tensor : tensors) {
       if (!tensor.defined()) continue;
@@ -67,34 +101,14 @@ absl::Status dispatch(Context& context, const Launch& launch) {
         return unimplemented(launch.primitive, " needs strided tensors that hold data, not ",
                              tensor);
       }
+      meets_history |= tensor.impl()->is_tracked() || root_of(tensor).is_tracked();
     }
   }
-  const auto has_elements = [](const Tensor& t) { return t.defined() && t.numel() > 0; };
-  if (first == nullptr ||
-      std::none_of(launch.outputs.begin(), launch.outputs.end(), has_elements)) {
-    return absl::OkStatus();
+  if (context.tape != nullptr && (meets_history || context.tape->is_engaged())) [[unlikely]] {
+    return context.tape->record_launch(context, launch,
+                                       [&] { return run(context, launch, first); });
   }
-
-  const Device device = first->device();
-  Backend& backend = *find_backend(device);
-  const bool staged = !backend.supports(launch);
-  if (staged && context.forbids_host_fallback) return refuse_fallback(launch, *first);
-  context.host_fallbacks += staged ? 1 : 0;
-
-  // A kernel may be built from other primitives, which are its own business.
-  Observer* observer = std::exchange(context.observer, nullptr);
-  const RuntimeScope unwatched;
-  if (observer != nullptr) observer->before_launch(launch);
-  absl::Status status = staged ? run_on_host(context, launch)
-                               : backend.run(context, std::max(device.index(), 0), launch);
-  context.observer = observer;
-
-  for (const Tensor& output : launch.outputs) {
-    if (output.defined()) output.storage()->mark_changed();
-  }
-  if (device.is_meta()) pass_on_label(launch);
-  if (observer != nullptr && status.ok()) observer->on_launch(launch, staged);
-  return status;
+  return run(context, launch, first);
 }
 
 }  // namespace sconce::prim

@@ -5,6 +5,7 @@
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/expr_graph.h"
 #include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/tracking.h"
 
 namespace sconce::prim {
 namespace {
@@ -231,7 +232,10 @@ class Evaluation {
   absl::Status bind(const ExprNode& leaf, const Tensor& out, Binding& binding) {
     const DType dtype = graph_.operand_dtype();
     const Tensor& x = leaf.tensor;
-    if (!x.defined() || (is_host_number(x) && !out.device().is_cpu())) {
+    const bool is_far_number = x.defined() && is_host_number(x) && !out.device().is_cpu();
+    if (is_far_number && is_tracked(x)) {
+      SCONCE_ASSIGN_OR_RETURN(binding.input, to_device(context_, x, out.device()));
+    } else if (!x.defined() || is_far_number) {
       Scalar number = leaf.number;
       if (x.defined()) {
         SCONCE_ASSIGN_OR_RETURN(number, item(context_, x));

@@ -16,6 +16,11 @@ struct HostRoutine {
   absl::Status (*function)(Context& context, const Launch& launch);
   int64_t ints[8];  // The function's own arguments.
   double reals[4];
+
+  // Null if it has none. From the gradients of the outputs, of which some are undefined, it
+  // computes those of the inputs, with primitives. It leaves the gradient of a constant undefined.
+  absl::Status (*derivative)(Context& context, const Launch& launch, Tensors gradients,
+                             absl::Span<Tensor> results) = nullptr;
 };
 
 }  // namespace sconce::prim

@@ -7,6 +7,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/tape.h"
 
 namespace sconce::prim {
 namespace {
@@ -173,7 +174,7 @@ absl::Status write_selection(Context& context, absl::StatusOr<Selection> selecti
   if (source.sizes() != Ints(selection->sizes)) {
     SCONCE_ASSIGN_OR_RETURN(source, expand(context, source, selection->sizes));
   }
-  if (source.numel() == 0) return absl::OkStatus();
+  if (source.numel() == 0) return note_dependence(context, table, source);
   return launch_update(context, Scatter{selection->addressing, combine}, selection->inputs,
                        {&table, 1});
 }

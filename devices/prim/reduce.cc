@@ -9,6 +9,7 @@
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/tape.h"
 
 namespace sconce::prim {
 namespace {
@@ -86,6 +87,7 @@ absl::StatusOr<Results> launch_reduce(Context& context, const Reduce& reduce, co
     SCONCE_ASSIGN_OR_RETURN(outputs[i], empty(context, shape.with_ones, dtypes[i], x.device()));
     if (shape.count > 0) continue;
     SCONCE_RETURN_IF_ERROR(fill(context, outputs[i], result_of_nothing(reduce)));
+    SCONCE_RETURN_IF_ERROR(note_dependence(context, outputs[i], x));
   }
   if (shape.count > 0) SCONCE_RETURN_IF_ERROR(launch(context, reduce, {&x, 1}, outputs));
   if (keepdim) return results;

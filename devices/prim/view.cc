@@ -5,6 +5,7 @@
 
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/tape.h"
 #include "sconce/devices/tensor_encoding.h"
 
 namespace sconce::prim {
@@ -43,7 +44,13 @@ absl::StatusOr<Tensor> reinterpret(Context& context, const Tensor& x, DType dtyp
                                    Ints strides, int64_t offset) {
   SCONCE_REQUIRE(!x.is_sparse(), "a sparse tensor has no strided views; make it dense first");
   absl::StatusOr<Tensor> view = Tensor::view_of(x.storage(), dtype, sizes, strides, offset);
-  if (context.observer != nullptr && view.ok()) context.observer->on_view(x, *view);
+  if (!view.ok()) return view;
+  if (context.observer != nullptr) context.observer->on_view(x, *view);
+  if (context.tape != nullptr && is_tracked(x)) [[unlikely]] {
+    SCONCE_RETURN_IF_ERROR(context.tape->record_view(context, x, *view));
+  } else {
+    set_base(*view, x);
+  }
   return view;
 }
 

@@ -119,7 +119,7 @@ class DataRemap {
 
 class CodeRemap {
  public:
-  CodeRemap(Decisions& decisions, Function& function, const Schema& to_device)
+  CodeRemap(Decisions& decisions, Function& function, const Schema* to_device)
       : decisions_(decisions),
         function_(function),
         to_device_(to_device),
@@ -212,9 +212,9 @@ class CodeRemap {
     const Device named = node.schema->name == "aten::cpu" ? Device::cpu() : *Device::parse("cuda");
     const Device target = decisions_.note({Kind::kMove, where(node), named});
     if (target == named) return;
-    node.schema = &to_device_;
+    node.schema = to_device_;
     node.inputs.resize(1);
-    for (const Parameter& parameter : absl::MakeSpan(to_device_.parameters).subspan(1)) {
+    for (const Parameter& parameter : absl::MakeSpan(to_device_->parameters).subspan(1)) {
       const Value value = node.inputs.size() == 1 ? Value(target) : *parameter.default_value;
       node.inputs.push_back(add_constant(value, parameter.type, node.line, block));
     }
@@ -244,14 +244,15 @@ class CodeRemap {
 
   Decisions& decisions_;
   Function& function_;
-  const Schema& to_device_;
+  const Schema* to_device_;
   std::vector<bool> is_used_as_place_;
   std::vector<bool> is_none_;
   std::vector<bool> is_placed_;  // It goes into or comes out of a kPlaceDevice.
 };
 
-// The overload of `to` that needs only a tensor and a device.
-absl::StatusOr<const Schema*> find_to_device(const SchemaTable& schemas, int version) {
+// The overload of `to` that needs only a tensor and a device. A selective build that lacks it also
+// lacks the operators that it would replace.
+const Schema* find_to_device(const SchemaTable& schemas, int version) {
   for (const Schema* schema : schemas.overloads("aten::to", version)) {
     const std::vector<Parameter>& parameters = schema->parameters;
     const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
@@ -260,7 +261,7 @@ absl::StatusOr<const Schema*> find_to_device(const SchemaTable& schemas, int ver
       return schema;
     }
   }
-  return internal_error("this build lacks the operator aten::to");
+  return nullptr;
 }
 
 // Notes a request for the saving of the code. Its callback may not outlive the remap, nor answer
@@ -325,7 +326,7 @@ absl::StatusOr<std::vector<Value>> remap_values(absl::Span<const Value> values,
 
 absl::StatusOr<Remapped> remap_devices(const Program& program, const DeviceRequest& request,
                                        const SchemaTable& schemas) {
-  SCONCE_ASSIGN_OR_RETURN(const Schema* to_device, find_to_device(schemas, program.version));
+  const Schema* to_device = find_to_device(schemas, program.version);
   Decisions decisions{request};
   DataRemap data(decisions);
   const auto replace = [&data](const Value& value, const Site& site) -> absl::StatusOr<Value> {
@@ -334,7 +335,7 @@ absl::StatusOr<Remapped> remap_devices(const Program& program, const DeviceReque
   SCONCE_ASSIGN_OR_RETURN(decisions.result.program, rewrite_program(program, replace));
   // The copy is not shared yet.
   Code& code = const_cast<Code&>(*decisions.result.program.code);
-  for (Function& function : code.functions) CodeRemap(decisions, function, *to_device).run();
+  for (Function& function : code.functions) CodeRemap(decisions, function, to_device).run();
   note_request(request, decisions.result, code.remaps);
   return std::move(decisions.result);
 }

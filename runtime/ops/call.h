@@ -22,8 +22,6 @@ class CallContext : public Context {
   // The model's own output, which goes to the application's sink.
   virtual void print(std::string_view line) = 0;
   virtual void warn(std::string_view message) = 0;
-
-  bool grad_enabled = true;
 };
 
 struct Call {

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "sconce/devices/tracking.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::plans {
@@ -120,9 +121,9 @@ TensorForm::TensorForm(const Tensor& tensor)
       encoding(tensor.impl()->encoding) {}
 
 bool TensorForm::fits_at_any_offset(const Tensor& tensor) const {
-  return tensor.dtype() == dtype && tensor.requires_grad() == requires_grad &&
-         tensor.impl()->encoding == encoding && tensor.sizes() == Ints(sizes) &&
-         tensor.strides() == Ints(strides);
+  return tensor.dtype() == dtype && tensor.impl()->requires_grad == requires_grad &&
+         !is_tracked(tensor) && tensor.impl()->encoding == encoding &&
+         tensor.sizes() == Ints(sizes) && tensor.strides() == Ints(strides);
 }
 
 Value& Slot::value() const { return object.as_object()->slots[index]; }

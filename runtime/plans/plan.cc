@@ -5,6 +5,7 @@
 #include "sconce/devices/host_access.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::plans {
@@ -26,7 +27,7 @@ absl::StatusOr<Tensor> make_view(Ref<Storage> storage, const TensorForm& form, i
   const int64_t offset = form.offset + shift / static_cast<int64_t>(element_size(form.dtype));
   SCONCE_ASSIGN_OR_RETURN(Tensor view, Tensor::view_of(std::move(storage), form.dtype, form.sizes,
                                                        form.strides, std::max<int64_t>(offset, 0)));
-  view.set_requires_grad(form.requires_grad);
+  view.impl()->requires_grad = form.requires_grad;
   view.impl()->encoding = form.encoding;
   return view;
 }
@@ -55,7 +56,7 @@ Runner::Runner(std::shared_ptr<const Plan> plan, std::shared_ptr<Executable> exe
 absl::StatusOr<std::unique_ptr<Runner>> Runner::create(Context& context,
                                                        std::shared_ptr<const Plan> plan) {
   const RuntimeScope scope;
-  Context unobserved{.threads = context.threads};
+  Context unobserved{.threads = context.threads, .allows_bfloat16 = context.allows_bfloat16};
   SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<Executable> executable,
                           find_backend(Device::cpu())->compile(unobserved, plan->recording));
   if (executable == nullptr) return unimplemented("this build has no plans");
@@ -84,7 +85,7 @@ absl::StatusOr<Runner::Results> Runner::allocate_results() const {
   }
   results.views.resize(plan_->tensors.size());
   for (size_t i = 0; i < plan_->tensors.size(); ++i) {
-    const auto& [source, index, form] = plan_->tensors[i];
+    const auto& [source, index, form, is_severed] = plan_->tensors[i];
     if (source != Source::kResult) continue;
     SCONCE_ASSIGN_OR_RETURN(results.views[i], make_view(results.storages[index], form));
   }
@@ -117,13 +118,18 @@ absl::Status Runner::make_tensors(absl::Span<const Tensor* const> found) {
   }
   const Results& results = spare == spares_.end() ? fresh : *spare;
   void** external = externals_.data();
-  for (const Guard::Group& group : guard.groups) *external++ = guard.address_of(group, found);
+  for (const Guard::Group& group : guard.groups) {
+    if (group.is_written) {
+      SCONCE_RETURN_IF_ERROR(found[group.first_variable]->storage()->make_writable());
+    }
+    *external++ = guard.address_of(group, found);
+  }
   for (const Ref<Storage>& storage : results.storages) {
     *external++ = storage->handle();
     storage->mark_changed();
   }
   for (size_t i = 0; i < tensors_.size(); ++i) {
-    const auto& [source, index, form] = plan_->tensors[i];
+    const auto& [source, index, form, is_severed] = plan_->tensors[i];
     if (source == Source::kResult) {
       tensors_[i] = results.views[i];
     } else if (source == Source::kVariable) {
@@ -134,7 +140,9 @@ absl::Status Runner::make_tensors(absl::Span<const Tensor* const> found) {
       const int leader = guard.groups[index].first_variable;
       SCONCE_ASSIGN_OR_RETURN(tensors_[i], make_view(found[leader]->storage(), form,
                                                      guard.shift_of(leader, *found[leader])));
+      if (!is_severed) set_base(tensors_[i], *found[leader]);
     }
+    if (is_severed) tensors_[i].impl()->tracking = Tracking::kSevered;
   }
   return absl::OkStatus();
 }

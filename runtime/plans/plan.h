@@ -44,6 +44,8 @@ struct Plan {
     Source source;
     int index;
     TensorForm form;
+    // For gradients: a kGroup has the base of its leader, unless it is severed.
+    bool is_severed = false;
   };
 
   Guard guard;

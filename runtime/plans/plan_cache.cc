@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sconce/devices/status.h"
+#include "sconce/devices/tracking.h"
 
 namespace sconce::plans {
 namespace {
@@ -32,7 +33,8 @@ class Hash {
   void add(const Value& value, int depth) {
     constexpr size_t kMostItems = 8;
     if (value.is_tensor()) {
-      add(static_cast<uint64_t>(value.as_tensor().dtype()));
+      add(2 * static_cast<uint64_t>(value.as_tensor().dtype()) +
+          (is_tracked(value.as_tensor()) ? 1 : 0));
       for (const int64_t size : value.as_tensor().sizes()) add(size);
     }
     add(value.is_object() ? reinterpret_cast<uintptr_t>(value.identity())

@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::plans {
@@ -69,6 +70,7 @@ Pattern Recorder::pattern_of(const Value& value, bool is_variable, int depth) {
   if (!is_recording()) return {};
   if (value.is_tensor()) {
     const Tensor& tensor = value.as_tensor();
+    if (is_tracked(tensor)) refuse("it is given a tensor that requires gradients");
     if (is_variable || tensor.storage()->is_volatile() || is_live(tensor)) {
       return {Pattern::Kind::kVariable, add_variable(tensor)};
     }
@@ -345,20 +347,25 @@ Plan::MadeTensor Recorder::made_tensor(const Tensor& tensor) {
   if (!is_recording()) return {Source::kResult, 0, form};
   if (state.group >= 0) {
     check_reach(tensor, state.group);
-    return {Source::kGroup, state.group, form};
+    const Tensor& leader = variables_[plan_->guard.groups[state.group].first_variable].first;
+    return {Source::kGroup, state.group, form, &root_of(tensor) != &root_of(leader)};
   }
   if (!is_fresh(*tensor.storage())) {
     rely_on(tensor.storage());
-    return {Source::kConstant, state.unchanged, form};
+    return {Source::kConstant, state.unchanged, form, true};
   }
-  if (state.result < 0) {
+  for (Plan::MadeTensor& other : plan_->tensors) {
+    other.is_severed |= other.source == Source::kResult && other.index == state.result;
+  }
+  const bool is_shared = state.result >= 0;
+  if (!is_shared) {
     make_live(tensor, true);
     state.result = static_cast<int>(plan_->result_bytes.size());
     plan_->result_bytes.push_back(tensor.storage()->size());
     plan_->recording.buffers[state.live].external =
         static_cast<int>(plan_->guard.groups.size()) + state.result;
   }
-  return {Source::kResult, state.result, form};
+  return {Source::kResult, state.result, form, is_shared};
 }
 
 Recipe Recorder::recipe_of(const Value& value, int depth) {
@@ -368,6 +375,7 @@ Recipe Recorder::recipe_of(const Value& value, int depth) {
     refuse("it makes a lasting object");
   if (!is_recording()) return {};
   if (value.is_tensor()) {
+    if (is_tracked(value.as_tensor())) refuse("it gives a tensor that requires gradients");
     const std::vector<Guard::Constant>& constants = plan_->guard.constants;
     const auto is_it = [&value](const Guard::Constant& c) {
       return c.tensor.is_same(value.as_tensor());

@@ -1,35 +1,16 @@
 // Replays the fixtures named on the command line on cpu, meta and an opaque device. See README.md.
-#include <zlib.h>
-
 #include <cstdio>
 #include <string>
 
 #include "gtest/gtest.h"
-#include "sconce/archive/read.h"
 #include "sconce/devices/status.h"
-#include "sconce/runtime/jit_load.h"
 #include "sconce/runtime/place.h"
+#include "sconce/tests/operators/fixture.h"
 #include "sconce/tests/support/compare.h"
 #include "sconce/tests/support/opaque_backend.h"
 
 namespace sconce::test {
 namespace {
-
-absl::StatusOr<std::string> read_gzip(const std::string& path) {
-  gzFile file = gzopen(path.c_str(), "rb");
-  if (file == nullptr) return not_found("cannot open ", path);
-  std::string bytes;
-  char block[1 << 14];
-  for (int count = 0; (count = gzread(file, block, sizeof block)) > 0;) bytes.append(block, count);
-  if (gzclose(file) != Z_OK) return data_loss(path, " is damaged");
-  return bytes;
-}
-
-// None if the record has no such field.
-Value field(const Value& record, std::string_view name) {
-  const Value* found = record.find(name);
-  return found != nullptr ? *found : Value();
-}
 
 // Each result must share its storage with the input that PyTorch's did, or with none.
 absl::Status check_placement(const Value& entry, const std::vector<Tensor>& results,
@@ -81,21 +62,12 @@ class Replay : public ::testing::Test {
   Replay(std::string path, Device device) : path_(std::move(path)), device_(device) {}
 
   void TestBody() override {
-    const absl::StatusOr<std::string> bytes = read_gzip(path_);
-    ASSERT_TRUE(bytes.ok()) << bytes.status();
-    const absl::StatusOr<Value> fixture =
-        archive::read_value(view_memory(bytes->data(), bytes->size()));
+    const absl::StatusOr<Fixture> fixture = Fixture::load(path_, {.devices = {.device = device_}});
     ASSERT_TRUE(fixture.ok()) << fixture.status();
-    const Value archives = field(*fixture, "archives");
-    const Value cases = field(*fixture, "cases");
-    ASSERT_FALSE(cases.items().empty());
-
-    std::vector<absl::StatusOr<Module>> modules;
-    for (const Value& archive : archives.items()) modules.push_back(load(archive));
-    ASSERT_TRUE(modules[0].ok()) << modules[0].status();
+    const Value& cases = fixture->cases;
     int failures = 0;
     for (const Value& entry : cases.items()) {
-      const absl::Status status = repeat(entry, modules[field(entry, "archive").as_int()]);
+      const absl::Status status = repeat(entry, fixture->module_of(entry));
       if (status.ok()) continue;
       ++failures;
       std::puts(concat(field(entry, "name"), "  with ", field(entry, "inputs"), "\n    ",
@@ -106,12 +78,6 @@ class Replay : public ::testing::Test {
   }
 
  private:
-  absl::StatusOr<Module> load(const Value& archive) const {
-    SCONCE_ASSIGN_OR_RETURN(const Value placed, copy_to_device(archive, Device::cpu()));
-    const Tensor& bytes = placed.as_tensor();
-    return jit_load(view_memory(bytes.raw_data(), bytes.numel()), device_);
-  }
-
   absl::StatusOr<std::vector<Value>> place_inputs(const Value& entry) const {
     const Value inputs = field(entry, "inputs");
     const Value on_cpu = field(entry, "on_cpu");

@@ -3,21 +3,7 @@
 set -uo pipefail
 fixtures=tests/runtime/fixtures
 foo=examples/foo_device/libsconce_foo.so
-scratch=$TEST_TMPDIR
-failures=0
-
-# expect STATUS PATTERN ARGUMENT...: the pattern is sought in the results, or for a failure in the
-# messages, with their lines joined.
-expect() {
-  local status=$1 pattern=$2 stream=out
-  tools/sconce "${@:3}" >"$scratch/out" 2>"$scratch/err"
-  local got=$?
-  ((status == 0)) || stream=err
-  ((got == status)) && tr '\n' ' ' <"$scratch/$stream" | grep -Eq -- "$pattern" && return
-  echo "sconce ${*:3}: wanted $status and /$pattern/, got $got and:"
-  cat "$scratch/out" "$scratch/err"
-  failures=$((failures + 1))
-}
+source tests/support/expect.sh
 
 expect 0 '^That is a 7 ' run examples/digits/digits.pt "$(<examples/digits/seven.txt)"
 expect 1 'draw 8 rows' run examples/digits/digits.pt '##'

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "sconce/archive/read.h"
+#include "sconce/archive/text_file.h"
 #include "sconce/devices/prim/random.h"
 #include "sconce/runtime/method_call.h"
-#include "sconce/runtime/place.h"
 #include "sconce/tools/cli/json.h"
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/tensor_values.h"
@@ -63,6 +64,10 @@ absl::StatusOr<Value> with_tensors(const Value& literal, const ir::Type& declare
     SCONCE_ASSIGN_OR_RETURN(Tensor tensor, tensor_from_values(literal, std::nullopt));
     return Value(std::move(tensor));
   }
+  if (type.kind == ir::TypeKind::kTensor && literal.is_dict()) {
+    SCONCE_ASSIGN_OR_RETURN(Tensor tensor, tensor_from_fields(literal));
+    return Value(std::move(tensor));
+  }
   const bool is_sequence = type.kind == ir::TypeKind::kList || type.kind == ir::TypeKind::kTuple;
   if (literal.is_list() && is_sequence && !type.children.empty()) {
     std::vector<Value> items;
@@ -89,8 +94,7 @@ bool exists(std::string_view path) {
 
 absl::StatusOr<Value> read_json(std::string_view path) {
   SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source, open_file(path));
-  std::string text(source->size(), 0);
-  SCONCE_RETURN_IF_ERROR(source->read(0, text.data(), text.size()));
+  SCONCE_ASSIGN_OR_RETURN(const std::string text, archive::read_text(*source));
   return parse_json(text);
 }
 
@@ -102,8 +106,9 @@ absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, C
   }
   std::string_view text = word;
   const std::optional<DType> dtype = take_dtype(text);
-  const absl::StatusOr<Value> literal =
-      text.ends_with(".json") && exists(text) ? read_json(text) : parse_json(text);
+  const bool is_json_file = absl::EndsWithIgnoreCase(to_absl(text), ".json") && exists(text);
+  const absl::StatusOr<Value> literal = is_json_file ? read_json(text) : parse_json(text);
+  if (is_json_file && !literal.ok()) return literal;
   if (literal.ok() && dtype) {
     SCONCE_ASSIGN_OR_RETURN(Tensor tensor, tensor_from_values(*literal, dtype));
     return Value(std::move(tensor));
@@ -113,9 +118,10 @@ absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, C
   if (wants_text && !(literal.ok() && (literal->is_string() || literal->is_none())))
     return Value(word);
   if (literal.ok()) return with_tensors(*literal, type);
-  if (text.ends_with(".json") && exists(text)) return literal;
   if (exists(word)) return read_file(word);
-  return not_found("there is no such file, and ", literal.status().message(),
+  const bool looks_like_json = word.find_first_of("[{(\"-0123456789") == 0;
+  return not_found("there is no such file, and ",
+                   looks_like_json ? to_std(literal.status().message()) : "it is not JSON",
                    ". Give a .npy or .pt file, a JSON literal, or rand:1x3x224x224");
 }
 
@@ -174,11 +180,6 @@ absl::StatusOr<std::vector<Value>> read_calls(const CommandLine& line, const Mod
   SCONCE_ASSIGN_OR_RETURN(const Value call, path ? read_file(*path) : parse_operands(line, module));
   calls.push_back(as_call(call));
   return calls;
-}
-
-absl::StatusOr<std::vector<Value>> place_arguments(const Value& call, Device device) {
-  SCONCE_ASSIGN_OR_RETURN(const Value placed, copy_to_device(call, device));
-  return std::vector<Value>(placed.items().begin(), placed.items().end());
 }
 
 }  // namespace sconce::cli

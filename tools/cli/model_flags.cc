@@ -42,8 +42,8 @@ absl::StatusOr<std::chrono::duration<double>> parse_seconds(std::string_view tex
 }  // namespace
 
 std::vector<Flag> with_model_flags(std::vector<Flag> own) {
-  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kStrict, kTimeout,
-                         kMaxMemory, kSeed});
+  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kBfloat16, kMmap,
+                         kStrict, kTimeout, kMaxMemory, kSeed});
   return own;
 }
 
@@ -69,6 +69,7 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
   SCONCE_ASSIGN_OR_RETURN(const int64_t threads, line.number(kThreads, 0, 1, kMostThreads));
   options.threads = static_cast<int>(threads);
   options.plans = !line.has(kNoPlans);
+  options.bfloat16 = line.has(kBfloat16);
   options.strict = line.has(kStrict);
   if (const std::optional<std::string_view> text = line.value(kMaxMemory)) {
     SCONCE_ASSIGN_OR_RETURN(options.max_memory, parse_bytes(*text));
@@ -86,7 +87,9 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
 absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& options) {
   SCONCE_ASSIGN_OR_RETURN(const int64_t seed, line.number(kSeed, 0, 0, INT64_MAX));
   const Watchdog watchdog(options);
-  SCONCE_ASSIGN_OR_RETURN(Module module, jit_load(line.operands()[0], options));
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<const ByteSource> source,
+                          (line.has(kMmap) ? map_file : open_file)(line.operands()[0]));
+  SCONCE_ASSIGN_OR_RETURN(Module module, jit_load(std::move(source), options));
   if (const std::optional<std::string_view> weights = line.value(kWeights)) {
     SCONCE_RETURN_IF_ERROR(module.bind_weights(*weights));
   }

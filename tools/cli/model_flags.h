@@ -16,6 +16,8 @@ inline constexpr Flag kPlugin{"--plugin", "LIB", "Load a device plug-in; may be 
 inline constexpr Flag kWeights{"--weights", "FILE", "Bind a state_dict or safetensors file"};
 inline constexpr Flag kThreads{"--threads", "N", "CPU threads; one for each core by default"};
 inline constexpr Flag kNoPlans{"--no-plans", "", "Interpret every call, however often it recurs"};
+inline constexpr Flag kBfloat16{"--bfloat16", "", "Multiply in bfloat16, if the CPU can"};
+inline constexpr Flag kMmap{"--mmap", "", "Map the model's file and use its weights in place"};
 inline constexpr Flag kStrict{"--strict", "", "Refuse to stage work through the CPU"};
 inline constexpr Flag kTimeout{"--timeout", "SECONDS",
                                "Give up on a load or a call after this long"};

@@ -124,7 +124,17 @@ HWY_INLINE void multiply_panel(const Product<T>& product, const Panel<T>& panel,
 
 template <typename T, bool kPacked>
 void multiply(const Product<T>& product) {
-  for (int64_t column = 0; column < product.columns;) {
+  int64_t column = 0;
+  if constexpr (!kPacked && kPanelVectors < 4 && kLanesOf < T >> 1) {
+    // With so few rows, a narrow panel has too few sums to hide the latency of adding.
+    constexpr int64_t kWide = 4 * kLanesOf<T>;
+    const bool is_thin = product.rows <= 2 && product.right_rows == nullptr;
+    for (; is_thin && column + kWide <= product.columns; column += kWide) {
+      multiply_rows<T, 2, 4, false>(
+          product, {column, product.right.data + column, product.right.row_stride}, 0);
+    }
+  }
+  while (column < product.columns) {
     const int64_t columns = next_panel_columns<T>(product.columns - column);
     const Panel<T> panel = {column, product.right.data + column * (kPacked ? product.depth : 1),
                             kPacked ? columns : product.right.row_stride};

@@ -1,5 +1,8 @@
 #include "sconce/devices/cpu/plan/compile.h"
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "sconce/devices/cpu/plan/arena.h"
 #include "sconce/devices/cpu/plan/passes.h"
 #include "sconce/devices/prim/flops.h"
@@ -138,9 +141,51 @@ class CpuExecutable final : public Executable {
   std::vector<Step> steps_;
 };
 
+void grant_permissions(Graph& graph, bool allows_bfloat16) {
+  std::unordered_set<const Storage*> read_as_they_are;
+  for (const Node& node : graph.nodes) {
+    for (const View& input : node.inputs) {
+      if (graph.is_constant(input))
+        read_as_they_are.insert(graph.buffers[input.buffer].constant.get());
+    }
+  }
+  for (Node& node : graph.nodes) {
+    for (Layer& layer : node.layers) {
+      layer.allows_bfloat16 = allows_bfloat16 && has_bfloat16_products();
+      layer.may_park_weight = !read_as_they_are.contains(layer.weight.storage().get());
+    }
+  }
+}
+
+Recording recording_of(const Launch& launch) {
+  Recording recording;
+  const auto view_of = [&recording](const Tensor& x, bool is_output) -> View {
+    if (!x.defined()) return {};
+    recording.buffers.push_back(
+        {x.storage()->size(), is_output ? nullptr : x.storage(), is_output ? 0 : -1});
+    return {static_cast<int>(recording.buffers.size() - 1), x.dtype(), to_shape(x.sizes()),
+            to_shape(x.strides()), x.storage_offset()};
+  };
+  const auto* parameters = static_cast<const std::byte*>(launch.parameters);
+  Recording::Step step = {launch.primitive, {parameters, parameters + launch.parameters_size}};
+  for (const Tensor& input : launch.inputs) step.inputs.push_back(view_of(input, false));
+  step.outputs = {view_of(launch.outputs[0], true)};
+  recording.steps.push_back(std::move(step));
+  return recording;
+}
+
+absl::Status run_once(Backend& backend, Context& context, const Graph& graph, void* output) {
+  CpuExecutable executable(backend);
+  SCONCE_RETURN_IF_ERROR(executable.build(graph, context.threads));
+  SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> arena,
+                          Storage::allocate(host_memory(), Device(), executable.arena_bytes()));
+  int origin = 0;
+  return executable.run(context, {output}, arena->handle(), nullptr, origin);
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Executable>> compile(Backend& backend, ThreadPool* pool,
+absl::StatusOr<std::shared_ptr<Executable>> compile(Backend& backend, Context& context,
                                                     const Recording& recording) {
   Graph graph(recording);
   // Joining elementwise steps can spell out an activation, so epilogues get a second turn.
@@ -149,9 +194,19 @@ absl::StatusOr<std::shared_ptr<Executable>> compile(Backend& backend, ThreadPool
                           fuse_gates, fuse_elementwise, fuse_epilogues, chain_layers}) {
     pass(graph);
   }
+  grant_permissions(graph, context.allows_bfloat16);
   auto executable = std::make_shared<CpuExecutable>(backend);
-  SCONCE_RETURN_IF_ERROR(executable->build(graph, pool));
+  SCONCE_RETURN_IF_ERROR(executable->build(graph, context.threads));
   return executable;
+}
+
+std::optional<absl::Status> run_packed(Backend& backend, Context& context, const Launch& launch) {
+  Graph graph(recording_of(launch));
+  put_channels_last(graph);
+  find_layers(graph);
+  const auto is_layer = [](const Node& node) { return !node.layers.empty(); };
+  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_layer)) return std::nullopt;
+  return run_once(backend, context, graph, launch.outputs[0].storage()->handle());
 }
 
 }  // namespace sconce::cpu::plan

@@ -22,6 +22,9 @@ int64_t best_winograd_tile(const Machine& machine, const Layer& layer, int64_t p
 Prepared prepare_winograd(const Machine& machine, const Layer& layer, int64_t tile,
                           ThreadPool* pool);
 
+bool suits_bfloat16(const Machine& machine, const Layer& layer);
+Prepared prepare_bfloat16(const Machine& machine, const Layer& layer, ThreadPool* pool);
+
 bool extends_chain(const Machine& machine, absl::Span<const Layer> chain, const Layer& next);
 Prepared prepare_chain(const Machine& machine, absl::Span<const Layer> layers, ThreadPool* pool);
 

@@ -40,6 +40,7 @@ struct Product {
   int64_t columns;
   const float* weights;  // [depth][columns padded to whole vectors], aligned.
   Output output;
+  const float* scale = nullptr;  // For each column, padded. It multiplies the sums, not the bias.
 
   // What the next product will read. It is fetched into the cache evenly during this one.
   const float* upcoming = nullptr;
@@ -66,6 +67,8 @@ struct ProductKernels {
   int64_t panel_vectors;  // The most in a panel.
   int64_t tile_rows;      // Of the widest panel.
   void (*multiply)(const Product&);
+  // The same where each float of x and of the weights holds two bfloat16. Null if there is none.
+  void (*multiply_pairs)(const Product&);
 };
 
 struct RowKernels {
@@ -73,6 +76,8 @@ struct RowKernels {
   // Fills dense rows with those of `from` times `gate`.
   void (*copy_gated)(const float* from, int64_t stride, const float* gate, int64_t pixels,
                      int64_t channels, float* to);
+  // Rounds 2 * count floats to bfloat16.
+  void (*round_to_pairs)(const float* from, int64_t count, float* to);
 };
 
 // One row of a depthwise convolution's result.

@@ -20,6 +20,7 @@ struct Machine {
   const WinogradKernels& (*winograd)(int64_t tile);
   int64_t l1_floats;
   int64_t l2_floats;
+  bool is_paired = false;  // Its products take two bfloat16 in each float.
 
   int64_t lanes() const { return products.lanes; }
   int64_t panel_columns() const { return products.lanes * products.panel_vectors; }

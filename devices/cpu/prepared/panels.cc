@@ -1,8 +1,71 @@
 #include "sconce/devices/cpu/prepared/panels.h"
 
+#include <cstring>
+
+#include "sconce/devices/prim/strides.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu::prepared {
+namespace {
+
+// Calls `visit` with each weight's place in the layer's tensor and in the panel, from their starts.
+template <typename Visit>
+void for_each_weight(Ints sizes, Ints strides, const Panel& panel, Visit visit) {
+  const int64_t taps = sizes[2] * sizes[3];
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const int64_t corner = tap / sizes[3] * strides[2] + tap % sizes[3] * strides[3];
+    for (int64_t c = 0; c < sizes[1]; ++c) {
+      for (int64_t column = 0; column < panel.columns; ++column) {
+        visit(corner + c * strides[1] + (panel.channel + column) * strides[0],
+              (tap * sizes[1] + c) * panel.width + column);
+      }
+    }
+  }
+}
+
+void pack_pairs(const Tensor& weight, const Panel& panel, float* to) {
+  const float* from =
+      static_cast<const float*>(weight.storage()->handle()) + weight.storage_offset();
+  Shape sizes = to_shape(weight.sizes());
+  Shape strides = to_shape(weight.strides());
+  sizes[1] /= 2;
+  strides[1] *= 2;
+  std::fill_n(to, product(Ints(sizes).subspan(1)) * panel.width, 0);
+  for_each_weight(sizes, strides, panel, [&](int64_t source, int64_t target) {
+    auto* halves = reinterpret_cast<char*>(to + target);
+    Scalar(from[source]).store(DType::kBFloat16, halves);
+    Scalar(from[source + weight.stride(1)]).store(DType::kBFloat16, halves + 2);
+  });
+}
+
+// Gives back the weights that were packed without a scale.
+class Unpacker final : public StorageSource {
+ public:
+  Unpacker(const Tensor& weight, std::vector<Panel> panels, PackedWeights packed)
+      : sizes_(to_shape(weight.sizes())),
+        strides_(to_shape(weight.strides())),
+        panels_(std::move(panels)),
+        packed_(std::move(packed)) {}
+
+  absl::Status read(void* to, size_t bytes) const override {
+    for (const Panel& panel : panels_) {
+      const float* from = packed_.get() + panel.before * product(Ints(sizes_).subspan(1));
+      for_each_weight(sizes_, strides_, panel, [&](int64_t original, int64_t packed) {
+        std::memcpy(static_cast<char*>(to) + original * sizeof(float), from + packed,
+                    sizeof(float));
+      });
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const Shape sizes_;
+  const Shape strides_;
+  const std::vector<Panel> panels_;
+  const PackedWeights packed_;
+};
+
+}  // namespace
 
 std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer) {
   const int64_t lanes = machine.lanes();
@@ -96,13 +159,29 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
   packed.depth_ = channels * layer.height.taps * layer.width.taps;
   const std::vector<Panel>& panels = packed.panels_;
   const int64_t floats = (panels.back().before + panels.back().width) * packed.depth_;
+  // Large weights keep their own values, so that they can stand in for the originals.
+  const Tensor& weight = layer.weight;
+  const size_t bytes = weight.numel() * sizeof(float);
+  const bool is_large = bytes >= Storage::kLeastBytesToPark;
+  Layer source = layer;
+  if ((is_large || machine.is_paired) && !layer.epilogue.scale.empty()) {
+    packed.scale_ = std::exchange(source.epilogue.scale, {});
+    packed.scale_.resize(layer.out_channels + machine.lanes());
+  }
   const auto fill = [&](float* to) {
     run_tasks(pool, std::ssize(panels), [&](int64_t i, int) {
-      pack_panel(machine, layer, panels[i], {0, channels}, to + panels[i].before * packed.depth_);
+      float* start = to + panels[i].before * packed.depth_;
+      machine.is_paired ? pack_pairs(weight, panels[i], start)
+                        : pack_panel(machine, source, panels[i], {0, channels}, start);
     });
   };
-  SCONCE_ASSIGN_OR_RETURN(
-      packed.weights_, packed_weights(layer, {Packing::Kind::kPanels, machine.isa, floats}, fill));
+  const Packing packing = {Packing::Kind::kPanels, machine.isa, floats, machine.is_paired ? 1 : 0};
+  SCONCE_ASSIGN_OR_RETURN(packed.weights_, packed_weights(source, packing, fill));
+  Storage& storage = *weight.storage();
+  if (layer.may_park_weight && is_large && !machine.is_paired && storage.may_be_parked() &&
+      !storage.is_parked() && bytes == storage.size() && is_dense(weight)) {
+    storage.park(make_ref<Unpacker>(weight, panels, packed.weights_));
+  }
   return packed;
 }
 
@@ -128,6 +207,7 @@ void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const O
                          .columns = panel.columns,
                          .weights = weights_at(panel, k),
                          .output = output.at(0, panel.channel - panels_[panels.begin].channel)};
+      if (!scale_.empty()) product.scale = scale_.data() + panel.channel;
       if (k > depth.begin) {
         product.output.bias = nullptr;
         product.output.early = product.output.y;

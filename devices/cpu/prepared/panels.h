@@ -61,6 +61,7 @@ class PanelWeights {
   std::vector<Panel> panels_;
   int64_t depth_ = 0;
   PackedWeights weights_;
+  std::vector<float> scale_;  // Empty if it is in the weights.
 };
 
 }  // namespace sconce::cpu::prepared

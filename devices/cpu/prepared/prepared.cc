@@ -79,7 +79,7 @@ absl::Status check(const Layer& layer) {
   const int64_t sizes[] = {layer.out_channels, layer.in_channels / layer.groups, layer.height.taps,
                            layer.width.taps};
   SCONCE_REQUIRE(weight.defined() && weight.dtype() == DType::kFloat32 && !weight.is_sparse() &&
-                     weight.device().is_cpu() && weight.storage()->handle() != nullptr &&
+                     weight.device().is_cpu() && !weight.storage()->is_deferred() &&
                      weight.sizes() == Ints(sizes),
                  "this prepared layer's weight must be float32", Ints(sizes), " on the CPU");
   for (const std::vector<float>* values : {&layer.epilogue.scale, &layer.epilogue.bias}) {
@@ -110,6 +110,7 @@ Prepared choose(const Machine& machine, absl::Span<const Layer> chain, ThreadPoo
   if (const int64_t tile = best_winograd_tile(machine, layer, thread_count(pool))) {
     return prepare_winograd(machine, layer, tile, pool);
   }
+  if (suits_bfloat16(machine, layer)) return prepare_bfloat16(machine, layer, pool);
   return prepare_direct(machine, layer, pool);
 }
 

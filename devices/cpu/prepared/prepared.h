@@ -57,6 +57,9 @@ struct Layer {
   bool is_gated = false;
 
   Epilogue epilogue;
+
+  bool allows_bfloat16 = false;
+  bool may_park_weight = false;  // See Storage::park.
 };
 
 struct LayerOperands {
@@ -82,10 +85,12 @@ class PreparedLayers {
 // have a residual.
 bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next);
 
+// Whether layers that allow bfloat16 should be told so.
+bool has_bfloat16_products();
+
 // One layer, or a chain whose inner results stay in the cache. It will be run with pools of the
 // size of `pool`. Packed weights are shared, for as long as one user lives, among all
-// layers of the process with the same view of a storage of the same serial() and version(),
-// and the same scale.
+// layers of the process with the same view of a storage of the same serial() and version().
 absl::StatusOr<std::unique_ptr<PreparedLayers>> prepare_layers(absl::Span<const Layer> chain,
                                                                ThreadPool* pool);
 

@@ -26,7 +26,26 @@ struct Progress {
 
 constexpr int kStepsPerTurn = 2;
 
-template <int kRows, int kVectors>
+// The scalar form stands in for the instruction in tests, on CPUs that lack it.
+constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_SCALAR;
+
+HWY_INLINE Floats add_pair_products(Floats a, Floats b, Floats sum) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  const hn::RebindToUnsigned<FloatTag> bits;
+  const auto low = [&](Floats x) HWY_ATTR {
+    return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(bits, x)));
+  };
+  const auto high = [&](Floats x) HWY_ATTR {
+    return hn::BitCast(kFloats, hn::And(hn::BitCast(bits, x), hn::Set(bits, 0xffff0000)));
+  };
+  return hn::MulAdd(low(a), low(b), hn::MulAdd(high(a), high(b), sum));
+#endif
+}
+
+template <bool kIsPaired, int kRows, int kVectors>
 HWY_INLINE void add_step(const float* const (&rows)[kRows], int64_t offset, const float* weights,
                          Floats (&sums)[kRows][kVectors]) {
   Floats line[kVectors];
@@ -36,7 +55,8 @@ HWY_INLINE void add_step(const float* const (&rows)[kRows], int64_t offset, cons
   SCONCE_UNROLLED for (int r = 0; r < kRows; ++r) {
     const Floats x = splat(rows[r][offset]);
     SCONCE_UNROLLED for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] = hn::MulAdd(x, line[v], sums[r][v]);
+      sums[r][v] = kIsPaired ? add_pair_products(x, line[v], sums[r][v])
+                             : hn::MulAdd(x, line[v], sums[r][v]);
     }
   }
 }
@@ -99,13 +119,24 @@ HWY_INLINE void finish_tile(const Output& output, int64_t row, int64_t columns,
 }
 
 template <int kRows, int kVectors>
+HWY_INLINE void scale_sums(const Product& product, Floats (&sums)[kRows][kVectors]) {
+  const float* bias = product.output.bias;
+  SCONCE_UNROLLED for (int v = 0; v < kVectors; ++v) {
+    const Floats factor = hn::LoadU(kFloats, product.scale + v * kWidth);
+    const Floats term = bias == nullptr ? splat(0) : hn::LoadU(kFloats, bias + v * kWidth);
+    SCONCE_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] =
+        hn::MulAdd(sums[r][v], factor, term);
+  }
+}
+
+template <bool kIsPaired, int kRows, int kVectors>
 void multiply_tiles(const Product& product, int64_t tiles, Progress& progress) {
   // A small tile has too few sums to cover the latency of an addition, so it keeps two sets.
   constexpr bool kHasTwoSets = kRows * kVectors <= 4;
   for (; tiles > 0; --tiles, progress.row += kRows) {
     Floats sums[kRows][kVectors];
     Floats others[kRows][kVectors];
-    const float* bias = product.output.bias;
+    const float* bias = product.scale == nullptr ? product.output.bias : nullptr;
     SCONCE_UNROLLED for (int v = 0; v < kVectors; ++v) {
       const Floats start = bias == nullptr ? splat(0) : hn::LoadU(kFloats, bias + v * kWidth);
       SCONCE_UNROLLED for (int r = 0; r < kRows; ++r) {
@@ -122,18 +153,19 @@ void multiply_tiles(const Product& product, int64_t tiles, Progress& progress) {
     const int64_t* offset = product.depth_offsets;
     const int64_t* const end = offset + product.depth;
     if (product.depth % kStepsPerTurn != 0) {
-      add_step(rows, *offset++, weights, sums);
+      add_step<kIsPaired>(rows, *offset++, weights, sums);
       weights += kVectors * kWidth;
     }
     uintptr_t upcoming = progress.upcoming;
     for (; offset != end; offset += kStepsPerTurn, weights += kStepsPerTurn * kVectors * kWidth) {
-      add_step(rows, offset[0], weights, sums);
+      add_step<kIsPaired>(rows, offset[0], weights, sums);
       __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
       if constexpr (kVectors * kWidth > 16) {
         __builtin_prefetch(reinterpret_cast<const void*>(upcoming + kLineBytes), 0, 2);
       }
       upcoming += progress.upcoming_step;
-      add_step(rows, offset[1], weights + kVectors * kWidth, kHasTwoSets ? others : sums);
+      add_step<kIsPaired>(rows, offset[1], weights + kVectors * kWidth,
+                          kHasTwoSets ? others : sums);
     }
     progress.upcoming = upcoming;
     if constexpr (kHasTwoSets) {
@@ -141,27 +173,28 @@ void multiply_tiles(const Product& product, int64_t tiles, Progress& progress) {
         sums[i / kVectors][i % kVectors] += others[i / kVectors][i % kVectors];
       }
     }
+    if (product.scale != nullptr) scale_sums(product, sums);
     finish_tile(product.output, progress.row, product.columns, sums);
   }
 }
 
 using TileKernel = void (*)(const Product&, int64_t, Progress&);
 
-template <int kRows, int kVectors>
+template <bool kIsPaired, int kRows, int kVectors>
 constexpr TileKernel tile_kernel() {
-  if constexpr (kRows <= rows_for(kVectors)) return &multiply_tiles<kRows, kVectors>;
+  if constexpr (kRows <= rows_for(kVectors)) return &multiply_tiles<kIsPaired, kRows, kVectors>;
   return nullptr;
 }
 
-template <int... kIndex>
+template <bool kIsPaired, int... kIndex>
 constexpr auto tile_kernels(std::integer_sequence<int, kIndex...>) {
-  return std::array{tile_kernel<kIndex % kMostRows + 1, kIndex / kMostRows + 1>()...};
+  return std::array{tile_kernel<kIsPaired, kIndex % kMostRows + 1, kIndex / kMostRows + 1>()...};
 }
 
-constexpr auto kTileKernels =
-    tile_kernels(std::make_integer_sequence<int, kMostRows * kMostVectors>());
-
+template <bool kIsPaired>
 void multiply(const Product& product) {
+  static constexpr auto kTileKernels =
+      tile_kernels<kIsPaired>(std::make_integer_sequence<int, kMostRows * kMostVectors>());
   const int vectors = static_cast<int>((product.columns + kWidth - 1) / kWidth);
   const TileKernel* kernels = &kTileKernels[(vectors - 1) * kMostRows];
   const auto rows = static_cast<uint32_t>(product.rows);
@@ -195,7 +228,8 @@ void multiply(const Product& product) {
 
 const prepared::ProductKernels& prepared_product_kernels() {
   static constexpr prepared::ProductKernels kKernels = {kWidth, kMostVectors,
-                                                        rows_for(kMostVectors), &multiply};
+                                                        rows_for(kMostVectors), &multiply<false>,
+                                                        kHasPairs ? &multiply<kHasPairs> : nullptr};
   return kKernels;
 }
 

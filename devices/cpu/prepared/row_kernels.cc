@@ -51,13 +51,16 @@ HWY_INLINE void transpose_in_registers(Floats (&lines)[kWidth]) {
 #endif
 }
 
+// Without a scale the bits are copied, even where the CPU is set to flush denormal numbers.
 void transpose(const Transposition& job) {
   const Transposition t = job;
+  const auto scaled = [&](Floats values, int64_t i) HWY_ATTR {
+    return t.scale == nullptr ? values : values * hn::LoadU(kFloats, t.scale + i);
+  };
   const auto row = [&](int64_t j) { return t.to + (t.row_of ? t.row_of[j] : j) * t.to_stride; };
   const int64_t whole_count = t.from_step == 1 ? t.count / kWidth * kWidth : 0;
   const int64_t whole_length = t.length / kWidth * kWidth;
   for (int64_t i = 0; i < whole_count; i += kWidth) {
-    const Floats scale = t.scale == nullptr ? splat(1) : hn::LoadU(kFloats, t.scale + i);
     for (int64_t j = 0; j < whole_length; j += kWidth) {
       Floats lines[kWidth];
       SCONCE_UNROLLED for (int n = 0; n < kWidth; ++n) {
@@ -65,7 +68,7 @@ void transpose(const Transposition& job) {
       }
       transpose_in_registers(lines);
       SCONCE_UNROLLED for (int n = 0; n < kWidth; ++n) {
-        hn::StoreU(lines[n] * scale, kFloats, row(j + n) + i);
+        hn::StoreU(scaled(lines[n], i), kFloats, row(j + n) + i);
       }
     }
   }
@@ -75,10 +78,11 @@ void transpose(const Transposition& job) {
     const float* from = t.from + j * t.from_step;
     int64_t i = j < whole_length ? whole_count : 0;
     for (; t.from_stride == 1 && i + kWidth <= t.count; i += kWidth) {
-      const Floats scale = t.scale == nullptr ? splat(1) : hn::LoadU(kFloats, t.scale + i);
-      hn::StoreU(hn::LoadU(kFloats, from + i) * scale, kFloats, to + i);
+      hn::StoreU(scaled(hn::LoadU(kFloats, from + i), i), kFloats, to + i);
     }
-    for (; i < t.count; ++i) to[i] = from[i * t.from_stride] * (t.scale ? t.scale[i] : 1);
+    for (; i < t.count; ++i) {
+      to[i] = t.scale == nullptr ? from[i * t.from_stride] : from[i * t.from_stride] * t.scale[i];
+    }
     for (; i < padded; ++i) to[i] = 0;
   }
 }
@@ -90,6 +94,32 @@ void copy_gated(const float* from, int64_t stride, const float* gate, int64_t pi
       const int64_t left = channels - c;
       store_up_to(load_up_to(from + c, left) * load_up_to(gate + c, left), to + c, left);
     }
+  }
+}
+
+// The high half of each lane is the nearest bfloat16.
+HWY_INLINE auto rounded_bits(Floats x) {
+  const hn::RebindToUnsigned<FloatTag> bits;
+  const auto raw = hn::BitCast(bits, hn::IfThenElse(x == x, x, splat(__builtin_nanf(""))));
+  return raw + hn::Set(bits, 0x7fff) + hn::And(hn::ShiftRight<16>(raw), hn::Set(bits, 1));
+}
+
+void round_to_pairs(const float* from, int64_t count, float* to) {
+  const hn::RebindToUnsigned<FloatTag> bits;
+  for (; count > 0; count -= kWidth, from += 2 * kWidth, to += kWidth) {
+    const Floats first = load_up_to(from, 2 * count);
+    const Floats second =
+        2 * count > kWidth ? load_up_to(from + kWidth, 2 * count - kWidth) : first;
+#if HWY_TARGET == HWY_SCALAR
+    const Floats even = first;
+    const Floats odd = second;
+#else
+    const Floats even = hn::ConcatEven(kFloats, second, first);
+    const Floats odd = hn::ConcatOdd(kFloats, second, first);
+#endif
+    const auto pairs = hn::Or(hn::ShiftRight<16>(rounded_bits(even)),
+                              hn::And(rounded_bits(odd), hn::Set(bits, 0xffff0000)));
+    store_up_to(hn::BitCast(kFloats, pairs), to, count);
   }
 }
 
@@ -105,7 +135,7 @@ void activate_rows(const Output& output, int64_t pixels, int64_t channels) {
 }
 
 const prepared::RowKernels& prepared_row_kernels() {
-  static constexpr prepared::RowKernels kKernels = {&transpose, &copy_gated};
+  static constexpr prepared::RowKernels kKernels = {&transpose, &copy_gated, &round_to_pairs};
   return kKernels;
 }
 

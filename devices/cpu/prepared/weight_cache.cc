@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu::prepared {
@@ -84,7 +85,7 @@ class WeightCache {
   }
 
   // Null if memory is short. A slab goes back to the system with the last weights in it.
-  std::shared_ptr<float> allocate(size_t bytes) {
+  std::shared_ptr<float> allocate(size_t bytes, std::shared_ptr<const void> charge) {
     bytes = (bytes / kAlignment + 1) * kAlignment;
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Slab> slab = open_slab_.lock();
@@ -94,7 +95,10 @@ class WeightCache {
       floats = slab->take(bytes);
     }
     if (floats == nullptr) return nullptr;
-    return {floats, [slab](float*) mutable { slab.reset(); }};
+    return {floats, [slab, charge](float*) mutable {
+              slab.reset();
+              charge.reset();
+            }};
   }
 
  private:
@@ -112,7 +116,11 @@ absl::StatusOr<PackedWeights> packed_weights(const Layer& layer, const Packing& 
   const bool is_shareable = !layer.weight.storage()->is_volatile();
   if (PackedWeights found = is_shareable ? cache->find(key) : nullptr) return found;
   const size_t bytes = packing.floats * sizeof(float);
-  const std::shared_ptr<float> fresh = cache->allocate(bytes);
+  std::shared_ptr<const void> charge;
+  if (MemoryBudget* budget = MemoryBudget::current()) {
+    SCONCE_ASSIGN_OR_RETURN(charge, budget->take(bytes));
+  }
+  const std::shared_ptr<float> fresh = cache->allocate(bytes, std::move(charge));
   if (fresh == nullptr) {
     return resource_exhausted("cannot allocate ", bytes, " bytes for packed weights");
   }

@@ -1,6 +1,7 @@
 // Copying a tensor, and converting it to another dtype, device or memory format.
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/runtime/ops/creation/float8.h"
 #include "sconce/runtime/ops/creation/number_range.h"
 #include "sconce/runtime/ops/creation/options.h"
@@ -158,10 +159,12 @@ Converted into_new(Context& context, const Tensor& x, const Value& source) {
 
 Converted zeroed(Context& context, const Tensor& x) { return into_new<fill>(context, x, Value(0)); }
 
-void set_data(const AnyTensor& x, const AnyTensor& data) {
-  const bool requires_grad = x.requires_grad();
-  rebind(x, data);
-  x.set_requires_grad(requires_grad);
+absl::Status set_data(const AnyTensor& x, const AnyTensor& data) {
+  if (is_tracked(x) && x.impl()->tracking != Tracking::kLeaf) {
+    return unimplemented("the data of a tensor with a history cannot be replaced. Use copy_");
+  }
+  rebind(x, detached(data));
+  return absl::OkStatus();
 }
 
 #define SCONCE_HOW_TO_COPY \

@@ -2,6 +2,7 @@
 #include "absl/strings/numbers.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
 
@@ -177,7 +178,7 @@ absl::StatusOr<Tensor> as_tensor(Context& context, const Value& data, OptionalDT
 absl::StatusOr<Tensor> tensor(Context& context, const Value& data, OptionalDType dtype,
                               OptionalDevice device, bool requires_grad) {
   SCONCE_ASSIGN_OR_RETURN(Tensor made, as_tensor(context, data, dtype, device));
-  made.set_requires_grad(requires_grad);
+  SCONCE_RETURN_IF_ERROR(mark_leaf(made, requires_grad));
   return made;
 }
 

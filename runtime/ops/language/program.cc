@@ -95,9 +95,6 @@ absl::Status print(const Call& call) {
 
 void warn(CallContext& context, std::string_view message) { context.warn(message); }
 
-bool is_grad_enabled(CallContext& context) { return context.grad_enabled; }
-void set_grad_enabled(CallContext& context, bool enabled) { context.grad_enabled = enabled; }
-
 // The model's profiler ranges are dropped, so their handles hold nothing.
 #define SCONCE_RANGE "__torch__.torch.classes.profiler._RecordFunction"
 Value enter_range() { return ir::make_object(ir::builtin_class(SCONCE_RANGE)); }
@@ -136,8 +133,6 @@ constexpr OpDef kOps[] = {
     define_op<print>("prim::Print(...) -> ()"),
     define_op<print>("aten::_print(str s) -> ()"),
     define_op<warn>("aten::warn(str message, int stacklevel=2) -> ()"),
-    define_op<is_grad_enabled>("aten::is_grad_enabled() -> bool"),
-    define_op<set_grad_enabled>("aten::set_grad_enabled(bool val) -> ()"),
 
     define_op<enter_range>(
         "profiler::_record_function_enter_new(str name, str? args=None) -> " SCONCE_RANGE),

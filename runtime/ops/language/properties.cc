@@ -85,21 +85,6 @@ bool always() { return true; }
 int64_t zero() { return 0; }
 void nothing() {}
 
-bool requires_grad(AnyTensor x) { return x.requires_grad(); }
-
-absl::StatusOr<Tensor> set_requires_grad(AnyTensor x, bool wanted) {
-  SCONCE_REQUIRE(!wanted || is_floating(x.dtype()) || is_complex(x.dtype()),
-                 "only floating and complex tensors can require gradients, not ", x);
-  x.set_requires_grad(wanted);
-  return Tensor(x);
-}
-
-Tensor data(AnyTensor x) {
-  Tensor alias = alias_of(x);
-  alias.set_requires_grad(false);
-  return alias;
-}
-
 absl::Status assert_metadata(AnyTensor x, OptionalInts sizes, OptionalInts strides,
                              const std::optional<DType>& dtype, const std::optional<Device>& device,
                              const std::optional<Layout>& layout) {
@@ -226,15 +211,6 @@ constexpr OpDef kOps[] = {
     define_op<never>("aten::has_torch_function(...) -> bool"),
     define_op<nothing>("prim::name(Tensor a) -> str?"),
 
-    // Nothing records gradients, so every tensor is a leaf without one.
-    define_op<requires_grad>("prim::requires_grad(Tensor a) -> bool"),
-    define_op<set_requires_grad>(
-        "aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)"),
-    define_op<data>("prim::data(Tensor(a) a) -> Tensor(a)"),
-    define_alias("aten::data", "prim::data"),
-    define_op<nothing>("prim::grad(Tensor a) -> Tensor(*)"),
-    define_op<always>("aten::is_leaf(Tensor self) -> bool"),
-    define_op<never>("aten::retains_grad(Tensor self) -> bool"),
     define_op<zero>("aten::output_nr(Tensor self) -> int"),
 
     // An autocast block runs in the precision of its operands.

@@ -6,9 +6,9 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/expr.h"
-#include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/runtime/ops/linalg/derivatives.h"
 
 namespace sconce::ops::linalg {
 
@@ -82,7 +82,7 @@ absl::StatusOr<Tensor> adjoint(Context& context, const Tensor& a) {
 
 absl::Status run_routine(Context& context, Routine routine, int options, Tensors inputs,
                          Tensors outputs) {
-  return prim::launch(context, prim::HostRoutine{"linalg", routine, {options}}, inputs, outputs);
+  return prim::launch(context, describe_routine(routine, options), inputs, outputs);
 }
 
 absl::StatusOr<Tensor> run_solver(Context& context, Routine routine, int options, const Tensor& a,

@@ -7,8 +7,8 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/ir/containers.h"
-#include "sconce/runtime/ops/families.h"
 #include "sconce/runtime/ops/quantized/quantization.h"
+#include "sconce/runtime/ops/quantized/tables.h"
 
 namespace sconce::ops {
 namespace {

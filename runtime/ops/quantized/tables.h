@@ -15,6 +15,8 @@ OpDefs quantized_convolution_ops();
 OpDefs quantized_recurrent_ops();
 OpDefs quantized_embedding_ops();
 
+std::vector<OpDefs> quantized_overrides();
+
 }  // namespace sconce::ops
 
 #endif  // SCONCE_RUNTIME_OPS_QUANTIZED_TABLES_H_

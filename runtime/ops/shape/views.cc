@@ -7,6 +7,7 @@
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/runtime/ops/shape/tables.h"
 
 namespace sconce::ops {
@@ -49,11 +50,7 @@ absl::StatusOr<Tensor> alias(Context& context, const Tensor& x) {
   return restride(context, x, x.sizes(), x.strides());
 }
 
-absl::StatusOr<Tensor> detach(Context& context, const AnyTensor& x) {
-  SCONCE_ASSIGN_OR_RETURN(Tensor result, x.is_sparse() ? alias_of(x) : alias(context, x));
-  result.set_requires_grad(false);
-  return result;
-}
+Tensor detach(const AnyTensor& x) { return detached(x); }
 
 Tensor identity(const AnyTensor& x) { return x; }
 
@@ -249,6 +246,7 @@ constexpr OpDef kOps[] = {
     define_view<alias>("aten::alias(Tensor(a) self) -> Tensor(a)"),
     define_op<detach>("aten::detach(Tensor(a) self) -> Tensor(a)"),
     define_op<detach>("prim::data(Tensor(a) a) -> Tensor(a)"),
+    define_alias("aten::data", "prim::data"),
     define_op<identity>("aten::lift(Tensor self) -> Tensor"),
     define_op<identity>("aten::lift_fresh(Tensor(a) self) -> Tensor(a)"),
     define_view<as_strided>("aten::as_strided(Tensor(a) self, int[] size, int[] stride, "

@@ -27,6 +27,10 @@ OpDefs arithmetic_overrides();
 OpDefs product_overrides();
 OpDefs shape_overrides();
 
+inline std::vector<OpDefs> overrides() {
+  return {arithmetic_overrides(), product_overrides(), shape_overrides()};
+}
+
 }  // namespace sparse
 }  // namespace sconce::ops
 

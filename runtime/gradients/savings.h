@@ -1,0 +1,53 @@
+// The tensors that gradient rules will read, kept as they were. Internal.
+//
+// While the call that saved a tensor runs, a write to its storage first gives it a copy of its own,
+// so code that works in place gets the right gradient. A later write is noticed, and is an error.
+#ifndef SCONCE_RUNTIME_GRADIENTS_SAVINGS_H_
+#define SCONCE_RUNTIME_GRADIENTS_SAVINGS_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/container/flat_hash_map.h"
+#include "sconce/devices/context.h"
+
+namespace sconce::gradients {
+
+class SavedTensor {
+ public:
+  SavedTensor(const Tensor& tensor, std::shared_ptr<const void> token);
+
+  // FailedPrecondition if it has changed.
+  absl::StatusOr<Tensor> get() const;
+
+ private:
+  friend class Savings;
+
+  void hold(const Tensor& tensor);
+
+  Tensor alias_;
+  uint32_t version_;
+  bool was_volatile_;
+  std::shared_ptr<const void> token_;
+};
+
+class Savings {
+ public:
+  std::shared_ptr<const SavedTensor> save(const Tensor& tensor);
+
+  // Before a write. The context must have no tape.
+  absl::Status protect_from_write(Context& context, const Storage& storage);
+
+  bool is_in_use() const { return token_.use_count() > 1; }
+
+ private:
+  void forget_dropped();
+
+  std::shared_ptr<const void> token_ = std::make_shared<char>();
+  absl::flat_hash_map<uint64_t, absl::InlinedVector<std::weak_ptr<SavedTensor>, 1>> by_serial_;
+  size_t until_forgetting_ = 0;
+};
+
+}  // namespace sconce::gradients
+
+#endif  // SCONCE_RUNTIME_GRADIENTS_SAVINGS_H_

@@ -1,0 +1,12 @@
+#ifndef SCONCE_RUNTIME_OPS_AUTOGRAD_TABLES_H_
+#define SCONCE_RUNTIME_OPS_AUTOGRAD_TABLES_H_
+
+#include "sconce/runtime/ops/op.h"
+
+namespace sconce::ops {
+
+OpDefs autograd_ops();
+
+}  // namespace sconce::ops
+
+#endif  // SCONCE_RUNTIME_OPS_AUTOGRAD_TABLES_H_
