@@ -19,6 +19,9 @@ struct Limits {
   // The same if nothing were shared, which is what a walk over the result may meet. A string counts
   // once more for every 16 bytes.
   uint64_t max_unshared_values = uint64_t{1} << 25;
+
+  // What compiling the code reads and builds: tokens, nodes and types. A line takes about 50.
+  uint64_t max_code_size = uint64_t{1} << 24;
 };
 
 }  // namespace sconce::archive

@@ -94,7 +94,7 @@ absl::StatusOr<ir::Program> program_in(const Source& source, const ir::SchemaTab
     return program;
   }
   SCONCE_ASSIGN_OR_RETURN(auto sources, file.zip.read_folder("code/", ".py"));
-  ir::Compiler compiler(std::move(sources), schemas, program.version);
+  ir::Compiler compiler(std::move(sources), schemas, program.version, limits.max_code_size);
   SCONCE_ASSIGN_OR_RETURN(const Value constants,
                           read_pickle(file.zip, "constants", &compiler, limits));
   if (!constants.is_tuple()) return data_loss("constants.pkl does not hold a tuple");

@@ -11,7 +11,14 @@ namespace {
 size_t hash_key(const Value& key, int depth = 0) {
   if (key.is_string()) return absl::HashOf(to_absl(key.as_string()));
   if (key.is_int()) return absl::HashOf(key.as_int());
-  if (key.is_number()) return absl::HashOf(key.as_scalar().to_double());
+  if (key.is_number()) {
+    // NaN equals nothing, so it can go anywhere, and many must not pile up in one place.
+    thread_local size_t nans = 0;
+    if (!key.is_same(key)) return absl::HashOf(++nans);
+    return absl::HashOf(key.as_scalar().to_double(), key.as_scalar().imag());
+  }
+  if (key.is_device())
+    return absl::HashOf(to_absl(key.as_device().type()), key.as_device().index());
   if (key.as_enum() != nullptr) return absl::HashOf(key.as_enum()->name);
   if (!key.is_tuple() || depth == kMaxValueDepth) return absl::HashOf(key.identity());
   size_t hash = 0;

@@ -65,12 +65,14 @@ TypePtr optional_of(TypePtr type) {
 }
 
 TypePtr union_of(const std::vector<TypePtr>& alternatives) {
+  constexpr size_t kMostAlternatives = 64;  // Each is compared with every other.
   std::vector<TypePtr> kept;
   const auto keep = [&kept](const TypePtr& type) {
     const auto covers = [&type](const TypePtr& other) { return is_subtype(*type, *other); };
     if (std::any_of(kept.begin(), kept.end(), covers)) return;
     std::erase_if(kept, [&type](const TypePtr& other) { return is_subtype(*other, *type); });
     kept.push_back(type);
+    if (kept.size() > kMostAlternatives) kept = {simple_type(TypeKind::kAny)};
   };
   for (const TypePtr& type : alternatives) {
     if (type->kind != TypeKind::kUnion) {

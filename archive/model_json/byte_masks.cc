@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "sconce/devices/status.h"
@@ -117,8 +118,10 @@ class CastInserter {
 std::optional<ir::Sources> with_byte_masks(const ir::Code& code) {
   std::map<std::string, Comparisons> comparisons = find_comparisons(code);
   ir::Sources sources = *code.sources;
+  std::set<std::string_view> compiled;  // Only these are known to be within the limits.
+  for (const ir::Function& function : code.functions) compiled.insert(function.file);
   for (auto& [file, source] : sources) {
-    // A file that does not tokenize was never compiled, so nothing uses it.
+    if (!compiled.contains(file)) continue;
     const absl::StatusOr<std::vector<Token>> tokens = ir::tokenize(source);
     if (tokens.ok()) source = CastInserter(source, comparisons[file]).run(*tokens);
   }

@@ -103,9 +103,10 @@ class Analysis {
 
   Fact call(int number, const std::vector<Fact>& arguments) {
     const Function& function = code_.functions[number];
-    Activation frame{function, std::vector<Fact>(function.types.size())};
-    gave_up_ |= arguments.size() != function.body.inputs.size();
+    steps_ += std::ssize(function.types) / 4;
+    gave_up_ |= arguments.size() != function.body.inputs.size() || steps_ > kMaxSteps;
     if (gave_up_) return {};
+    Activation frame{function, std::vector<Fact>(function.types.size())};
     for (size_t i = 0; i < arguments.size(); ++i)
       frame.facts[function.body.inputs[i]] = arguments[i];
     run(function.body, frame);
@@ -146,6 +147,7 @@ class Analysis {
         return;
       case NodeKind::kMethodCall:
         for (const auto& [name, candidate] : code_.classes) {
+          steps_ += std::ssize(candidate.methods) / 4;
           const int method = candidate.find_method(node.constant.as_string());
           const Object* known =
               inputs[0].known && trusts_flags_ ? inputs[0].known->as_object() : nullptr;
@@ -257,9 +259,9 @@ WrittenTensors find_written_tensors(const Program& program) {
   Analysis analysis(*program.code, false);
   for (const auto& [name, definition] : program.code->classes) {
     if (!definition.type->is_module) continue;
+    const Value any_instance = make_object(definition.type);
     for (const auto& [method, function] : definition.methods) {
-      if (method != "__setstate__")
-        analysis.call_from_outside(function, make_object(definition.type));
+      if (method != "__setstate__") analysis.call_from_outside(function, any_instance);
     }
   }
   return analysis.written_tensors();

@@ -22,13 +22,20 @@ absl::Status too_deep(const Site& site) {
                             kMaxValueDepth, " deep");
 }
 
+// Every site inside copies its parent's path, so a long key must not be multiplied.
+std::string shortened(std::string path) {
+  constexpr size_t kLongestPath = 2048;
+  return path.size() <= kLongestPath ? path : path.substr(0, kLongestPath) + "...";
+}
+
 using Step = absl::FunctionRef<absl::Status(Value& child, const Site& site)>;
 
 absl::Status for_each_slot(Object& object, const Site& site, Step step) {
   for (size_t i = 0; i < object.slots.size(); ++i) {
     if (!matters(object.slots[i])) continue;
     const Field& field = object.type->fields[i];
-    const std::string path = site.path.empty() ? field.name : concat(site.path, ".", field.name);
+    const std::string path =
+        site.path.empty() ? field.name : shortened(concat(site.path, ".", field.name));
     SCONCE_RETURN_IF_ERROR(step(object.slots[i], {path, field.role, site.is_constant,
                                                   site.is_slot && object.type->is_module}));
   }
@@ -43,8 +50,8 @@ absl::Status for_each_child(const Value& parent, std::vector<std::pair<Value, Va
                             const Site& site, Step step) {
   const auto inside = [&](Value& child, const Value& key) {
     if (!matters(child)) return absl::OkStatus();
-    return step(child,
-                {concat(site.path, "[", key, "]"), Field::Role::kAttribute, site.is_constant});
+    return step(child, {shortened(concat(site.path, "[", key, "]")), Field::Role::kAttribute,
+                        site.is_constant});
   };
   if (parent.is_object()) return for_each_slot(*parent.as_object(), site, step);
   if (parent.as_future() != nullptr) return inside(parent.as_future()->result, "result");

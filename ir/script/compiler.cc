@@ -45,15 +45,20 @@ absl::StatusOr<Class> declare_class(Definitions& definitions, const Definitions:
 }  // namespace
 
 Compiler::Compiler(std::map<std::string, std::string> sources, const SchemaTable& schemas,
-                   int file_version)
-    : definitions_(std::make_unique<Definitions>(std::move(sources), schemas, file_version)) {}
+                   int file_version, uint64_t max_size)
+    : definitions_(
+          std::make_unique<Definitions>(std::move(sources), schemas, file_version, max_size)) {}
 
 Compiler::~Compiler() = default;
 
 absl::StatusOr<TypePtr> Compiler::parse_type(std::string_view text) {
-  const absl::StatusOr<Expression> expression = parse_expression(text);
+  if (const auto known = parsed_types_.find(text); known != parsed_types_.end())
+    return known->second;
+  const absl::StatusOr<Expression> expression = parse_expression(text, &definitions_->budget());
+  SCONCE_RETURN_IF_ERROR(definitions_->budget().status());
   if (!expression.ok()) return data_loss("'", text.substr(0, 200), "' is not a type");
-  return definitions_->resolve_type(*expression);
+  SCONCE_ASSIGN_OR_RETURN(const TypePtr type, definitions_->resolve_type(*expression));
+  return parsed_types_[std::string(text)] = type;
 }
 
 absl::StatusOr<TypePtr> Compiler::state_type(const Type& class_type) {
@@ -64,12 +69,17 @@ absl::StatusOr<TypePtr> Compiler::state_type(const Type& class_type) {
   SCONCE_RETURN_IF_ERROR(method.status());
   const Schema& schema = definitions_->functions()[*method].function.schema;
   SCONCE_REQUIRE(schema.parameters.size() == 2, schema.name, " must take one argument");
+  // Such an object has slots that no value in the file pays for.
+  definitions_->budget().spend(class_type.fields.size() / 2);
+  SCONCE_RETURN_IF_ERROR(definitions_->budget().status());
   return schema.parameters[1].type;
 }
 
 absl::StatusOr<Value> Compiler::enum_member(const Type& enum_type, const Value& value) {
   SCONCE_ASSIGN_OR_RETURN(const Definitions::NamedType* named,
                           definitions_->named_type(enum_type.name));
+  definitions_->budget().spend_on_search(named->enum_members.size());
+  SCONCE_RETURN_IF_ERROR(definitions_->budget().status());
   for (const Value& member : named->enum_members) {
     if (member.as_enum()->value.is_same(value)) return member;
   }
@@ -98,6 +108,7 @@ absl::StatusOr<std::shared_ptr<const Code>> Compiler::compile(std::vector<Value>
     if (named.type->kind != TypeKind::kClass) continue;
     SCONCE_ASSIGN_OR_RETURN(code->classes[named.type->name], declare_class(definitions, named));
   }
+  SCONCE_RETURN_IF_ERROR(definitions.budget().status());
   for (auto& declared : definitions.functions()) {
     code->functions.push_back(std::move(declared.function));
   }

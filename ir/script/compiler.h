@@ -2,6 +2,7 @@
 #ifndef SCONCE_IR_SCRIPT_COMPILER_H_
 #define SCONCE_IR_SCRIPT_COMPILER_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -20,9 +21,9 @@ class Definitions;
 class Compiler {
  public:
   // `sources` is keyed by path under code/, such as "__torch__/torch/nn/modules/linear.py".
-  // `schemas` must outlive the compiler.
-  Compiler(std::map<std::string, std::string> sources, const SchemaTable& schemas,
-           int file_version);
+  // `schemas` must outlive the compiler. `max_size` is that of archive::Limits::max_code_size.
+  Compiler(std::map<std::string, std::string> sources, const SchemaTable& schemas, int file_version,
+           uint64_t max_size);
   ~Compiler();
 
   // A type expression: "Dict[str, int]", or a qualified name such as "__torch__.Net". A name under
@@ -42,6 +43,7 @@ class Compiler {
 
  private:
   std::unique_ptr<Definitions> definitions_;
+  std::map<std::string, TypePtr, std::less<>> parsed_types_;
 };
 
 }  // namespace sconce::ir

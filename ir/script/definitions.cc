@@ -6,6 +6,7 @@
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/script/function_lowering.h"
+#include "sconce/ir/script/lexer.h"
 #include "sconce/ir/typing.h"
 
 namespace sconce::ir {
@@ -34,11 +35,15 @@ std::string file_of(std::string_view qualified_name) {
   return path + ".py";
 }
 
-const Statement* find_def(const Statement& class_syntax, std::string_view name) {
-  for (const Statement& member : class_syntax.body) {
-    if (member.kind == Statement::Kind::kDef && member.name == name) return &member;
-  }
-  return nullptr;
+const Statement* find_def(const Definitions::NamedType& named, std::string_view name) {
+  const auto found = named.methods.find(name);
+  return found == named.methods.end() ? nullptr : found->second;
+}
+
+absl::Status check_name(std::string_view name) {
+  SCONCE_REQUIRE(name.size() <= kMaxNameBytes, "the name ", name.substr(0, 80),
+                 "... is longer than ", kMaxNameBytes, " bytes");
+  return absl::OkStatus();
 }
 
 // Other classes need no look inside: each was finished without these.
@@ -46,6 +51,10 @@ bool holds_any(const Type& type, const std::vector<const Type*>& classes) {
   if (type.kind == TypeKind::kClass) return std::count(classes.begin(), classes.end(), &type) > 0;
   return std::any_of(type.children.begin(), type.children.end(),
                      [&classes](const TypePtr& child) { return holds_any(*child, classes); });
+}
+
+absl::Status types_too_deep() {
+  return resource_exhausted("types nest more than ", kMaxTypeDepth, " deep");
 }
 
 absl::Status no_method(const Type& owner, std::string_view name) {
@@ -70,18 +79,22 @@ absl::Status at_source(const absl::Status& status, std::string_view file, int li
   return annotate(status, concat("code/", file, ":", line, ": "));
 }
 
-Definitions::Definitions(Sources sources, const SchemaTable& schemas, int file_version)
+Definitions::Definitions(Sources sources, const SchemaTable& schemas, int file_version,
+                         uint64_t max_size)
     : sources_(std::make_shared<const Sources>(std::move(sources))),
       schemas_(schemas),
-      file_version_(file_version) {}
+      file_version_(file_version),
+      budget_(max_size) {}
 
 absl::StatusOr<const Statement*> Definitions::find_declaration(std::string_view qualified_name) {
+  SCONCE_RETURN_IF_ERROR(check_name(qualified_name));
   const std::string path = file_of(qualified_name);
   auto file = files_.find(path);
   if (file == files_.end()) {
     const auto source = sources_->find(path);
     if (source == sources_->end()) return nullptr;
-    absl::StatusOr<std::vector<Statement>> statements = parse_file(source->second);
+    budget_.spend_on_search(source->second.size() / 16);  // One that fails is parsed again.
+    absl::StatusOr<std::vector<Statement>> statements = parse_file(source->second, &budget_);
     if (!statements.ok()) return annotate(statements.status(), concat("code/", path, ":"));
     file = files_.emplace(path, ParsedFile{*std::move(statements)}).first;
     for (const Statement& statement : file->second.statements) {
@@ -93,11 +106,19 @@ absl::StatusOr<const Statement*> Definitions::find_declaration(std::string_view 
 }
 
 absl::StatusOr<TypePtr> Definitions::resolve_type(const Expression& expression) {
+  SCONCE_ASSIGN_OR_RETURN(TypePtr type, build_type(expression));
+  budget_.spend(1);
+  budget_.spend_on(*type);
+  SCONCE_RETURN_IF_ERROR(budget_.status());
+  return type;
+}
+
+absl::StatusOr<TypePtr> Definitions::build_type(const Expression& expression) {
   if (expression.kind == Kind::kLiteral && expression.literal.is_none()) {
     return simple_type(TypeKind::kNone);
   }
   if (expression.kind == Kind::kSubscript) {
-    if (type_depth_ >= kMaxTypeDepth) return resource_exhausted("types nest too deeply");
+    if (type_depth_ >= kMaxTypeDepth) return types_too_deep();
     ++type_depth_;
     absl::StatusOr<TypePtr> type = subscripted_type(expression);
     --type_depth_;
@@ -105,6 +126,7 @@ absl::StatusOr<TypePtr> Definitions::resolve_type(const Expression& expression) 
   }
   std::string name = dotted_name(expression);
   SCONCE_REQUIRE(!name.empty(), "expected a type");
+  SCONCE_RETURN_IF_ERROR(check_name(name));
   for (const auto& [spelling, kind] : kSimpleTypes) {
     if (name == spelling) return simple_type(kind);
   }
@@ -145,10 +167,15 @@ absl::StatusOr<Definitions::NamedType*> Definitions::named_type(std::string_view
     return data_loss("the archive has no source for the type ", qualified_name,
                      "; it should be in code/", file_of(qualified_name));
   }
-  if (type_depth_ >= kMaxTypeDepth) return resource_exhausted("types nest too deeply");
+  if (type_depth_ >= kMaxTypeDepth) return types_too_deep();
+  budget_.spend(syntax->body.size());
+  SCONCE_RETURN_IF_ERROR(budget_.status());
   const auto entry = named_types_.emplace(qualified_name, NamedType{nullptr, syntax}).first;
   NamedType& named = entry->second;
   named.file = file_of(qualified_name);
+  for (const Statement& member : syntax->body) {
+    if (member.kind == Statement::Kind::kDef) named.methods.emplace(member.name, &member);
+  }
   ++type_depth_;
   const absl::StatusOr<TypePtr> type = build_named_type(qualified_name, named);
   --type_depth_;
@@ -166,7 +193,7 @@ absl::Status Definitions::infer_fields(const NamedType& named) {
   constexpr size_t kMaxUnfinished = 8;
   const Type& type = *named.type;
   if (type.kind != TypeKind::kClass || type.is_module || !type.fields.empty() ||
-      find_def(*named.syntax, "__init__") == nullptr) {
+      find_def(named, "__init__") == nullptr) {
     return absl::OkStatus();
   }
   if (unfinished_.size() == kMaxUnfinished) return resource_exhausted("classes nest too deeply");
@@ -177,6 +204,17 @@ absl::Status Definitions::infer_fields(const NamedType& named) {
   unfinished_.pop_back();
   functions_[number].function.types.clear();
   return status;
+}
+
+int Definitions::find_field(const TypePtr& owner, std::string_view name) {
+  constexpr size_t kFewFields = 32;
+  if (owner->fields.size() <= kFewFields) return owner->find_field(name);
+  FieldIndex& index = field_indices_.try_emplace(owner.get(), FieldIndex{owner}).first->second;
+  for (; index.indexed < owner->fields.size(); ++index.indexed) {
+    index.slots.emplace(owner->fields[index.indexed].name, index.indexed);
+  }
+  const auto found = index.slots.find(name);
+  return found == index.slots.end() ? -1 : found->second;
 }
 
 int Definitions::infer_field(const Type& owner, std::string_view name, const TypePtr& type) {
@@ -227,6 +265,7 @@ absl::Status Definitions::add_fields(const Statement& syntax, Type& type) {
     const bool is_final = declared != nullptr && declared->kind == Kind::kSubscript &&
                           declared->children[0].is_name("Final");
     if (declared == nullptr || is_final) continue;
+    SCONCE_RETURN_IF_ERROR(check_name(name));
     SCONCE_ASSIGN_OR_RETURN(type.children.emplace_back(), resolve_type(*declared));
     type.fields.push_back({std::string(name), roles[name]});
   }
@@ -249,6 +288,7 @@ absl::Status Definitions::add_enum_members(NamedType& named, const Ref<Type>& ty
 }
 
 absl::StatusOr<Schema> Definitions::signature_of(const Statement& syntax, const TypePtr& owner) {
+  budget_.spend(syntax.others.size());
   Schema schema;
   for (const Statement& declared : syntax.others) {
     Parameter parameter{std::string(declared.name), simple_type(TypeKind::kTensor)};
@@ -297,14 +337,14 @@ absl::StatusOr<int> Definitions::function(std::string_view qualified_name) {
 
 absl::StatusOr<int> Definitions::method(const Type& owner, std::string_view name) {
   SCONCE_ASSIGN_OR_RETURN(const NamedType* named, named_type(owner.name));
-  const Statement* syntax = find_def(*named->syntax, name);
+  const Statement* syntax = find_def(*named, name);
   if (syntax == nullptr) return no_method(owner, name);
   return declare(concat(owner.name, ".", name), *syntax, named->file, named->type);
 }
 
 absl::StatusOr<Schema> Definitions::interface_method(const Type& interface, std::string_view name) {
   SCONCE_ASSIGN_OR_RETURN(const NamedType* named, named_type(interface.name));
-  const Statement* syntax = find_def(*named->syntax, name);
+  const Statement* syntax = find_def(*named, name);
   if (syntax == nullptr) return no_method(interface, name);
   SCONCE_ASSIGN_OR_RETURN(Schema schema, signature_of(*syntax, named->type));
   schema.name = concat(interface.name, ".", name);
@@ -312,6 +352,8 @@ absl::StatusOr<Schema> Definitions::interface_method(const Type& interface, std:
 }
 
 absl::StatusOr<Value> Definitions::evaluate_constant(const Expression& expression) {
+  budget_.spend(1);
+  SCONCE_RETURN_IF_ERROR(budget_.status());
   if (expression.kind == Kind::kLiteral) return expression.literal;
   if (expression.kind == Kind::kCall) return constant_call(expression);
   if (expression.kind == Kind::kAttribute) return constant_attribute(expression);
@@ -358,9 +400,11 @@ absl::StatusOr<Value> Definitions::constant_attribute(const Expression& attribut
       return data_loss("the archive has ", constants_.size(), " constants, so no CONSTANTS.",
                        attribute.name);
     }
+    budget_.spend_on(constants_[index]);
     return constants_[index];
   }
   SCONCE_ASSIGN_OR_RETURN(const NamedType* named, named_type(owner));
+  budget_.spend_on_search(named->enum_members.size());
   for (const Value& member : named->enum_members) {
     if (member.as_enum()->name == attribute.name) return member;
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sconce/ir/graph.h"
+#include "sconce/ir/script/code_budget.h"
 #include "sconce/ir/script/syntax.h"
 
 namespace sconce::ir {
@@ -22,6 +23,7 @@ class Definitions {
     const Statement* syntax = nullptr;
     std::string file;
     std::vector<Value> enum_members;
+    std::map<std::string_view, const Statement*> methods;
   };
 
   struct DeclaredFunction {
@@ -29,7 +31,9 @@ class Definitions {
     const Statement* syntax;
   };
 
-  Definitions(Sources sources, const SchemaTable& schemas, int file_version);
+  Definitions(Sources sources, const SchemaTable& schemas, int file_version, uint64_t max_size);
+
+  CodeBudget& budget() { return budget_; }
 
   absl::StatusOr<TypePtr> resolve_type(const Expression& expression);
   absl::StatusOr<NamedType*> named_type(std::string_view qualified_name);
@@ -40,6 +44,9 @@ class Definitions {
   // These give a function's number, and declare it if it is new. Unknown ones are NotFound.
   absl::StatusOr<int> function(std::string_view qualified_name);
   absl::StatusOr<int> method(const Type& owner, std::string_view name);
+
+  // Type::find_field, but quick for a module with thousands of children too.
+  int find_field(const TypePtr& owner, std::string_view name);
 
   // Early classes declare no fields: those are what __init__ stores. If `owner` is being worked out
   // that way, this adds a field to it and returns its slot. Otherwise it returns -1.
@@ -68,6 +75,13 @@ class Definitions {
     std::map<std::string_view, const Statement*> declarations;
   };
 
+  struct FieldIndex {
+    TypePtr owner;  // Keeps its address from being reused.
+    size_t indexed = 0;
+    std::map<std::string, int, std::less<>> slots;
+  };
+
+  absl::StatusOr<TypePtr> build_type(const Expression& expression);
   absl::StatusOr<TypePtr> subscripted_type(const Expression& expression);
   absl::StatusOr<TypePtr> build_named_type(std::string_view name, NamedType& named);
   absl::Status add_fields(const Statement& syntax, Type& type);
@@ -82,6 +96,8 @@ class Definitions {
   std::shared_ptr<const Sources> sources_;
   const SchemaTable& schemas_;
   int file_version_;
+  CodeBudget budget_;
+  std::map<const Type*, FieldIndex> field_indices_;
   std::vector<Value> constants_;
   std::map<std::string, ParsedFile> files_;
   std::map<std::string, NamedType, std::less<>> named_types_;

@@ -45,14 +45,15 @@ bool takes_traced_number(std::string_view name, absl::Span<const Argument> argum
          arguments[0].type->kind == TypeKind::kTensor;
 }
 
-std::optional<Scalar> traced_number(const Value* constant) {
+absl::StatusOr<std::optional<Scalar>> traced_number(const Value* constant) {
   if (constant == nullptr || !constant->is_tensor()) return std::nullopt;
   const Tensor& tensor = constant->as_tensor();
   alignas(double) char element[2 * sizeof(double)];
   const bool is_number = tensor.dim() == 0 && !tensor.impl()->encoding &&
                          has_arithmetic(tensor.dtype()) &&
                          tensor.storage()->size() <= sizeof(element);
-  if (!is_number || !tensor.copy_to(element, 1, tensor.dtype()).ok()) return std::nullopt;
+  if (!is_number || tensor.is_meta()) return std::nullopt;
+  SCONCE_RETURN_IF_ERROR(tensor.copy_to(element, 1, tensor.dtype()));
   return Scalar::load(tensor.dtype(), element);
 }
 
@@ -99,6 +100,7 @@ absl::StatusOr<Binding> ExpressionLowering::lower_binding(const Expression& expr
 
 absl::StatusOr<ValueId> ExpressionLowering::lower(const Expression& expression,
                                                   const TypePtr& hint) {
+  SCONCE_RETURN_IF_ERROR(definitions_.budget().status());
   switch (expression.kind) {
     case Kind::kLiteral:
       return graph_.constant(expression.literal);
@@ -161,7 +163,7 @@ absl::StatusOr<ValueId> ExpressionLowering::literal_container(const Expression& 
 
 absl::StatusOr<ValueId> ExpressionLowering::get_attribute(ValueId object, std::string_view name) {
   const TypePtr owner = graph_.type(object);
-  const int slot = owner->find_field(name);
+  const int slot = definitions_.find_field(owner, name);
   if (owner->kind == TypeKind::kTuple && slot >= 0) {
     return graph_.tuple_item(object, graph_.constant(slot));
   }
@@ -182,7 +184,7 @@ absl::StatusOr<ValueId> ExpressionLowering::get_attribute(ValueId object, std::s
 absl::Status ExpressionLowering::set_attribute(ValueId object, std::string_view name,
                                                ValueId value) {
   const TypePtr owner = graph_.type(object);
-  int slot = owner->kind == TypeKind::kClass ? owner->find_field(name) : -1;
+  int slot = owner->kind == TypeKind::kClass ? definitions_.find_field(owner, name) : -1;
   if (slot < 0) slot = definitions_.infer_field(*owner, name, graph_.type(value));
   if (slot < 0) return no_attribute(*owner, name);
   // Early quantized modules declare their packed parameters as tensors.
@@ -296,7 +298,8 @@ absl::StatusOr<ValueId> ExpressionLowering::call_global(const std::string& name,
   const std::string target = operator_name(name);
   if (target.empty()) return unimplemented("the function ", name);
   if (takes_traced_number(target, arguments)) {
-    const std::optional<Scalar> number = traced_number(graph_.constant_of(arguments[1].value));
+    SCONCE_ASSIGN_OR_RETURN(const std::optional<Scalar> number,
+                            traced_number(graph_.constant_of(arguments[1].value)));
     if (number) arguments[1] = graph_.argument(graph_.constant(*number));
   }
   return graph_.call_operator(target, arguments);
@@ -320,6 +323,7 @@ absl::StatusOr<ValueId> ExpressionLowering::call_declared(const std::string& nam
   SCONCE_ASSIGN_OR_RETURN(const Definitions::NamedType* named, definitions_.named_type(name));
   const Type& type = *named->type;
   SCONCE_REQUIRE(type.kind == TypeKind::kTuple, name, " cannot be called");
+  definitions_.budget().spend(type.fields.size());
   Schema constructor{name};
   for (size_t i = 0; i < type.fields.size(); ++i) {
     constructor.parameters.push_back({type.fields[i].name, type.children[i]});

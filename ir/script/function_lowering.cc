@@ -75,12 +75,24 @@ class FunctionLowering {
 
   // Leaves the frame's block current.
   absl::Status lower_block(Statements statements, Frame& frame) {
+    // The parser bounds blocks, but not closures that fork one another.
+    if (depth_ > kMaxNesting)
+      return resource_exhausted("the code nests more than ", kMaxNesting, " deep");
+    ++depth_;
+    const absl::Status status = lower_statements(statements, frame);
+    --depth_;
+    return status;
+  }
+
+  absl::Status lower_statements(Statements statements, Frame& frame) {
     for (size_t i = 0; i < statements.size(); ++i) {
       graph_.set_block(&frame.block);
       graph_.set_line(statements[i].line);
-      const absl::Status status = lower_statement(statements[i], frame);
+      absl::Status status = definitions_.budget().status();
+      if (status.ok()) status = lower_statement(statements[i], frame);
       graph_.set_block(&frame.block);
       if (absl::IsUnimplemented(status)) {
+        definitions_.budget().spend_on_search(status.message().size());
         graph_.set_line(statements[i].line);
         graph_.add_node(NodeKind::kTrap, {}, {}).constant = to_std(status.message());
         note_unsupported(std::string(status.message()), statements[i].line);
@@ -241,6 +253,7 @@ class FunctionLowering {
     for (const std::string_view name : assigned) {
       const ValueId first = value_named(*live.front(), name);
       const ValueId last = value_named(*live.back(), name);
+      SCONCE_RETURN_IF_ERROR(definitions_.budget().status());
       if (first < 0 || last < 0) continue;
       for (Frame* branch : live) branch->block.outputs.push_back(value_named(*branch, name));
       names.push_back(name);
@@ -267,6 +280,7 @@ class FunctionLowering {
     body.block.inputs.push_back(graph_.add_value(simple_type(TypeKind::kInt)));
     std::set<std::string_view> carried;
     collect_assigned(statement.body, carried);
+    definitions_.budget().spend(carried.size());
     std::erase_if(carried,
                   [&frame](std::string_view name) { return value_named(frame, name) < 0; });
     std::vector<TypePtr> types;
@@ -283,6 +297,7 @@ class FunctionLowering {
       SCONCE_ASSIGN_OR_RETURN(body.block.outputs.emplace_back(),
                               is_while ? lower_condition(*statement.value, body) : inputs[1]);
       for (const std::string_view name : carried) {
+        SCONCE_RETURN_IF_ERROR(definitions_.budget().status());
         TypePtr& type = types[body.block.outputs.size() - 1];
         body.block.outputs.push_back(value_or_none(value_named(body, name)));
         type = union_of({type, graph_.type(body.block.outputs.back())});
@@ -335,6 +350,7 @@ class FunctionLowering {
   std::vector<Unsupported>& unsupported_;
   TypePtr result_type_;
   const Statement* last_statement_ = nullptr;
+  int depth_ = 0;
   std::set<const Statement*> forked_;
   std::list<Statement> made_closures_;
   std::set<std::pair<int, std::string>> noted_;

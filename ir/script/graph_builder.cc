@@ -1,5 +1,7 @@
 #include "sconce/ir/script/graph_builder.h"
 
+#include <algorithm>
+
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
@@ -7,16 +9,7 @@
 namespace sconce::ir {
 namespace {
 
-// A few lines can nest a tuple in itself until its type is too large to compare or print.
-bool is_manageable(const Type& type, int depth, int& budget) {
-  constexpr int kMaxDepth = 64;
-  if (depth > kMaxDepth || --budget < 0) return false;
-  if (type.kind == TypeKind::kClass) return true;
-  for (const TypePtr& child : type.children) {
-    if (!is_manageable(*child, depth + 1, budget)) return false;
-  }
-  return true;
-}
+constexpr uint64_t kUnitsOfANode = 8;
 
 absl::Status no_match(std::string_view name, absl::Span<const Argument> arguments) {
   std::vector<std::string> types;
@@ -28,6 +21,18 @@ absl::Status no_match(std::string_view name, absl::Span<const Argument> argument
 
 }  // namespace
 
+// Whoever asks for a type may walk all of it.
+TypePtr GraphBuilder::type(ValueId value) const {
+  definitions_.budget().spend_on(*function_.types[value]);
+  return function_.types[value];
+}
+
+ValueId GraphBuilder::add_value(TypePtr type) {
+  definitions_.budget().spend(1);
+  definitions_.budget().spend_on(*type);
+  return function_.add_value(std::move(type));
+}
+
 const Value* GraphBuilder::constant_of(ValueId value) const {
   const auto found = constants_.find(value);
   return found == constants_.end() ? nullptr : &found->second;
@@ -35,6 +40,7 @@ const Value* GraphBuilder::constant_of(ValueId value) const {
 
 Node& GraphBuilder::add_node(NodeKind kind, std::vector<ValueId> inputs,
                              const std::vector<TypePtr>& results) {
+  definitions_.budget().spend(kUnitsOfANode + inputs.size());
   Node& node = block_->nodes.emplace_back(Node{kind, line_, 0, std::move(inputs)});
   for (const TypePtr& result : results) node.outputs.push_back(add_value(result));
   return node;
@@ -61,9 +67,8 @@ ValueId GraphBuilder::cast(ValueId value, const TypePtr& wanted) {
 
 absl::StatusOr<ValueId> GraphBuilder::container(NodeKind kind, std::vector<ValueId> items,
                                                 const TypePtr& type) {
-  int budget = 1 << 17;
-  if (!is_manageable(*type, 0, budget)) return resource_exhausted("a type grows too large");
   const ValueId result = add(kind, items, type);
+  SCONCE_RETURN_IF_ERROR(definitions_.budget().status());
   items_[result] = std::move(items);
   return result;
 }
@@ -164,6 +169,7 @@ absl::StatusOr<std::vector<ValueId>> GraphBuilder::inputs_for(
     }
     const Parameter& parameter = match.schema->parameters[inputs.size()];
     if (position < 0) {
+      definitions_.budget().spend_on(*parameter.default_value);
       inputs.push_back(constant(*parameter.default_value));
       continue;
     }
@@ -197,6 +203,11 @@ absl::StatusOr<ValueId> GraphBuilder::call_operator(std::string_view name,
 
 absl::StatusOr<std::vector<ValueId>> GraphBuilder::bind(const Schema& schema,
                                                         absl::Span<const Argument> arguments) {
+  const auto is_keyword = [](const Argument& given) { return !given.keyword.empty(); };
+  definitions_.budget().spend_on_search(
+      schema.parameters.size() *
+      (1 + std::count_if(arguments.begin(), arguments.end(), is_keyword)));
+  SCONCE_RETURN_IF_ERROR(definitions_.budget().status());
   const std::optional<Match> match = match_overload({&schema}, arguments);
   if (!match) return no_match(schema.name, arguments);
   return inputs_for(*match, arguments);
@@ -204,6 +215,7 @@ absl::StatusOr<std::vector<ValueId>> GraphBuilder::bind(const Schema& schema,
 
 absl::StatusOr<ValueId> GraphBuilder::coerce(ValueId value, const TypePtr& wanted) {
   if (is_subtype(*type(value), *wanted)) return value;
+  definitions_.budget().spend_on(*wanted);
   const Schema schema{concat("a conversion to ", *wanted, " of "), "", {Parameter{"", wanted}}};
   SCONCE_ASSIGN_OR_RETURN(const std::vector<ValueId> inputs, bind(schema, {argument(value)}));
   return inputs[0];

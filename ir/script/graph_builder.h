@@ -24,9 +24,9 @@ class GraphBuilder {
   void set_line(int line) { line_ = line; }
   int line() const { return line_; }
 
-  TypePtr type(ValueId value) const { return function_.types[value]; }
+  TypePtr type(ValueId value) const;
   Argument argument(ValueId value) const { return {value, type(value)}; }
-  ValueId add_value(TypePtr type) { return function_.add_value(std::move(type)); }
+  ValueId add_value(TypePtr type);
   const Value* constant_of(ValueId value) const;  // Null unless it is a constant.
 
   // The reference lasts until the next node is added.

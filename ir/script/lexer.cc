@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "sconce/devices/status.h"
+#include "sconce/ir/script/code_budget.h"
 
 namespace sconce::ir {
 namespace {
@@ -14,7 +15,7 @@ bool is_name_letter(char c) {
 
 class Lexer {
  public:
-  explicit Lexer(std::string_view source) : source_(source) {}
+  Lexer(std::string_view source, CodeBudget* budget) : source_(source), budget_(budget) {}
 
   absl::StatusOr<std::vector<Token>> run() {
     while (at_ < source_.size()) {
@@ -33,6 +34,8 @@ class Lexer {
 
   void add(Token::Kind kind, size_t start) {
     tokens_.push_back({kind, line_, source_.substr(start, at_ - start)});
+    // A line becomes a statement, which is far larger than a token.
+    if (budget_ != nullptr) budget_->spend(kind == Token::Kind::kNewline ? 16 : 1);
   }
 
   absl::Status indentation() {
@@ -71,6 +74,9 @@ class Lexer {
   }
 
   absl::Status token() {
+    if (budget_ != nullptr && !budget_->status().ok()) {
+      return annotate(budget_->status(), concat(line_, ": "));
+    }
     const size_t start = at_;
     const char c = peek();
     if (c == '"' || c == '\'') return string(c);
@@ -82,6 +88,8 @@ class Lexer {
       add(Token::Kind::kNumber, start);
     } else if (is_name_letter(c)) {
       while (is_name_letter(peek())) ++at_;
+      SCONCE_REQUIRE(at_ - start <= kMaxNameBytes, line_, ": a name is longer than ", kMaxNameBytes,
+                     " bytes");
       add(Token::Kind::kName, start);
     } else {
       at_ += c == '-' && peek(1) == '>' ? 2 : 1;
@@ -102,6 +110,7 @@ class Lexer {
   }
 
   std::string_view source_;
+  CodeBudget* budget_;
   size_t at_ = 0;
   int line_ = 1;
   std::vector<size_t> indents_ = {0};
@@ -110,7 +119,9 @@ class Lexer {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Token>> tokenize(std::string_view source) { return Lexer(source).run(); }
+absl::StatusOr<std::vector<Token>> tokenize(std::string_view source, CodeBudget* budget) {
+  return Lexer(source, budget).run();
+}
 
 std::string unescape(std::string_view text) {
   const auto is_octal = [text](size_t i) { return i < text.size() && (text[i] & ~7) == '0'; };

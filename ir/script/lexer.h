@@ -10,6 +10,11 @@
 
 namespace sconce::ir {
 
+class CodeBudget;
+
+// Names are copied into every path and message that they are part of.
+inline constexpr size_t kMaxNameBytes = 1024;
+
 struct Token {
   enum class Kind : uint8_t { kName, kNumber, kString, kSymbol, kNewline, kIndent, kDedent, kEnd };
   Kind kind;
@@ -19,7 +24,7 @@ struct Token {
 
 // Splits source as Python does. The tokens view `source`, and end with kEnd. An error starts with
 // its line number and a colon.
-absl::StatusOr<std::vector<Token>> tokenize(std::string_view source);
+absl::StatusOr<std::vector<Token>> tokenize(std::string_view source, CodeBudget* budget = nullptr);
 
 std::string unescape(std::string_view text);
 

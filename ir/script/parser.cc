@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "absl/strings/numbers.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/script/lexer.h"
@@ -5,9 +7,6 @@
 
 namespace sconce::ir {
 namespace {
-
-// Bounds the recursion of everything that walks a syntax tree or a graph.
-constexpr int kMaxNesting = 256;
 
 using ExpressionKind = Expression::Kind;
 using StatementKind = Statement::Kind;
@@ -151,9 +150,10 @@ class Parser {
 
   absl::Status expression(Expression& out, int depth) {
     SCONCE_RETURN_IF_ERROR(check_depth(depth));
+    const int deepest_outside = std::exchange(deepest_, depth);
     SCONCE_RETURN_IF_ERROR(atom(out, depth));
     while (sees(".") || sees("(") || sees("[")) {
-      SCONCE_RETURN_IF_ERROR(check_depth(++depth));
+      SCONCE_RETURN_IF_ERROR(check_depth(++deepest_));  // All that is parsed so far moves down.
       if (take(".")) {
         wrap(out, ExpressionKind::kAttribute);
         SCONCE_RETURN_IF_ERROR(name(out.name));
@@ -162,6 +162,7 @@ class Parser {
         SCONCE_RETURN_IF_ERROR(items(out, out.kind == ExpressionKind::kCall ? ")" : "]", depth));
       }
     }
+    deepest_ = std::max(deepest_, deepest_outside);
     return absl::OkStatus();
   }
 
@@ -247,19 +248,20 @@ class Parser {
 
   std::vector<Token> tokens_;
   size_t at_ = 0;
+  int deepest_ = 0;  // The depth of the lowest leaf of the current expression.
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<Statement>> parse_file(std::string_view source) {
-  SCONCE_ASSIGN_OR_RETURN(std::vector<Token> tokens, tokenize(source));
+absl::StatusOr<std::vector<Statement>> parse_file(std::string_view source, CodeBudget* budget) {
+  SCONCE_ASSIGN_OR_RETURN(std::vector<Token> tokens, tokenize(source, budget));
   std::vector<Statement> statements;
   SCONCE_RETURN_IF_ERROR(Parser(std::move(tokens)).statements(statements, 0));
   return statements;
 }
 
-absl::StatusOr<Expression> parse_expression(std::string_view source) {
-  SCONCE_ASSIGN_OR_RETURN(std::vector<Token> tokens, tokenize(source));
+absl::StatusOr<Expression> parse_expression(std::string_view source, CodeBudget* budget) {
+  SCONCE_ASSIGN_OR_RETURN(std::vector<Token> tokens, tokenize(source, budget));
   Expression expression{};
   SCONCE_RETURN_IF_ERROR(Parser(std::move(tokens)).whole_expression(expression));
   return expression;

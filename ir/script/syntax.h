@@ -12,6 +12,11 @@
 
 namespace sconce::ir {
 
+class CodeBudget;
+
+// Bounds the recursion of everything that walks a syntax tree or a graph.
+inline constexpr int kMaxNesting = 256;
+
 struct Expression {
   enum class Kind : uint8_t {
     kName,       // `name`
@@ -59,8 +64,9 @@ struct Statement {
 };
 
 // Each error starts with its line number and a colon.
-absl::StatusOr<std::vector<Statement>> parse_file(std::string_view source);
-absl::StatusOr<Expression> parse_expression(std::string_view source);
+absl::StatusOr<std::vector<Statement>> parse_file(std::string_view source,
+                                                  CodeBudget* budget = nullptr);
+absl::StatusOr<Expression> parse_expression(std::string_view source, CodeBudget* budget = nullptr);
 
 // "a.b.c" for a chain of attributes on a name, else "".
 std::string dotted_name(const Expression& expression);
