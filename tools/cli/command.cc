@@ -6,6 +6,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/numbers.h"
+#include "sconce/tools/cli/escape.h"
 
 namespace sconce::cli {
 namespace {
@@ -17,22 +18,8 @@ bool is_flag(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<uint8_t>(word[1])) == 0;
 }
 
-// Text from a file must not steer the terminal. The escapes are JSON's, so JSON stays well formed.
 void print_line(std::string_view text, FILE* to) {
-  constexpr uint8_t kLeadOfUpperControls = 0xc2;  // U+0080 to U+009F, in UTF-8.
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(text[i]);
-    const auto next = static_cast<uint8_t>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == kLeadOfUpperControls && next >= 0x80 && next < 0xa0) {
-      std::fprintf(to, "\\u%04x", next);
-      ++i;
-    } else if (std::iscntrl(byte) != 0 && byte != '\n' && byte != '\t') {
-      std::fprintf(to, "\\u%04x", byte);
-    } else {
-      std::fputc(byte, to);
-    }
-  }
-  std::fputc('\n', to);
+  std::fputs((for_terminal(text) + '\n').c_str(), to);
 }
 
 }  // namespace

@@ -66,6 +66,7 @@ Command bench_command();
 Command inspect_command();
 Command check_command();
 Command convert_command();
+Command verify_command();
 Command devices_command();
 
 }  // namespace sconce::cli

@@ -142,7 +142,8 @@ absl::StatusOr<Value> parse_operands(const CommandLine& line, const Module& modu
         i < parameters.size() ? parameters[i].type : ir::simple_type(ir::TypeKind::kAny);
     absl::StatusOr<Value> argument = parse_input(word, *type, context);
     if (!argument.ok())
-      return annotate(argument.status(), concat("input '", word.substr(0, 80), "': "));
+      return annotate(argument.status(),
+                      concat("input '", word.substr(0, exists(word) ? word.npos : 200), "': "));
     arguments.push_back(*std::move(argument));
   }
   return Value::tuple(std::move(arguments));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sconce/runtime/module.h"
+#include "sconce/runtime/place.h"
 #include "sconce/tools/cli/command.h"
 
 namespace sconce::cli {
@@ -19,11 +20,8 @@ std::string_view method_name(const CommandLine& line);
 // Whether any arguments are given: operands after the model, --inputs or --calls.
 bool has_inputs(const CommandLine& line);
 
-// A tuple of arguments for each call. The tensors may still be in their files: see copy_to_device.
+// A tuple of arguments for each call. The tensors may still be in their files: see place_arguments.
 absl::StatusOr<std::vector<Value>> read_calls(const CommandLine& line, const Module& module);
-
-// The arguments of one such call, on `device` and shared with no other call.
-absl::StatusOr<std::vector<Value>> place_arguments(const Value& call, Device device);
 
 }  // namespace sconce::cli
 

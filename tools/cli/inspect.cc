@@ -9,10 +9,13 @@
 #include "sconce/runtime/method_call.h"
 #include "sconce/runtime/module_tree.h"
 #include "sconce/runtime/operator_table.h"
+#include "sconce/tools/cli/dot_graph.h"
+#include "sconce/tools/cli/inputs.h"
 #include "sconce/tools/cli/json.h"
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/program_facts.h"
 #include "sconce/tools/cli/summary.h"
+#include "sconce/tools/cli/watchdog.h"
 
 namespace sconce::cli {
 namespace {
@@ -21,6 +24,9 @@ using Fields = std::vector<std::pair<Value, Value>>;
 
 constexpr Flag kCode{"--code", "", "Print the archive's source"};
 constexpr Flag kGraph{"--graph", "", "Print each function's graph"};
+constexpr Flag kDot{"--dot", "", "With --graph: draw one method in Graphviz's DOT language"};
+constexpr Flag kDrawingFlags[] = {kMethod,  kInputs, kDevice,  kMap,
+                                  kWeights, kPlugin, kTimeout, kMaxMemory};
 
 constexpr size_t kMostLines = 40;
 
@@ -155,7 +161,45 @@ Fields listings(const CommandLine& line, const ir::Code& code) {
   return texts;
 }
 
+absl::StatusOr<std::string> draw_example(const CommandLine& line, LoadOptions options) {
+  options.plans = false;
+  SCONCE_ASSIGN_OR_RETURN(const Module module, load_module(line, options));
+  SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> calls, read_calls(line, module));
+  SCONCE_ASSIGN_OR_RETURN(std::vector<Value> arguments, place_arguments(calls[0], module.device()));
+  ExampleCall example;
+  for (const Value& argument : arguments) example.arguments.push_back(shape_text(argument));
+  const Watchdog watchdog(options);
+  SCONCE_RETURN_IF_ERROR(internal::run_method(module.program(), module.object(), method_name(line),
+                                              std::move(arguments), {}, &example.shapes)
+                             .status());
+  return dot_graph(module.program().program(), method_name(line), &example);
+}
+
+absl::StatusOr<std::string> draw(const CommandLine& line) {
+  if (line.has(kJson) || line.has(kCode))
+    return wrong_call("--dot goes with neither --json nor --code");
+  SCONCE_ASSIGN_OR_RETURN(const LoadOptions options, load_options(line));
+  if (has_inputs(line)) return draw_example(line, options);
+  SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source,
+                          open_file(line.operands()[0]));
+  const ir::SchemaTable& schemas = internal::OperatorTable::instance();
+  SCONCE_ASSIGN_OR_RETURN(const ir::Program program, archive::read_program(source, schemas));
+  SCONCE_ASSIGN_OR_RETURN(const ir::Remapped remapped,
+                          ir::remap_devices(program, options.devices, schemas));
+  return dot_graph(remapped.program, method_name(line), nullptr);
+}
+
 absl::Status inspect(const CommandLine& line) {
+  if (line.has(kDot)) {
+    SCONCE_ASSIGN_OR_RETURN(const std::string drawing, draw(line));
+    print_result(drawing);
+    return absl::OkStatus();
+  }
+  if (line.operands().size() > 1)
+    return wrong_call("it takes one file, and inputs only with --dot");
+  for (const Flag& flag : kDrawingFlags) {
+    if (line.has(flag)) return wrong_call(concat(flag.name, " is only for --dot"));
+  }
   SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source,
                           open_file(line.operands()[0]));
   SCONCE_ASSIGN_OR_RETURN(const archive::FormatDescription format,
@@ -186,19 +230,25 @@ absl::Status inspect(const CommandLine& line) {
 }  // namespace
 
 Command inspect_command() {
-  return {"inspect",
-          "FILE",
-          1,
-          1,
-          "Shows what a model or checkpoint holds, without running it.",
-          {kJson, kCode, kGraph},
-          R"(It reads no weights, and the file's devices need not be present.
+  std::vector<Flag> flags = {kJson, kCode, kGraph, kDot};
+  flags.insert(flags.end(), std::begin(kDrawingFlags), std::end(kDrawingFlags));
+  return {
+      "inspect",
+      "FILE [INPUT...]",
+      1,
+      SIZE_MAX,
+      "Shows what a model or checkpoint holds.",
+      flags,
+      R"(It reads no weights and runs nothing, so the file's devices need not be present. Only --dot takes
+inputs and the flags after it: with inputs it makes one call, as `sconce run` does, and draws the
+shape and device of every result. On meta that computes nothing.
 
 Examples:
   sconce inspect model.pt
   sconce inspect model.pt --code
-  sconce inspect checkpoint.pth --json)",
-          inspect};
+  sconce inspect checkpoint.pth --json
+  sconce inspect model.pt --graph --dot rand:1x3x224x224 | dot -Tsvg -o model.svg)",
+      inspect};
 }
 
 }  // namespace sconce::cli

@@ -9,6 +9,7 @@
 
 namespace sconce::cli {
 
+// Also takes the NaN and Infinity that Python writes. An error says where the mistake is.
 absl::StatusOr<Value> parse_json(std::string_view text);
 
 // A tensor becomes {"dtype", "shape", "values"}, with the values nested and left out on meta. A

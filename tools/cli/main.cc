@@ -12,8 +12,8 @@ namespace {
 enum ExitStatus : uint8_t { kSuccess = 0, kRefusal = 1, kWrongCall = 2 };
 
 std::vector<Command> all_commands() {
-  return {run_command(),   bench_command(),   inspect_command(),
-          check_command(), convert_command(), devices_command()};
+  return {run_command(),     bench_command(),  inspect_command(), check_command(),
+          convert_command(), verify_command(), devices_command()};
 }
 
 std::string overview(absl::Span<const Command> commands) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "sconce/ir/containers.h"
 #include "sconce/tools/cli/command.h"
+#include "sconce/tools/cli/escape.h"
 #include "sconce/tools/cli/tensor_values.h"
 
 namespace sconce::cli {
@@ -76,34 +77,44 @@ std::string summarize_tensor(const Tensor& tensor, const std::string& indent) {
   return is_complex(plain->dtype()) ? text : concat(text, "\n", indent, format_statistics(*plain));
 }
 
-bool holds_tensor(const Value& value, int depth) {
-  if (value.is_tensor()) return true;
-  const auto holds = [depth](const Value& item) { return holds_tensor(item, depth + 1); };
-  return depth < kDeepestShown &&
-         (std::any_of(value.items().begin(), value.items().end(), holds) ||
-          std::any_of(value.entries().begin(), value.entries().end(),
-                      [&holds](const auto& entry) { return holds(entry.second); }));
-}
-
-std::string summarize_at(const Value& value, int depth) {
-  const std::string indent(2 * static_cast<size_t>(depth), ' ');
-  if (value.is_tensor()) return summarize_tensor(value.as_tensor(), indent + "  ");
-  if (!holds_tensor(value, depth)) return to_string(value);
-  const ir::Type* named = value.is_tuple() ? value.as_tuple()->named_type.get() : nullptr;
-  std::string text = value.is_dict() ? "dict" : value.is_list() ? "list" : "tuple";
-  const auto add = [&](const Value& key, const Value& item) {
-    text += concat("\n", indent, "  ", key, ": ", summarize_at(item, depth + 1));
-  };
-  for (size_t i = 0; i < value.items().size(); ++i) {
-    add(named != nullptr ? Value(named->fields[i].name) : Value(i), value.items()[i]);
+// Containers that share their items can be without end, so it looks at only so many values.
+class Summarizer {
+ public:
+  std::string summarize(const Value& value, int depth) {
+    const std::string indent(2 * static_cast<size_t>(depth), ' ');
+    if (value.is_tensor()) return summarize_tensor(value.as_tensor(), indent + "  ");
+    if (!holds_tensor(value, depth)) return to_string(value);
+    const ir::Type* named = value.is_tuple() ? value.as_tuple()->named_type.get() : nullptr;
+    std::string text = value.is_dict() ? "dict" : value.is_list() ? "list" : "tuple";
+    for (size_t i = 0; i < value.items().size() + value.entries().size(); ++i) {
+      if (looks_left_ <= 0) return concat(text, "\n", indent, "  ...");
+      const auto [key, item] =
+          value.is_dict() ? value.entries()[i]
+                          : std::pair(named != nullptr ? Value(named->fields[i].name) : Value(i),
+                                      value.items()[i]);
+      const std::string line = concat("\n", indent, "  ", key, ": ", summarize(item, depth + 1));
+      looks_left_ -= 1 + std::ssize(line) / 16;
+      text += line;
+    }
+    return text;
   }
-  for (const auto& [key, item] : value.entries()) add(key, item);
-  return text;
-}
+
+ private:
+  bool holds_tensor(const Value& value, int depth) {
+    if (value.is_tensor()) return true;
+    const auto holds = [&](const Value& item) { return holds_tensor(item, depth + 1); };
+    return depth < kDeepestShown && --looks_left_ > 0 &&
+           (std::any_of(value.items().begin(), value.items().end(), holds) ||
+            std::any_of(value.entries().begin(), value.entries().end(),
+                        [&holds](const auto& entry) { return holds(entry.second); }));
+  }
+
+  int64_t looks_left_ = int64_t{1} << 22;
+};
 
 }  // namespace
 
-std::string summarize(const Value& value) { return summarize_at(value, 0); }
+std::string summarize(const Value& value) { return Summarizer().summarize(value, 0); }
 
 std::string format_bytes(uint64_t bytes) {
   if (bytes < 1024) return concat(bytes, " bytes");
@@ -117,7 +128,8 @@ std::string format_bytes(uint64_t bytes) {
 void print_section(std::string_view heading, const std::vector<std::string>& lines, size_t most) {
   if (lines.empty()) return;
   print_result(concat("\n", heading, ":"));
-  for (const std::string& line : absl::MakeSpan(lines).subspan(0, most)) print_result("  " + line);
+  for (const std::string& line : absl::MakeSpan(lines).subspan(0, most))
+    print_result("  " + for_one_line(line));
   if (lines.size() > most) print_result(concat("  and ", lines.size() - most, " more; see --json"));
 }
 

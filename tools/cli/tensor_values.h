@@ -11,15 +11,15 @@ namespace sconce::cli {
 // As torch.tensor does it: without a dtype, floats give float32 and ints int64.
 absl::StatusOr<Tensor> tensor_from_values(const Value& nested, std::optional<DType> dtype);
 
+// From the "dtype", "values" and optional "shape" that to_json writes.
+absl::StatusOr<Tensor> tensor_from_fields(const Value& fields);
+
 // A contiguous CPU tensor with the values that `tensor` stands for, if it is sparse or quantized
 // too.
 absl::StatusOr<Tensor> plain_tensor(const Tensor& tensor);
 
 // Of a plain_tensor, in row-major order.
 Scalar element_at(const Tensor& plain, int64_t index);
-
-// As Tensor.tolist does it.
-absl::StatusOr<Value> nested_values(const Tensor& tensor);
 
 }  // namespace sconce::cli
 

@@ -20,14 +20,22 @@ extern "C" void give_up(int /*signal*/) {
 
 }  // namespace
 
-Watchdog::Watchdog(const LoadOptions& options) : is_set_(options.timeout.has_value()) {
-  if (!is_set_) return;
+Watchdog::Watchdog(const LoadOptions& options) {
+  if (!options.timeout) return;
+  seconds_ = static_cast<unsigned>(std::min(std::ceil(options.timeout->count()), kLongestWait)) + 1;
   std::signal(SIGALRM, give_up);
-  alarm(static_cast<unsigned>(std::min(std::ceil(options.timeout->count()), kLongestWait)) + 1);
+  alarm(seconds_);
 }
 
 Watchdog::~Watchdog() {
-  if (is_set_) alarm(0);
+  if (seconds_ > 0) alarm(0);
+}
+
+std::function<bool()> Watchdog::restarter() const {
+  return [seconds = seconds_] {
+    alarm(seconds);
+    return false;
+  };
 }
 
 }  // namespace sconce::cli

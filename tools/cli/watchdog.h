@@ -13,8 +13,11 @@ class Watchdog {
   Watchdog(const Watchdog&) = delete;
   ~Watchdog();
 
+  // For LoadOptions::should_stop. It stops nothing, and gives each operator the whole time anew.
+  std::function<bool()> restarter() const;
+
  private:
-  bool is_set_;
+  unsigned seconds_ = 0;  // 0 for no deadline.
 };
 
 }  // namespace sconce::cli

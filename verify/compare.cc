@@ -1,11 +1,13 @@
-#include "sconce/tests/support/compare.h"
+#include "sconce/verify/compare.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/ir/containers.h"
 
-namespace sconce::test {
+namespace sconce::verify {
 namespace {
 
 double default_tolerance(DType dtype) {
@@ -26,7 +28,9 @@ double default_tolerance(DType dtype) {
   }
 }
 
-double magnitude(Scalar x) { return std::hypot(x.to_double(), x.imag()); }
+double magnitude(Scalar x) {
+  return x.is_complex() ? std::hypot(x.to_double(), x.imag()) : std::abs(x.to_double());
+}
 
 bool is_close(double got, double want, double bound) {
   if (std::isnan(want)) return std::isnan(got);
@@ -40,40 +44,62 @@ bool is_close(Scalar got, Scalar want, double tolerance, double rms) {
          is_close(got.imag(), want.imag(), bound);
 }
 
-// Elements that have no arithmetic come as their bytes.
-absl::StatusOr<std::vector<Scalar>> elements_of(const Tensor& x) {
-  const size_t width = element_size(x.dtype());
-  std::vector<uint8_t> bytes(x.numel() * width);
-  SCONCE_RETURN_IF_ERROR(x.copy_to(bytes.data(), x.numel(), x.dtype()));
-  const DType dtype = has_arithmetic(x.dtype()) ? x.dtype() : DType::kUInt8;
-  std::vector<Scalar> elements;
-  for (size_t at = 0; at < bytes.size(); at += width) {
-    elements.push_back(Scalar::load(dtype, &bytes[at]));
+// A copy on the host, in row-major order.
+class Elements {
+ public:
+  static absl::StatusOr<Elements> of(const Tensor& x) {
+    const auto width = static_cast<int64_t>(element_size(x.dtype()));
+    SCONCE_ASSIGN_OR_RETURN(Tensor bytes, Tensor::empty({x.numel(), width}, DType::kUInt8));
+    SCONCE_RETURN_IF_ERROR(x.copy_to(bytes.raw_data(), x.numel(), x.dtype()));
+    // Elements that have no arithmetic are single bytes, and come as those.
+    return Elements(std::move(bytes), has_arithmetic(x.dtype()) ? x.dtype() : DType::kUInt8);
   }
-  return elements;
-}
 
-double root_mean_square(const std::vector<Scalar>& elements) {
+  int64_t size() const { return bytes_.size(0); }
+  Scalar operator[](int64_t i) const { return Scalar::load(dtype_, data_ + i * bytes_.size(1)); }
+  bool has_bytes_of(const Elements& other) const {
+    return size() == 0 || std::memcmp(data_, other.data_, bytes_.numel()) == 0;
+  }
+
+ private:
+  Elements(Tensor bytes, DType dtype)
+      : bytes_(std::move(bytes)), data_(bytes_.data<const uint8_t>()), dtype_(dtype) {}
+
+  Tensor bytes_;
+  const uint8_t* data_;
+  DType dtype_;
+};
+
+double root_mean_square(const Elements& elements) {
   double norm = 0;
   double count = 0;
-  for (const Scalar& x : elements) {
-    if (!std::isfinite(magnitude(x))) continue;
-    norm = std::hypot(norm, magnitude(x));
+  for (int64_t i = 0; i < elements.size(); ++i) {
+    const double size = magnitude(elements[i]);
+    if (!std::isfinite(size)) continue;
+    norm = std::hypot(norm, size);
     ++count;
   }
   return count == 0 ? 0 : norm / std::sqrt(count);
 }
 
 absl::Status compare_elements(const Tensor& got, const Tensor& want, double tolerance) {
-  SCONCE_ASSIGN_OR_RETURN(const std::vector<Scalar> mine, elements_of(got));
-  SCONCE_ASSIGN_OR_RETURN(const std::vector<Scalar> theirs, elements_of(want));
+  SCONCE_ASSIGN_OR_RETURN(const Elements mine, Elements::of(got));
+  SCONCE_ASSIGN_OR_RETURN(const Elements theirs, Elements::of(want));
+  if (mine.has_bytes_of(theirs)) return absl::OkStatus();
   const double rms = root_mean_square(theirs);
-  for (size_t i = 0; i < mine.size(); ++i) {
-    SCONCE_REQUIRE(is_quantized(want.dtype())
-                       ? is_close(mine[i].to_double(), theirs[i].to_double(), tolerance)
-                       : is_close(mine[i], theirs[i], tolerance, rms),
-                   "element ", i, " of ", got, " is ", Value(mine[i]), ", not ", Value(theirs[i]));
+  const bool counts_steps = is_quantized(want.dtype());
+  int64_t first = 0;
+  int64_t wrong = 0;
+  for (int64_t i = mine.size(); i-- > 0;) {
+    if (counts_steps ? is_close(mine[i].to_double(), theirs[i].to_double(), tolerance)
+                     : is_close(mine[i], theirs[i], tolerance, rms)) {
+      continue;
+    }
+    first = i;
+    ++wrong;
   }
+  SCONCE_REQUIRE(wrong == 0, "element ", first, " of ", got, " is ", Value(mine[first]), ", not ",
+                 Value(theirs[first]), " (", wrong, " of ", mine.size(), " differ)");
   return absl::OkStatus();
 }
 
@@ -98,10 +124,19 @@ bool same_strides(const Tensor& got, const Tensor& want) {
   return true;
 }
 
+std::string brief(const Value& value) { return to_string(value).substr(0, 400); }
+
 absl::Status compare_at(const Value& got, const Value& want, const Value& place,
                         const Comparison& how) {
   const absl::Status status = compare_values(got, want, how);
   return status.ok() ? status : annotate(status, concat("[", place, "] "));
+}
+
+void add_tensors(const Value& value, int depth, std::vector<Tensor>& found) {
+  if (value.is_tensor()) found.push_back(value.as_tensor());
+  if (depth == ir::kMaxValueDepth) return;
+  for (const Value& item : value.items()) add_tensors(item, depth + 1, found);
+  for (const auto& [key, item] : value.entries()) add_tensors(item, depth + 1, found);
 }
 
 }  // namespace
@@ -112,7 +147,8 @@ absl::Status compare_tensors(const Tensor& got, const Tensor& want, const Compar
   SCONCE_REQUIRE(got.layout() == want.layout(), "the layouts differ");
   SCONCE_REQUIRE(!how.strides || got.is_sparse() || same_strides(got, want), "the strides of ", got,
                  " are ", got.strides(), ", not ", want.strides());
-  if (!how.values || got.is_meta()) return absl::OkStatus();
+  if (!how.values || (got.is_meta() && (how.allows_meta || want.is_meta()))) return absl::OkStatus();
+  SCONCE_REQUIRE(!got.is_meta() && !want.is_meta(), "got ", got, ", not ", want);
   if (want.is_sparse() || is_quantized(want.dtype())) {
     SCONCE_REQUIRE(encoding_of(got) != nullptr, got, " has no encoding");
     SCONCE_RETURN_IF_ERROR(compare_encodings(*encoding_of(got), *encoding_of(want), how));
@@ -122,9 +158,13 @@ absl::Status compare_tensors(const Tensor& got, const Tensor& want, const Compar
 }
 
 absl::Status compare_values(const Value& got, const Value& want, const Comparison& how) {
+  if (got.as_enum() != nullptr && want.as_enum() == nullptr) {
+    return compare_values(got.as_enum()->value, want, how);
+  }
+  if (got.is_device() && want.is_device() && !how.devices) return absl::OkStatus();
   SCONCE_REQUIRE(got.kind() == want.kind() && got.items().size() == want.items().size() &&
                      got.entries().size() == want.entries().size(),
-                 "got ", got, ", not ", want);
+                 "got ", brief(got), ", not ", brief(want));
   if (want.is_tensor()) return compare_tensors(got.as_tensor(), want.as_tensor(), how);
   for (size_t i = 0; i < want.items().size(); ++i) {
     SCONCE_RETURN_IF_ERROR(compare_at(got.items()[i], want.items()[i], i, how));
@@ -139,19 +179,14 @@ absl::Status compare_values(const Value& got, const Value& want, const Compariso
   const double tolerance = how.tolerance.value_or(default_tolerance(DType::kFloat32));
   SCONCE_REQUIRE(want.is_number() ? is_close(got.as_scalar(), want.as_scalar(), tolerance, 0)
                                   : to_string(got) == to_string(want),
-                 "got ", got, ", not ", want);
+                 "got ", brief(got), ", not ", brief(want));
   return absl::OkStatus();
 }
 
 std::vector<Tensor> tensors_in(const Value& value) {
-  if (value.is_tensor()) return {value.as_tensor()};
   std::vector<Tensor> found;
-  const auto add = [&](const Value& part) {
-    for (const Tensor& x : tensors_in(part)) found.push_back(x);
-  };
-  for (const Value& item : value.items()) add(item);
-  for (const auto& [key, item] : value.entries()) add(item);
+  add_tensors(value, 0, found);
   return found;
 }
 
-}  // namespace sconce::test
+}  // namespace sconce::verify
