@@ -1,8 +1,10 @@
-// The backends of this process. cpu and meta are always there. Safe to call from any thread.
+// The backends of this process. cpu and meta are always there. A GPU's driver is opened when its
+// name is first looked up, or when the devices are listed. Safe to call from any thread.
 #ifndef SCONCE_DEVICES_REGISTRY_H_
 #define SCONCE_DEVICES_REGISTRY_H_
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +20,8 @@ struct BackendOptions {
 };
 
 // Makes `name`, `name:0` and so on present until the process ends. Returns InvalidArgument if the
-// name is malformed or the device count is not from 1 to 128, and AlreadyExists if it is taken.
+// name is malformed or the device count is not from 1 to 128, and AlreadyExists if it is taken. The
+// name of a GPU driver is free until that driver has been opened and has found a device.
 absl::Status register_backend(std::string_view name, std::unique_ptr<Backend> backend,
                               BackendOptions options = {});
 
@@ -30,6 +33,26 @@ absl::StatusOr<Device> resolve_device(Device device);
 Backend* find_backend(Device device);
 
 std::vector<Device> present_devices();
+
+namespace internal {
+
+// A backend that costs nothing until it is asked for. If `open` fails, the device is absent.
+struct Driver {
+  std::string_view name;
+  absl::StatusOr<std::unique_ptr<Backend>> (*open)();
+};
+
+// None unless //devices/gpu is linked.
+absl::Span<const Driver> linked_drivers();
+
+struct AbsentDriver {
+  std::string_view name;
+  std::string reason;
+};
+
+std::vector<AbsentDriver> absent_drivers();
+
+}  // namespace internal
 
 }  // namespace sconce
 

@@ -19,7 +19,11 @@ absl::Status list_devices(bool as_json) {
     name.resize(std::max<size_t>(name.size() + 1, 10), ' ');
     if (!as_json) print_result(name + description);
   }
-  return as_json ? print_json(Value::list(std::move(rows))) : absl::OkStatus();
+  if (as_json) return print_json(Value::list(std::move(rows)));
+  for (const auto& [name, reason] : internal::absent_drivers()) {
+    print_message(concat(name, " is absent: ", reason));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status test_device(std::string_view name, bool as_json) {
@@ -61,6 +65,7 @@ Command devices_command() {
           {kPlugin, kTest, kJson},
           R"(Examples:
   sconce devices
+  sconce devices --test opencl
   sconce devices --plugin libsconce_foo.so --test foo:1)",
           devices};
 }

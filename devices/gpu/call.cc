@@ -1,0 +1,242 @@
+#include "sconce/devices/gpu/call.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "sconce/devices/gpu/kernel_text.h"
+#include "sconce/devices/status.h"
+
+namespace sconce::gpu {
+namespace {
+
+constexpr int64_t kWarp = 32;
+constexpr int64_t kLeastShare = 4;  // Of a row, for each thread.
+constexpr int64_t kMostShare = 256;
+
+int64_t round_up_to_power(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+
+// A quantized dtype stands for its integer.
+DType stored_dtype(DType dtype) {
+  return dtype == DType::kQInt8    ? DType::kInt8
+         : dtype == DType::kQUInt8 ? DType::kUInt8
+         : dtype == DType::kQInt32 ? DType::kInt32
+                                   : dtype;
+}
+
+}  // namespace
+
+DType working_dtype(DType dtype) {
+  return dtype == DType::kFloat64 ? dtype : is_floating(dtype) ? DType::kFloat32 : DType::kInt64;
+}
+
+// A warp should read neighbouring elements, the device should be full, and no thread should sum so
+// many elements that it loses their digits.
+int64_t choose_team(int64_t rows, int64_t length, bool is_interleaved) {
+  const int64_t wanted = std::max(
+      {is_interleaved ? 1 : kWarp, divide_up(kThreadsToFill, rows), divide_up(length, kMostShare)});
+  const int64_t most = kGroupSize / (is_interleaved ? round_up_to_power(std::min(rows, kWarp)) : 1);
+  return round_up_to_power(std::min({wanted, divide_up(length, kLeastShare), most}));
+}
+
+Call::Call(Gpu& gpu, Name kernel, DType dtype, DTypes dtypes)
+    : gpu_(gpu),
+      kernel_(kernel),
+      working_(working_dtype(dtype)),
+      is_specialized_(dtypes == kSpecialized && dtype == DType::kFloat32),
+      variant_(kernel) {
+  variant_ += to_string(working_);
+}
+
+Call& Call::define(Name name, int64_t value) {
+  add_choice(name, {}, value, true);
+  return *this;
+}
+
+Call& Call::generate(std::string_view key, absl::FunctionRef<std::string()> write_code) {
+  variant_ += std::to_string(key.size());
+  variant_ += ':';
+  variant_ += key;
+  write_code_.emplace(write_code);
+  return *this;
+}
+
+Call& Call::buffer(Name name, const Tensor& tensor) {
+  buffer_names_.push_back(name);
+  buffers_.push_back(address_of(tensor));
+  is_wide_ |= tensor.defined() &&
+              std::max(tensor.numel(), storage_extent(tensor)) >= gpu_.tuning().wide_from;
+  return *this;
+}
+
+Call& Call::tensor(Name name, const Tensor& tensor) {
+  const DType dtype = tensor.defined() ? stored_dtype(tensor.dtype()) : DType::kFloat32;
+  add_choice(name, "_dtype", static_cast<int64_t>(dtype),
+             is_specialized_ && dtype == DType::kFloat32);
+  return buffer(name, tensor);
+}
+
+Call& Call::has(Name name, const Tensor& tensor) {
+  add_field(name, {}, Type::kCode, false, {tensor.defined() ? 1 : 0});
+  fields_.back().prefix = "has_";
+  return *this;
+}
+
+Call& Call::index(Name name, int64_t value) {
+  add_field(name, {}, Type::kIndex, false, {value});
+  return *this;
+}
+
+Call& Call::indices(Name name, Ints values) {
+  add_field(name, {}, Type::kIndex, true, values);
+  return *this;
+}
+
+Call& Call::codes(Name name, Ints values) {
+  add_field(name, {}, Type::kCode, true, values);
+  return *this;
+}
+
+Call& Call::wide(Name name, int64_t value) {
+  add_field(name, {}, Type::kWide, false, {value});
+  return *this;
+}
+
+Call& Call::number(Name name, Scalar value) {
+  add_field(name, {}, Type::kNumber, false, {bits_of(value)});
+  return *this;
+}
+
+Call& Call::numbers(Name name, absl::Span<const Scalar> values) {
+  absl::InlinedVector<int64_t, 16> bits;
+  for (const Scalar value : values) bits.push_back(bits_of(value));
+  add_field(name, {}, Type::kNumber, true, bits);
+  return *this;
+}
+
+Call& Call::walk(Name name, const Walk& walk, bool fixes_rank) {
+  const size_t rank = walk.dimensions().size();
+  const size_t room = fixes_rank ? std::max<size_t>(rank, 1) : Walk::kMaxRank;
+  absl::InlinedVector<int64_t, Walk::kMaxRank> sizes;
+  absl::InlinedVector<int64_t, 9 * Walk::kMaxRank> strides;
+  for (const Walk::Dimension& dimension : walk.dimensions()) {
+    sizes.push_back(dimension.size);
+    strides.insert(strides.end(), dimension.strides.begin(), dimension.strides.end());
+  }
+  sizes.resize(room);
+  strides.resize(room * walk.operands());
+  add_choice(name, "_rank", static_cast<int64_t>(rank), fixes_rank);
+  add_field(name, "_sizes", Type::kIndex, true, sizes);
+  add_field(name, "_strides", Type::kIndex, true, strides);
+  return *this;
+}
+
+void Call::add_field(Name name, Name suffix, Type type, bool is_array, Ints values) {
+  fields_.push_back({name, suffix, type, is_array, values_.size(), values.size()});
+  values_.insert(values_.end(), values.begin(), values.end());
+  if (type != Type::kIndex) return;
+  const int64_t limit = gpu_.tuning().wide_from;
+  for (const int64_t value : values) is_wide_ |= value >= limit || value <= -limit;
+}
+
+void Call::add_choice(Name name, Name suffix, int64_t value, bool is_fixed) {
+  macros_.push_back({name, suffix, is_fixed ? std::optional(value) : std::nullopt});
+  if (is_fixed) variant_ += std::to_string(value);
+  variant_ += ',';
+  if (!is_fixed) add_field(name, suffix, Type::kCode, false, {value});
+}
+
+int64_t Call::bits_of(Scalar number) const {
+  int64_t bits = 0;
+  number.store(working_, &bits);
+  return bits;
+}
+
+size_t Call::size_of(Type type) const {
+  if (type == Type::kNumber) return element_size(working_);
+  return type == Type::kWide || (type == Type::kIndex && is_wide_) ? 8 : 4;
+}
+
+// The widest come first, so that no compiler puts gaps between them.
+void Call::for_each_field(absl::FunctionRef<void(const Field&)> visit) const {
+  for (const size_t size : {8, 4}) {
+    for (const Field& field : fields_) {
+      if (size_of(field.type) == size) visit(field);
+    }
+  }
+}
+
+std::string Call::write_source(const std::string& entry) const {
+  const Traits& traits = gpu_.traits();
+  std::string source;
+  const auto define = [&source](Name name, const auto& value) {
+    source += concat("#define ", name, ' ', value, '\n');
+  };
+  define("GROUP_SIZE", kGroupSize);
+  define("HAS_DOUBLE", traits.has_double);
+  define("HAS_WIDE_ATOMICS", traits.has_wide_atomics);
+  define("IS_DOUBLE", working_ == DType::kFloat64);
+  define("IS_INTEGER", working_ == DType::kInt64);
+  source += kernel_text(traits.dialect == Dialect::kCuda ? "cuda" : "opencl");
+  const Name number = working_ == DType::kInt64     ? "i64"
+                      : working_ == DType::kFloat64 ? "double"
+                                                    : "float";
+  source += concat("typedef ", number, " T;\ntypedef ", is_wide_ ? "i64" : "i32", " Index;\n");
+
+  source += "typedef struct {\n";
+  for_each_field([&source](const Field& field) {
+    constexpr Name kTypes[] = {"i32", "Index", "i64", "T"};
+    source += concat("  ", kTypes[static_cast<size_t>(field.type)], ' ', field.prefix, field.name,
+                     field.suffix, field.is_array ? concat('[', field.count, ']') : "", ";\n");
+  });
+  source += "} __attribute__((aligned(8))) Parameters;\n";
+  for (const auto& [name, suffix, value] : macros_) {
+    define(concat(name, suffix), value ? concat(*value) : concat("p.", name, suffix));
+  }
+  source += concat("#define KERNEL ENTRY ", entry, '(');
+  for (const Name name : buffer_names_) source += concat("BUFFER(", name, "), ");
+  source += "const Parameters p)\n";
+  if (write_code_) source += (*write_code_)();
+  return source + kernel_text("elements") + kernel_text(kernel_);
+}
+
+absl::StatusOr<std::optional<Fault>> Call::run(int64_t groups, bool may_fault) {
+  if (groups == 0) return std::nullopt;
+  absl::InlinedVector<char, 1024> parameters;
+  for_each_field([&](const Field& field) {
+    for (size_t i = field.first; i < field.first + field.count; ++i) {
+      const auto* bytes = reinterpret_cast<const char*>(&values_[i]);  // Little-endian.
+      parameters.insert(parameters.end(), bytes, bytes + size_of(field.type));
+    }
+  });
+  parameters.resize(divide_up(std::ssize(parameters), 8) * 8);
+  variant_ += is_wide_ ? 'w' : 'n';
+  const std::string entry = concat("sconce_", kernel_);
+  const auto write = [&] { return write_source(entry); };
+  const Gpu::Job job = {variant_, entry, write, groups, buffers_, parameters};
+  if (may_fault) return gpu_.run_checked(job);
+  SCONCE_RETURN_IF_ERROR(gpu_.run(job));
+  return std::nullopt;
+}
+
+absl::Status Call::run_groups(int64_t groups) { return run(groups, false).status(); }
+
+absl::Status Call::run_threads(int64_t count) {
+  return index("count", count).run_groups(divide_up(count, kGroupSize));
+}
+
+absl::Status Call::run_teams(int64_t rows, int64_t team, bool is_interleaved) {
+  return index("rows", rows)
+      .index("team", team)
+      .index("is_interleaved", is_interleaved)
+      .run_groups(divide_up(rows, kGroupSize / team));
+}
+
+absl::StatusOr<std::optional<Fault>> Call::run_checked(int64_t count, bool may_fault) {
+  SCONCE_ASSIGN_OR_RETURN(buffers_.emplace_back(), gpu_.fault_address());
+  buffer_names_.push_back("fault");
+  return index("count", count).run(divide_up(count, kGroupSize), may_fault);
+}
+
+}  // namespace sconce::gpu

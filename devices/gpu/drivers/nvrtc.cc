@@ -1,0 +1,76 @@
+#include "sconce/devices/gpu/drivers/nvrtc.h"
+
+#include <algorithm>
+
+#include "sconce/devices/status.h"
+
+namespace sconce::gpu::cuda {
+
+absl::StatusOr<Nvrtc> Nvrtc::open(int driver_version) {
+  std::vector<std::string> names;
+  for (int version = driver_version; version >= kOldestVersion; --version) {
+    names.push_back(version == 11 ? "libnvrtc.so.11.2" : concat("libnvrtc.so.", version));
+  }
+  absl::StatusOr<SharedLibrary> opened = SharedLibrary::open(names);
+  if (!opened.ok()) {
+    return annotate(opened.status(), "CUDA's compiler NVRTC is needed on the library path: ");
+  }
+  SharedLibrary& library = *opened;
+  Nvrtc nvrtc;
+  NvrtcApi& api = nvrtc.api_;
+  SCONCE_NVRTC_FUNCTIONS(SCONCE_BIND_FUNCTION)
+  SCONCE_RETURN_IF_ERROR(library.status());
+
+  int major = 0;
+  int minor = 0;
+  int count = 0;
+  SCONCE_RETURN_IF_ERROR(nvrtc.check(api.get_version(&major, &minor)));
+  nvrtc.version_ = concat(major, '.', minor);
+  SCONCE_RETURN_IF_ERROR(nvrtc.check(api.count_architectures(&count)));
+  nvrtc.architectures_.resize(count);
+  SCONCE_RETURN_IF_ERROR(nvrtc.check(api.get_architectures(nvrtc.architectures_.data())));
+  return nvrtc;
+}
+
+absl::Status Nvrtc::check(Code code) const {
+  return code == kNvrtcSuccess ? absl::OkStatus() : internal_error(api_.get_error_text(code));
+}
+
+absl::StatusOr<std::string> Nvrtc::compile(const std::string& source, const std::string& entry,
+                                           int architecture) const {
+  const auto newer = std::upper_bound(architectures_.begin(), architectures_.end(), architecture);
+  if (newer == architectures_.begin()) {
+    return failed_precondition("NVRTC ", version_, " does not compile for sm_", architecture,
+                               "; put an older one on the library path");
+  }
+  const bool is_known = newer[-1] == architecture;
+  const std::string target =
+      concat("--gpu-architecture=", is_known ? "sm_" : "compute_", newer[-1]);
+  // The kernels say where they want a fused multiply-add.
+  const char* const options[] = {target.c_str(), "--fmad=false"};
+
+  Handle program = nullptr;
+  SCONCE_RETURN_IF_ERROR(
+      check(api_.create(&program, source.c_str(), entry.c_str(), 0, nullptr, nullptr)));
+  const auto fetch = [&](auto* get_size, auto* get_bytes) -> absl::StatusOr<std::string> {
+    size_t size = 0;
+    SCONCE_RETURN_IF_ERROR(check(get_size(program, &size)));
+    std::string bytes(size, '\0');
+    SCONCE_RETURN_IF_ERROR(check(get_bytes(program, bytes.data())));
+    return bytes;
+  };
+  absl::StatusOr<std::string> result;
+  if (const absl::Status status = check(api_.compile(program, std::size(options), options));
+      !status.ok()) {
+    const std::string log = fetch(api_.get_log_size, api_.get_log).value_or("");
+    result = annotate(status, concat("NVRTC could not compile ", entry, ": "),
+                      concat('\n', log.substr(0, log.find('\0'))));
+  } else {
+    result = is_known ? fetch(api_.get_cubin_size, api_.get_cubin)
+                      : fetch(api_.get_ptx_size, api_.get_ptx);
+  }
+  api_.destroy(&program);
+  return result;
+}
+
+}  // namespace sconce::gpu::cuda

@@ -1,0 +1,155 @@
+// Primitives that follow or find positions.
+#include <algorithm>
+
+#include "sconce/devices/gpu/call.h"
+#include "sconce/devices/gpu/primitives.h"
+#include "sconce/devices/prim/addressing.h"
+#include "sconce/devices/prim/sort.h"
+#include "sconce/devices/status.h"
+
+namespace sconce::gpu {
+namespace {
+
+using prim::Combine;
+
+constexpr Call::Name kIndexNames[kMostIndices] = {"x0", "x1", "x2", "x3", "x4"};
+constexpr int64_t kFirstRun = 32;  // Of a sort.
+
+// Gathers unless it is told how to combine.
+absl::Status follow_indices(Gpu& gpu, const prim::Addressing& addressing, const Tensor& table,
+                            const Tensor& selection, Tensors indices, std::optional<Combine> how) {
+  const Ints sizes = selection.sizes();
+  absl::InlinedVector<Shape, 2 + kMostIndices> strides = {
+      to_shape(selection.strides()), prim::paired_strides(addressing, table, selection.dim())};
+  for (const Tensor& index : indices) {
+    strides.push_back(prim::index_strides(addressing, index, sizes));
+  }
+  strides.resize(2 + kMostIndices, Shape(sizes.size(), 0));
+
+  int64_t dims[kMostIndices] = {};
+  int64_t limits[kMostIndices] = {};
+  int64_t steps[kMostIndices] = {};
+  for (int64_t d = 0, k = 0; d < table.dim(); ++d) {
+    if (!prim::has_dim(addressing.indexed_dims, d)) continue;
+    dims[k] = d;
+    limits[k] = table.size(d);
+    steps[k++] = table.stride(d);
+  }
+
+  const bool combines = how.value_or(Combine::kAssign) != Combine::kAssign;
+  Call call(gpu, "index", combines ? table.dtype() : DType::kInt64);
+  for (size_t k = 0; k < kMostIndices; ++k) {
+    call.buffer(kIndexNames[k], k < indices.size() ? indices[k] : Tensor());
+  }
+  call.define("COMBINES", combines)
+      .define("MOST_INDICES", kMostIndices)
+      .buffer("table", table)
+      .tensor("selection", selection)
+      .walk("elements", Walk(sizes, strides, Walk::kAsFirstLies))
+      .index("indices", std::ssize(indices))
+      .indices("limits", limits)
+      .indices("steps", steps)
+      .index("wraps", addressing.wraps)
+      .index("size", static_cast<int64_t>(element_size(table.dtype())))
+      .index("is_gather", !how)
+      .index("how", static_cast<int64_t>(how.value_or(Combine::kAssign)));
+  SCONCE_ASSIGN_OR_RETURN(const std::optional<Fault> fault,
+                          call.run_checked(selection.numel(), !indices.empty()));
+  if (!fault) return absl::OkStatus();
+  return out_of_range("index ", fault->value, " is out of range for dimension ", dims[fault->which],
+                      " of size ", limits[fault->which]);
+}
+
+}  // namespace
+
+absl::Status run_gather(Gpu& gpu, const Launch& launch) {
+  return follow_indices(gpu, launch.as<prim::Gather>()->addressing, launch.inputs[0],
+                        launch.outputs[0], launch.inputs.subspan(1), std::nullopt);
+}
+
+absl::Status run_scatter(Gpu& gpu, const Launch& launch) {
+  const prim::Scatter& scatter = *launch.as<prim::Scatter>();
+  return follow_indices(gpu, scatter.addressing, launch.outputs[0], launch.inputs[0],
+                        launch.inputs.subspan(1), scatter.combine);
+}
+
+absl::Status run_compact(Gpu& gpu, const Launch& launch) {
+  const Tensor& x = launch.inputs[0];
+  const Tensor y = launch.outputs.size() > 1 ? launch.outputs[1] : Tensor();
+  SCONCE_ASSIGN_OR_RETURN(const Tensor counts, gpu.scratch({x.numel()}, DType::kInt64));
+  if (x.numel() > 0) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor flat, Tensor::view_of(x.storage(), x.dtype(), {x.numel()},
+                                                               {1}, x.storage_offset()));
+    SCONCE_RETURN_IF_ERROR(run(gpu, prim::Scan{prim::Scan::kSum, 0}, {flat}, {counts}));
+  }
+  int64_t sizes[kMaxRank] = {};
+  std::ranges::copy(x.sizes(), sizes);
+  const int64_t rows = y.defined() ? y.size(0) : 0;
+  return Call(gpu, "compact", DType::kInt64)
+      .buffer("x", x)
+      .buffer("counts", counts)
+      .buffer("total", launch.outputs[0])
+      .buffer("y", y)
+      .index("length", x.numel())
+      .index("rank", x.dim())
+      .indices("sizes", sizes)
+      .index("rows", rows)
+      .index("row_step", y.defined() ? y.stride(0) : 0)
+      .index("column_step", y.defined() ? y.stride(1) : 0)
+      .wide("padding", launch.as<prim::Compact>()->padding)
+      .run_threads(std::max<int64_t>({1, rows, rows > 0 ? x.numel() : 0}));
+}
+
+absl::Status run_sort(Gpu& gpu, const Launch& launch) {
+  const prim::Sort& sort = *launch.as<prim::Sort>();
+  const Tensor& x = launch.inputs[0];
+  const Tensor& values = launch.outputs[0];
+  const Tensor& positions = launch.outputs[1];
+  const int64_t length = x.size(sort.dim);
+  Shape sizes = to_shape(x.sizes());
+  sizes[sort.dim] = 1;
+  const Walk lines(
+      sizes, {to_shape(x.strides()), to_shape(values.strides()), to_shape(positions.strides())});
+
+  Tensor from;
+  for (int64_t ordered = 0; ordered < length;) {
+    const int64_t run = std::max(ordered, kFirstRun);
+    ordered = std::max(2 * ordered, kFirstRun);
+    Tensor to = positions;
+    if (ordered < length) {
+      SCONCE_ASSIGN_OR_RETURN(to, gpu.scratch({x.numel()}, DType::kInt64));
+    }
+    SCONCE_RETURN_IF_ERROR(Call(gpu, "sort", x.dtype())
+                               .tensor("x", x)
+                               .tensor("values", values)
+                               .buffer("from", from)
+                               .buffer("to", to)
+                               .walk("lines", lines)
+                               .index("x_step", x.stride(sort.dim))
+                               .index("values_step", values.stride(sort.dim))
+                               .index("to_step", positions.stride(sort.dim))
+                               .index("length", length)
+                               .index("kept", values.size(sort.dim))
+                               .index("descending", sort.descending)
+                               .index("run", run)
+                               .index("is_first", !from.defined())
+                               .index("is_last", ordered >= length)
+                               .run_threads(x.numel()));
+    from = std::move(to);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status run_search(Gpu& gpu, const Launch& launch) {
+  const Tensor& values = launch.inputs[1];
+  return Call(gpu, "search", values.dtype())
+      .tensor("sorted", launch.inputs[0])
+      .tensor("values", values)
+      .buffer("y", launch.outputs[0])
+      .index("length", launch.inputs[0].size(1))
+      .index("per_row", values.size(1))
+      .index("right", launch.as<prim::Search>()->right)
+      .run_threads(values.numel());
+}
+
+}  // namespace sconce::gpu

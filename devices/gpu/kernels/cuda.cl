@@ -1,0 +1,32 @@
+// The words of the kernels' language, in CUDA C. opencl.cl defines the same ones.
+typedef signed char i8;
+typedef unsigned char u8;
+typedef short i16;
+typedef unsigned short u16;
+typedef int i32;
+typedef unsigned int u32;
+typedef long long i64;
+typedef unsigned long long u64;
+
+#define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+#define FUNCTION static __device__ __forceinline__
+#define GLOBAL
+#define SHARED __shared__
+#define BARRIER __syncthreads()
+#define GROUP_ID ((Index)blockIdx.x)
+#define LOCAL_ID ((int)threadIdx.x)
+
+#define BUFFER(name) char* name##_base
+#define BYTES(name) name##_base
+
+#define FLOAT_OF_BITS __uint_as_float
+#define BITS_OF_FLOAT __float_as_uint
+#define DOUBLE_OF_BITS(bits) __longlong_as_double((i64)(bits))
+#define BITS_OF_DOUBLE(value) ((u64)__double_as_longlong(value))
+
+#define COMPARE_AND_SWAP_32(word, old, fresh) atomicCAS((u32*)(word), old, fresh)
+#define COMPARE_AND_SWAP_64(word, old, fresh) atomicCAS((u64*)(word), old, fresh)
+
+#ifndef INFINITY
+#define INFINITY __uint_as_float(0x7f800000u)
+#endif

@@ -1,0 +1,77 @@
+// Gathers or scatters one element of the selection. With COMBINES it joins the table's own.
+
+#if COMBINES
+enum { kAssign, kAdd, kMultiply, kMin, kMax };  // As Combine.
+
+FUNCTION u64 combine(int how, int dtype, int size, u64 bits, T value) {
+#if IS_INTEGER
+  const int spare = 64 - 8 * size;
+  const bool is_signed = dtype >= kInt8 && dtype <= kInt64;
+  const T old = dtype == kBool ? (T)(bits != 0) : is_signed ? (T)(bits << spare) >> spare : (T)bits;
+#elif IS_DOUBLE
+  const T old = DOUBLE_OF_BITS(bits);
+#else
+  const T old = size == 4 ? FLOAT_OF_BITS((u32)bits) : widen(dtype, (u32)bits);
+#endif
+  const T joined = how == kAdd        ? ADD(old, value)
+                   : how == kMultiply ? MULTIPLY(old, value)
+                   : how == kMin      ? minimum(old, value)
+                                      : maximum(old, value);
+#if IS_INTEGER
+  return dtype == kBool ? (u64)(joined != 0) : (u64)joined;
+#elif IS_DOUBLE
+  return BITS_OF_DOUBLE(joined);
+#else
+  return size == 4 ? BITS_OF_FLOAT(joined) : narrow(dtype, joined);
+#endif
+}
+
+// An element narrower than 32 bits is swapped as part of its word.
+FUNCTION void update(GLOBAL char* element, int how, int dtype, int size, T value) {
+#if HAS_WIDE_ATOMICS
+  if (size == 8) {
+    for (u64 old = 0;;) {
+      const u64 seen = COMPARE_AND_SWAP_64(element, old, combine(how, dtype, size, old, value));
+      if (seen == old) return;
+      old = seen;
+    }
+  }
+#endif
+  const int byte = (int)((size_t)element & 3);
+  const u32 mask = 0xffffffffu >> (32 - 8 * size) << 8 * byte;
+  for (u32 old = 0;;) {
+    const u32 joined = (u32)combine(how, dtype, size, (old & mask) >> 8 * byte, value) << 8 * byte;
+    const u32 seen = COMPARE_AND_SWAP_32(element - byte, old, (old & ~mask) | (joined & mask));
+    if (seen == old) return;
+    old = seen;
+  }
+}
+#endif
+
+KERNEL {
+  if (THREAD_ID >= p.count) return;
+  WALK(at, 2 + MOST_INDICES, elements, THREAD_ID)
+  Index place = at[1];
+  UNROLL for (int k = 0; k < MOST_INDICES; ++k) {
+    if (k >= p.indices) continue;
+    GLOBAL const char* bytes = k == 0 ? BYTES(x0) : k == 1 ? BYTES(x1) : k == 2 ? BYTES(x2)
+                             : k == 3 ? BYTES(x3) : BYTES(x4);
+    const i64 given = ELEMENT(i64, bytes, at[2 + k]);
+    const i64 coordinate = given < 0 && p.wraps ? given + p.limits[k] : given;
+    if (coordinate < 0 || coordinate >= p.limits[k]) {
+      report(BYTES(fault), given, k);
+      return;
+    }
+    place += (Index)coordinate * p.steps[k];
+  }
+#if COMBINES
+  update(BYTES(table) + (i64)place * p.size, p.how, selection_dtype, p.size,
+         load(BYTES(selection), selection_dtype, at[0]));
+#else
+  if (p.is_gather) {
+    store_bits(BYTES(selection), p.size, at[0], load_bits(BYTES(table), p.size, place));
+  } else {
+    store_bits(BYTES(table), p.size, place, load_bits(BYTES(selection), p.size, at[0]));
+  }
+#endif
+}

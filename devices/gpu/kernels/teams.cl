@@ -1,0 +1,27 @@
+// A group splits into teams of p.team threads, each of which works along one row. A team's threads
+// are neighbours if its row's elements are, and otherwise the teams take turns.
+
+// Declares the thread's `row`, and its `lane` in the team. A row past the last has no elements, but
+// its threads must still reach every barrier.
+#define JOIN_TEAM                                                                   \
+  const int teams = GROUP_SIZE / (int)p.team;                                       \
+  const int lane_step = p.is_interleaved ? teams : 1;                               \
+  const int lane = p.is_interleaved ? LOCAL_ID / teams : LOCAL_ID % (int)p.team;    \
+  const int leader = LOCAL_ID - lane * lane_step;                                   \
+  const Index row = GROUP_ID * teams + (p.is_interleaved ? leader : leader / (int)p.team); \
+  const bool has_row = row < p.rows
+
+#define OF_LANE(shared, k) shared[leader + (k) * lane_step]
+
+// Leaves in each thread's `value` what MERGE makes of the whole team's. The order is fixed, so the
+// result repeats exactly.
+#define MERGE_TEAM(value, shared, MERGE)                                                  \
+  shared[LOCAL_ID] = value;                                                               \
+  BARRIER;                                                                                \
+  if (lane < 16) {                                                                        \
+    for (int k_ = lane + 16; k_ < p.team; k_ += 16) value = MERGE(value, OF_LANE(shared, k_)); \
+    shared[LOCAL_ID] = value;                                                             \
+  }                                                                                       \
+  BARRIER;                                                                                \
+  value = OF_LANE(shared, 0);                                                             \
+  for (int k_ = 1; k_ < MIN(p.team, 16); ++k_) value = MERGE(value, OF_LANE(shared, k_))

@@ -1,0 +1,53 @@
+#include "sconce/devices/gpu/walk.h"
+
+#include <algorithm>
+
+namespace sconce::gpu {
+namespace {
+
+bool continues(const Walk::Dimension& inner, const Walk::Dimension& outer) {
+  return std::equal(inner.strides.begin(), inner.strides.end(), outer.strides.begin(),
+                    [&inner](int64_t near, int64_t far) { return near * inner.size == far; });
+}
+
+}  // namespace
+
+Walk::Walk(Ints sizes, absl::Span<const Shape> strides, Order order)
+    : operands_(static_cast<int>(strides.size())) {
+  Shape dims;
+  for (int64_t d = std::ssize(sizes) - 1; d >= 0; --d) {
+    if (sizes[d] == 1) continue;
+    const auto lies_further = [&](int64_t other) {
+      return order == kAsFirstLies && strides[0][other] > strides[0][d];
+    };
+    dims.insert(std::find_if(dims.begin(), dims.end(), lies_further), d);
+  }
+  for (const int64_t d : dims) {
+    Dimension next = {sizes[d]};
+    for (const Shape& operand : strides) next.strides.push_back(operand[d]);
+    if (!dimensions_.empty() && continues(dimensions_.back(), next)) {
+      dimensions_.back().size *= next.size;
+    } else {
+      dimensions_.push_back(std::move(next));
+    }
+  }
+}
+
+int64_t Walk::count() const {
+  int64_t count = 1;
+  for (const Dimension& dimension : dimensions_) count *= dimension.size;
+  return count;
+}
+
+std::optional<int64_t> Walk::first_stride(int operand) const {
+  if (dimensions_.empty()) return std::nullopt;
+  return dimensions_[0].strides[operand];
+}
+
+Walk::Dimension Walk::take_innermost() {
+  Dimension innermost = std::move(dimensions_[0]);
+  dimensions_.erase(dimensions_.begin());
+  return innermost;
+}
+
+}  // namespace sconce::gpu
