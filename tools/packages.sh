@@ -3,6 +3,7 @@
 
 ROOT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sconce
+BAZEL_STARTUP=()
 BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev nlohmann-json3-dev
   libeigen3-dev libprotobuf-dev protobuf-compiler)
 
@@ -19,6 +20,9 @@ has_package() {
     libstb-dev) pkg-config --exists stb ;;
     libgtest-dev) pkg-config --exists gtest ;;
     libgmock-dev) pkg-config --exists gmock_main ;;
+    pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;  # Any OpenCL driver will do.
+    libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
@@ -52,5 +56,5 @@ run_bazel() (
   if [[ $(bazel --version </dev/null) =~ ([0-9]+)\.[0-9] ]] && ((BASH_REMATCH[1] >= 7)); then
     flags=(--noenable_bzlmod)
   fi
-  bazel "$1" "${flags[@]}" "${@:2}" </dev/null
+  bazel "${BAZEL_STARTUP[@]}" "$1" "${flags[@]}" "${@:2}" </dev/null
 )

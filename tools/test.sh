@@ -5,5 +5,5 @@ set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
-require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev libstb-dev
+require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev libstb-dev pocl-opencl-icd
 run_bazel test --keep_going "$@" //...

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "sconce/archive/write.h"
+#include "sconce/devices/registry.h"
 #include "sconce/runtime/method_call.h"
 #include "sconce/tools/cli/allocation_count.h"
 #include "sconce/tools/cli/inputs.h"
@@ -41,6 +42,14 @@ absl::StatusOr<std::vector<double>> time_calls(absl::FunctionRef<absl::Status()>
   return times;
 }
 
+// A GPU runs ahead of the host, and reading a byte waits for it. Null where there is no need.
+absl::StatusOr<Ref<Storage>> make_marker(Device device) {
+  if (device.is_cpu() || device.is_meta()) return Ref<Storage>();
+  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> marker, Storage::allocate(*find_backend(device), device, 1));
+  SCONCE_RETURN_IF_ERROR(marker->write(0, "", 1));
+  return marker;
+}
+
 void print_report(const Value& report) {
   for (const auto& [name, figure] : report.entries()) {
     if (!figure.is_number()) continue;
@@ -60,9 +69,12 @@ absl::Status bench(const CommandLine& line) {
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> arguments,
                           place_arguments(calls[0], module.device()));
   const std::string_view method = method_name(line);
+  SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> marker, make_marker(module.device()));
   const auto call = [&] {
     const Watchdog watchdog(options);
-    return module.run_method(method, arguments).status();
+    SCONCE_RETURN_IF_ERROR(module.run_method(method, arguments).status());
+    char byte = 0;
+    return marker ? marker->read(0, &byte, 1) : absl::OkStatus();
   };
 
   start = Clock::now();
