@@ -46,16 +46,16 @@
   TABLE(view_ops) \
   TABLE(split_ops) \
   TABLE(join_ops, kSequence, kGather, kCompact) \
-  TABLE(rearrange_ops, kSequence, kReduce) \
+  TABLE(rearrange_ops, kSequence, kReduce, kGather) \
   TABLE(diagonal_ops, kSequence) \
-  TABLE(image_layout_ops, kSequence, kScatter) \
+  TABLE(image_layout_ops, kSequence, kGather, kScatter) \
   TABLE(advanced_indexing_ops, kSequence, kScan, kGather, kScatter, kCompact) \
   TABLE(gather_scatter_ops, kReduce, kGather, kScatter) \
   TABLE(segment_ops, kSequence, kScan, kGather, kScatter) \
   TABLE(total_ops, kReduce, kScan) \
   TABLE(statistic_ops, kReduce, kMatmul) \
   TABLE(quantile_ops, kSequence, kReduce, kSort, kSearch, kGather) \
-  TABLE(norm_ops, kSequence, kReduce, kMatmul) \
+  TABLE(norm_ops, kSequence, kReduce, kGather, kMatmul) \
   TABLE(distance_ops, kSequence, kReduce, kGather, kCompact, kMatmul) \
   TABLE(calculus_ops, kReduce, kScan) \
   TABLE(ordering_ops, kSort, kSearch, kGather) \
@@ -67,41 +67,42 @@
   TABLE(class_loss_ops, kReduce, kScan, kGather, kScatter, kSoftmax) \
   TABLE(sequence_loss_ops, kSequence, kReduce, kGather) \
   TABLE(product_ops, kReduce, kMatmul) \
-  TABLE(chain_ops, kSequence, kMatmul) \
+  TABLE(chain_ops, kSequence, kGather, kMatmul) \
   TABLE(einsum_ops, kReduce, kMatmul) \
   TABLE(convolution_ops, kConvolution) \
   TABLE(prepacked_ops, kMatmul, kConvolution) \
   TABLE(recurrent_ops, kRandom, kMatmul, kRecurrent) \
   TABLE(packed_sequence_ops) \
   TABLE(attention_ops, kSequence, kRandom, kMatmul, kAttention, kSoftmax) \
-  TABLE(transformer_ops, kSequence, kReduce, kMatmul, kAttention, kNormalize, kSoftmax) \
+  TABLE(transformer_ops, kSequence, kReduce, kGather, kMatmul, kAttention, kNormalize, kSoftmax) \
   TABLE(pooling_ops, kSequence, kGather, kScatter, kPool) \
   TABLE(resizing_ops, kPool, kResample) \
   TABLE(warping_ops, kSequence, kMatmul, kGridSample) \
   TABLE(detection_ops) \
   TABLE(fourier_ops, kSequence, kFft) \
-  TABLE(short_time_ops, kSequence, kReduce, kFft) \
+  TABLE(short_time_ops, kSequence, kReduce, kGather, kFft) \
   TABLE(filter_ops) \
-  TABLE(linalg::solving_ops, kSequence, kMatmul) \
-  TABLE(linalg::factoring_ops, kSequence, kMatmul) \
-  TABLE(linalg::spectrum_ops, kSequence, kMatmul) \
-  TABLE(linalg::conditioning_ops, kSequence, kReduce, kMatmul) \
-  TABLE(linalg::vector_ops, kSequence, kScan) \
+  TABLE(linalg::solving_ops, kSequence, kGather, kMatmul) \
+  TABLE(linalg::factoring_ops, kSequence, kGather, kMatmul) \
+  TABLE(linalg::spectrum_ops, kSequence, kGather, kMatmul) \
+  TABLE(linalg::conditioning_ops, kSequence, kReduce, kGather, kMatmul) \
+  TABLE(linalg::vector_ops, kSequence, kScan, kGather) \
   TABLE(sparse::construction_ops, kSequence, kReduce, kScan, kSort, kSearch, kGather, kScatter, \
         kCompact) \
   TABLE(sparse::arithmetic_ops, kSequence, kReduce, kScan, kSort, kSearch, kGather, kScatter, \
         kCompact, kSoftmax) \
   TABLE(sparse::product_ops, kSequence, kReduce, kScan, kSort, kSearch, kGather, kScatter, \
         kCompact, kMatmul) \
-  TABLE(quantize_ops, kSequence, kReduce) \
+  TABLE(quantize_ops, kSequence, kReduce, kGather) \
   TABLE(fake_quantize_ops, kReduce) \
-  TABLE(quantized_arithmetic_ops, kSequence, kMatmul) \
-  TABLE(quantized_activation_ops, kSequence, kRandom, kNormalize, kSoftmax) \
-  TABLE(quantized_linear_ops, kSequence, kReduce, kMatmul, kQuantizedMatmul, \
+  TABLE(quantized_arithmetic_ops, kSequence, kGather, kMatmul) \
+  TABLE(quantized_activation_ops, kSequence, kRandom, kGather, kNormalize, kSoftmax) \
+  TABLE(quantized_linear_ops, kSequence, kReduce, kGather, kMatmul, kQuantizedMatmul, \
         kQuantizedConvolution) \
-  TABLE(quantized_convolution_ops, kSequence, kReduce, kQuantizedMatmul, kQuantizedConvolution) \
-  TABLE(quantized_recurrent_ops, kSequence, kRandom, kReduce, kMatmul, kQuantizedMatmul, \
+  TABLE(quantized_convolution_ops, kSequence, kReduce, kGather, kQuantizedMatmul, \
         kQuantizedConvolution) \
+  TABLE(quantized_recurrent_ops, kSequence, kRandom, kReduce, kGather, kMatmul, \
+        kQuantizedMatmul, kQuantizedConvolution) \
   TABLE(quantized_embedding_ops, kSequence, kReduce, kScan, kGather, kScatter) \
   TABLE(autograd_ops)
 
@@ -109,7 +110,7 @@
 #define SCONCE_SPARSE_PRIMITIVES \
   kSequence, kReduce, kScan, kSort, kSearch, kGather, kScatter, kCompact, kMatmul
 #define SCONCE_QUANTIZED_PRIMITIVES \
-  kSequence, kReduce
+  kSequence, kReduce, kGather
 // clang-format on
 
 #endif  // SCONCE_RUNTIME_ALL_TABLES_H_

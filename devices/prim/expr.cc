@@ -103,4 +103,10 @@ Expr where(const Expr& condition, const Expr& a, const Expr& b) {
   return apply(kWhere, condition, a, b);
 }
 
+// Both branches are smooth, so its derivatives are right at 0 too.
+Expr log_sigmoid(const Expr& x) {
+  const Expr is_negative = x < 0;
+  return where(is_negative, x, 0) - log1p(exp(where(is_negative, x, -x)));
+}
+
 }  // namespace sconce::prim

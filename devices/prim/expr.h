@@ -104,6 +104,7 @@ Expr sin(const Expr& x);
 Expr cos(const Expr& x);
 Expr tanh(const Expr& x);
 Expr sigmoid(const Expr& x);
+Expr log_sigmoid(const Expr& x);
 Expr erf(const Expr& x);
 Expr gelu(const Expr& x);
 Expr lgamma(const Expr& x);

@@ -55,7 +55,7 @@ Reads reads(const Launch& launch, Mask tracked) {
 Ties ties_of(std::string_view name) {
   if (name.ends_with('_')) name.remove_suffix(1);
   for (const std::string_view flat :
-       {"aten::relu", "aten::relu6", "aten::hardtanh", "aten::hardsigmoid"}) {
+       {"aten::relu", "aten::relu6", "aten::hardtanh", "aten::hardsigmoid", "aten::hardswish"}) {
     if (name == flat) return Ties::kNothing;
   }
   for (const std::string_view even : {"aten::maximum", "aten::minimum", "aten::max", "aten::min"}) {

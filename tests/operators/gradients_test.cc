@@ -27,9 +27,18 @@ using List = std::vector<Tensor>;
 constexpr double kStep = 1e-6;
 constexpr double kTolerance = 1e-5;
 
-// Code with these words takes numbers out of tensors or cuts gradients off, as it does in PyTorch.
-constexpr std::string_view kNotDifferentiated[] = {
-    "detach", ".data", "grad", "item", "tolist", "float(", "complex(x", "quantize", "quantized"};
+// Code with these words takes numbers out of tensors, drops zeros or cuts gradients off, as it does
+// in PyTorch.
+constexpr std::string_view kNotDifferentiated[] = {"detach", ".data",  "grad",     "item",
+                                                   "tolist", "float(", "quantize", "to_sparse"};
+constexpr std::string_view kHermitian[] = {"cholesky(", "cholesky_ex", "eig", "hermitian=True"};
+
+bool mentions(const Value& entry, absl::Span<const std::string_view> words) {
+  const Value name = field(entry, "name");
+  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+    return name.as_string().find(word) != std::string::npos;
+  });
+}
 
 absl::StatusOr<Tensor> op(std::string_view name, const std::vector<Value>& arguments) {
   SCONCE_ASSIGN_OR_RETURN(const Value result, internal::call_operator(name, arguments));
@@ -53,13 +62,13 @@ absl::StatusOr<Tensor> noise_like(const Tensor& x, int seed) {
   return noise;
 }
 
-// The real inner product of each tensor with noise, summed. Different `salt` gives other noise.
-absl::StatusOr<Tensor> project(const List& tensors, int salt) {
+// The real inner product of each tensor with its direction, or else with noise, summed.
+absl::StatusOr<Tensor> project(const List& tensors, const List& directions = {}) {
   SCONCE_ASSIGN_OR_RETURN(Tensor total, Tensor::full({}, 0, DType::kFloat64));
-  for (const Tensor& x : tensors) {
-    ++salt;
+  for (int i = 0; i < std::ssize(tensors); ++i) {
+    const Tensor& x = tensors[i];
     if (!x.defined() || !is_varied(x)) continue;
-    SCONCE_ASSIGN_OR_RETURN(Tensor term, noise_like(x, salt));
+    SCONCE_ASSIGN_OR_RETURN(Tensor term, directions.empty() ? noise_like(x, -i) : directions[i]);
     SCONCE_ASSIGN_OR_RETURN(term, op("aten::conj_physical", {term}));
     SCONCE_ASSIGN_OR_RETURN(term, op("aten::mul", {term, x}));
     SCONCE_ASSIGN_OR_RETURN(term, op("aten::real", {term}));
@@ -99,11 +108,12 @@ class Path {
   // The value, which at order 1 is the slope along the path and at order 2 the curvature.
   absl::StatusOr<double> at(double distance, int order) {
     List leaves;
+    List directions;
     const auto move = [&](const Value& value, const ir::Site&) -> absl::StatusOr<Value> {
       if (!value.is_tensor() || !is_varied(value.as_tensor())) return value;
       const Tensor& x = value.as_tensor();
-      SCONCE_ASSIGN_OR_RETURN(Tensor moved, noise_like(x, static_cast<int>(leaves.size()) + 1));
-      SCONCE_ASSIGN_OR_RETURN(moved, op("aten::mul", {moved, distance}));
+      SCONCE_ASSIGN_OR_RETURN(directions.emplace_back(), direction_for(x, leaves.size()));
+      SCONCE_ASSIGN_OR_RETURN(Tensor moved, op("aten::mul", {directions.back(), distance}));
       SCONCE_ASSIGN_OR_RETURN(const Tensor wide, op("aten::to", {x, static_cast<int>(widest(x))}));
       SCONCE_ASSIGN_OR_RETURN(moved, op("aten::add", {wide, moved}));
       SCONCE_RETURN_IF_ERROR(require_gradient(leaves.emplace_back(moved), order > 0));
@@ -111,17 +121,17 @@ class Path {
     };
     SCONCE_ASSIGN_OR_RETURN(Value inputs, copy_to_device(field(entry_, "inputs"), Device::cpu()));
     SCONCE_ASSIGN_OR_RETURN(inputs, ir::ValueRewriter().rewrite(inputs, {}, move));
-    SCONCE_ASSIGN_OR_RETURN(const Module fresh, module_.clone());
+    SCONCE_ASSIGN_OR_RETURN(const Module fresh, changes_state_ ? module_.clone() : module_);
     SCONCE_ASSIGN_OR_RETURN(
         const Value result,
         internal::run_method(fresh.program(), fresh.object(), field(entry_, "method").as_string(),
                              {inputs.items().begin(), inputs.items().end()}, {}, &coverage));
-    SCONCE_ASSIGN_OR_RETURN(Tensor y, project(tensors_in(result), 1000));
+    SCONCE_ASSIGN_OR_RETURN(Tensor y, project(tensors_in(result)));
     for (; order > 0; --order) {
       if (!y.requires_grad()) return 0.0;
       SCONCE_ASSIGN_OR_RETURN(const List slopes,
                               grad({y}, leaves, {.create_graph = order > 1, .allow_unused = true}));
-      SCONCE_ASSIGN_OR_RETURN(y, project(slopes, 0));
+      SCONCE_ASSIGN_OR_RETURN(y, project(slopes, directions));
     }
     return number(y);
   }
@@ -141,18 +151,25 @@ class Path {
   Coverage coverage;
 
  private:
+  // Operators that read one triangle have, as in PyTorch, a gradient among Hermitian matrices.
+  absl::StatusOr<Tensor> direction_for(const Tensor& x, size_t index) const {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor noise, noise_like(x, static_cast<int>(index) + 1));
+    if (x.dim() < 2 || x.size(-1) != x.size(-2) || !mentions(entry_, kHermitian)) return noise;
+    SCONCE_ASSIGN_OR_RETURN(const Tensor mirrored, op("aten::mH", {noise}));
+    return op("aten::add", {noise, mirrored});
+  }
+
   const Module& module_;
   const Value& entry_;
+  const bool changes_state_ =
+      module_.changes_state(field(entry_, "method").as_string()).value_or(true);
 };
 
 bool is_left_out(const Value& entry) {
-  const std::string name(field(entry, "name").as_string());
   const List inputs = tensors_in(field(entry, "inputs"));
   return field(entry, "error").is_string() || field(entry, "shape_only").as_bool() ||
-         field(entry, "not_smooth").as_bool() ||
          std::none_of(inputs.begin(), inputs.end(), is_varied) ||
-         std::any_of(std::begin(kNotDifferentiated), std::end(kNotDifferentiated),
-                     [&](std::string_view word) { return name.find(word) != std::string::npos; });
+         mentions(entry, kNotDifferentiated);
 }
 
 TEST(Gradients, MatchFiniteDifferences) {

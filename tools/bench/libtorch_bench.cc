@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <string>
@@ -17,7 +18,9 @@ int main(int argc, char** argv) {
   if (argc != 5) return 2;
   const std::string mode = argv[4];
   at::set_num_threads(std::stoi(argv[3]));
-  c10::InferenceMode inference;
+  // A model that differentiates itself cannot run in inference mode.
+  const c10::InferenceMode inference(std::getenv("NEEDS_GRADIENTS") == nullptr);
+  const torch::NoGradGuard no_gradients;
 
   std::ifstream file(argv[2], std::ios::binary | std::ios::ate);
   std::vector<char> bytes(file.tellg());

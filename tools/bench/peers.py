@@ -22,8 +22,8 @@ PREFIX = Path(sys.prefix)
 
 def libtorch_bench() -> str:
     """Builds the libtorch driver, once, against this Python's own libtorch."""
-    source, binary = HERE / "libtorch_bench.cc", PREFIX / "bin" / "libtorch_bench"
-    if not binary.exists():
+    source, binary = HERE / "libtorch_bench.cc", PREFIX / "bin" / "libtorch_driver"
+    if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
         lib = PREFIX / "lib"
         command = [
             "g++",
@@ -113,7 +113,10 @@ def main() -> int:
         "--leaner", action="store_true", help="require less peak memory than libtorch"
     )
     parser.add_argument("--each", type=float, default=0, help="least ratio of any one case")
+    parser.add_argument("--gradients", action="store_true", help="the models use torch.autograd")
     args = parser.parse_args()
+    if args.gradients:
+        os.environ["NEEDS_GRADIENTS"] = "1"
 
     ratios, heavier = [], []
     for case in args.cases:

@@ -187,10 +187,12 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
 
 void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const Output& output,
                             bool is_cached) const {
-  // A block of a panel, the next one and the rows must all stay in the second-level cache.
+  // A block of a panel, the next one and the rows should all stay in the second-level cache,
+  // but a single pass over the result is worth filling it.
   const int64_t limit = machine_.l2_floats / 2 / (rows.count + 2 * machine_.panel_columns());
-  const int64_t block =
-      depth.size() <= limit ? depth.size() : round_up(even_block(depth.size(), limit), kLineFloats);
+  const int64_t block = depth.size() <= 2 * limit
+                            ? depth.size()
+                            : round_up(even_block(depth.size(), limit), kLineFloats);
   const auto weights_at = [&](const Panel& panel, int64_t k) {
     return weights_.get() + panel.before * depth_ + k * panel.width;
   };

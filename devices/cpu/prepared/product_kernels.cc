@@ -26,6 +26,16 @@ struct Progress {
 
 constexpr int kStepsPerTurn = 2;
 
+// Left to itself, GCC moves the sums between registers, or spills one, which halves the speed.
+HWY_INLINE Floats add_product(Floats a, Floats b, Floats sum) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  return hn::MulAdd(a, b, sum);
+#endif
+}
+
 // The scalar form stands in for the instruction in tests, on CPUs that lack it.
 constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_SCALAR;
 
@@ -56,7 +66,7 @@ HWY_INLINE void add_step(const float* const (&rows)[kRows], int64_t offset, cons
     const Floats x = splat(rows[r][offset]);
     SCONCE_UNROLLED for (int v = 0; v < kVectors; ++v) {
       sums[r][v] = kIsPaired ? add_pair_products(x, line[v], sums[r][v])
-                             : hn::MulAdd(x, line[v], sums[r][v]);
+                             : add_product(x, line[v], sums[r][v]);
     }
   }
 }

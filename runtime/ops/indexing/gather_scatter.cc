@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/runtime/ops/indexing/segments.h"
 #include "sconce/runtime/ops/indexing/tables.h"
 #include "sconce/runtime/ops/indexing/update.h"
@@ -162,9 +163,17 @@ absl::Status scatter_reduce_by_name(Context& context, const Tensor& x, int64_t d
   return scatter_reduce(context, x, dim, index, values, reduction, includes_self);
 }
 
-absl::StatusOr<Tensor> embedding(Context& context, const Tensor& weight, const Tensor& indices) {
+absl::StatusOr<Tensor> embedding(Context& context, const Tensor& weight, const Tensor& indices,
+                                 int64_t padding, bool scales_by_frequency) {
   SCONCE_REQUIRE(weight.dim() == 2, "the weight must be a matrix, not ", weight);
-  return prim::index_select(context, weight, 0, indices);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor rows, prim::index_select(context, weight, 0, indices));
+  if (!is_tracked(rows)) return rows;
+  if (scales_by_frequency) return unimplemented("there is no gradient rule for scale_grad_by_freq");
+  if (padding < 0) return rows;
+  SCONCE_ASSIGN_OR_RETURN(Tensor is_padding, prim::move_beside(context, indices, rows));
+  SCONCE_ASSIGN_OR_RETURN(is_padding, prim::evaluate(context, prim::equal(is_padding, padding)));
+  SCONCE_ASSIGN_OR_RETURN(is_padding, prim::unsqueeze(context, is_padding, -1));
+  return prim::evaluate(context, prim::where(is_padding, detached(rows), rows));
 }
 
 // A row that is named twice gets the same new values twice, so the indices need not be distinct.

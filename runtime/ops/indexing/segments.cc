@@ -1,6 +1,7 @@
 #include "sconce/runtime/ops/indexing/segments.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "sconce/devices/prim/copy.h"
@@ -24,8 +25,11 @@ Combine combine_for(GroupReduction reduction) {
 
 // What an element can be set to without changing the reduction of the `values` that land on it.
 absl::StatusOr<Tensor> neutral_values(Context& context, const Tensor& values, Combine combine) {
-  if (combine == Combine::kMin || combine == Combine::kMax) return values;
-  return prim::full(context, {}, combine == Combine::kMultiply, values.dtype(), values.device());
+  const bool compares = combine == Combine::kMin || combine == Combine::kMax;
+  if (compares && !is_floating(values.dtype())) return values;
+  const double extreme = combine == Combine::kMin ? HUGE_VAL : -HUGE_VAL;
+  return prim::full(context, {}, compares ? Scalar(extreme) : Scalar(combine == Combine::kMultiply),
+                    values.dtype(), values.device());
 }
 
 absl::Status divide_by_landings(Context& context, const Tensor& x, int64_t dim, const Tensor& index,

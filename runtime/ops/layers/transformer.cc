@@ -16,6 +16,7 @@
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/runtime/ops/layers/tables.h"
 
 namespace sconce::ops {
@@ -41,6 +42,7 @@ absl::StatusOr<Batch> unnest(const Tensor& x) {
 
 absl::StatusOr<Tensor> nest(const Tensor& values, const Tensor& is_padding) {
   if (!is_padding.defined()) return values;
+  if (is_tracked(values)) return unimplemented("there is no gradient rule for nested tensors");
   Encoding encoding;
   encoding.parts = {is_padding};
   return with_encoding(values, encoding);

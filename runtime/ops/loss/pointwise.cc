@@ -59,7 +59,7 @@ absl::StatusOr<Tensor> binary_cross_entropy_with_logits(Context& context, const 
                                                         const Tensor& target, OptionalTensor weight,
                                                         OptionalTensor pos_weight,
                                                         int64_t reduction) {
-  Expr log_sigmoid = prim::minimum(x, 0) - log1p(exp(-prim::abs(x)));
+  Expr log_sigmoid = prim::log_sigmoid(x);
   if (pos_weight) log_sigmoid = log_sigmoid * ((Expr(*pos_weight) - 1) * target + 1);
   return reduce_losses(context, weighted((1 - Expr(target)) * x - log_sigmoid, weight), reduction);
 }

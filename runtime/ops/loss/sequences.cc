@@ -97,8 +97,7 @@ absl::StatusOr<Tensor> state_classes(Context& context, const Tensor& targets,
 
 Expr log_sum_exp(const Expr& a, const Expr& b, const Expr& c) {
   const Expr most = maximum(maximum(a, b), c);
-  const Expr offset = where(isinf(most), 0, most);
-  return log(exp(a - offset) + exp(b - offset) + exp(c - offset)) + offset;
+  return where(isinf(most), most, log(exp(a - most) + exp(b - most) + exp(c - most)) + most);
 }
 
 // The log-probability of being in each state after each number of frames, as

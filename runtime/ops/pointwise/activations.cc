@@ -142,8 +142,7 @@ Formula hardshrink(const Tensor& x, double width) {
 
 absl::StatusOr<Tensor> log_sigmoid(Context& context, const Tensor& x) {
   SCONCE_RETURN_IF_ERROR(check_floating(x));
-  return evaluate_contiguous(context, prim::minimum(x, 0) - log1p(exp(-prim::abs(x))), x.sizes(),
-                             x);
+  return evaluate_contiguous(context, prim::log_sigmoid(x), x.sizes(), x);
 }
 
 absl::StatusOr<std::pair<Tensor, Tensor>> log_sigmoid_and_buffer(Context& context,

@@ -38,16 +38,15 @@ Expr sinc(const Expr& x) {
 
 // log(base^a + base^b) / log(base)
 Formula log_of_sum(Context& context, const Tensor& a, const Tensor& b, double log_of_base) {
-  Expr larger = prim::maximum(a, b);
-  Expr smaller = prim::minimum(a, b);
-  if (is_complex(larger.dtype())) {
+  Expr rises = Expr(a) < b;
+  if (is_complex(rises.dtype())) {
     SCONCE_ASSIGN_OR_RETURN(const Tensor first, prim::evaluate(context, prim::real(a)));
     SCONCE_ASSIGN_OR_RETURN(const Tensor second, prim::evaluate(context, prim::real(b)));
-    SCONCE_ASSIGN_OR_RETURN(const Tensor rises, prim::evaluate(context, Expr(first) < second));
-    larger = prim::where(rises, b, a);
-    smaller = prim::where(rises, a, b);
+    SCONCE_ASSIGN_OR_RETURN(rises, prim::evaluate(context, Expr(first) < second));
   }
-  const Expr gap = where(equal(smaller, larger), 0, smaller - larger);  // Also between infinities.
+  const Expr larger = where(rises, b, a);
+  const Expr smaller = where(rises, a, b);
+  const Expr gap = where(logical_and(equal(smaller, larger), isinf(larger)), 0, smaller - larger);
   if (log_of_base == 1) return larger + log1p(exp(gap));
   return larger + log1p(exp(gap * log_of_base)) / log_of_base;
 }

@@ -9,6 +9,7 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/tracking.h"
 #include "sconce/runtime/ops/quantized/quantization.h"
 #include "sconce/runtime/ops/quantized/tables.h"
 
@@ -31,7 +32,10 @@ absl::StatusOr<Rounded> round_to_grid(const Tensor& x, const Grid& grid) {
   SCONCE_REQUIRE(lowest <= highest, "quant_min ", lowest, " is above quant_max ", highest);
   const Expr integers = round(round(x * (1 / grid.scale)) + grid.zero_point);
   const Expr clamped = clamp(integers, lowest, highest);
-  const Expr values = where(grid.is_enabled, (clamped - grid.zero_point) * grid.scale, x);
+  Expr rounded = (clamped - grid.zero_point) * grid.scale;
+  // Gradients pass straight through the rounding.
+  if (is_tracked(x)) rounded = rounded + where(equal(integers, clamped), Expr(x) - detached(x), 0);
+  const Expr values = where(grid.is_enabled, rounded, x);
   const Expr is_inside = logical_or(equal(integers, clamped), logical_not(grid.is_enabled));
   const DType dtype = compute_dtype(x.dtype());
   return Rounded(values.computed_in(dtype).to(x.dtype()), is_inside.computed_in(dtype));

@@ -25,9 +25,10 @@ absl::StatusOr<TensorPair> spread_and_mean(Context& context, bool takes_root, co
   SCONCE_ASSIGN_OR_RETURN(prim::Moments moments,
                           prim::moments(context, wide, dims, correction, keepdim));
   if (takes_root) {
-    SCONCE_ASSIGN_OR_RETURN(
-        moments.variance,
-        prim::evaluate(context, prim::sqrt(moments.variance).to(real_dtype(x.dtype()))));
+    const Expr variance = moments.variance;
+    const Expr root = where(equal(variance, 0), 0, sqrt(variance));  // Flat at 0, as in PyTorch.
+    SCONCE_ASSIGN_OR_RETURN(moments.variance,
+                            prim::evaluate(context, root.to(real_dtype(x.dtype()))));
     SCONCE_ASSIGN_OR_RETURN(moments.mean, prim::to_dtype(context, moments.mean, x.dtype()));
   }
   return TensorPair{std::move(moments.variance), std::move(moments.mean)};

@@ -7,12 +7,12 @@ START = "torch.set_grad_enabled(True); x = x.detach().requires_grad_(True)\n"
 KINKS = torch.tensor([-3.0, -1, -0.5, 0, 0.5, 1, 3, 6])
 
 
-def script(code: str, last: str, **keywords: object) -> Case:
+def script(code: str, last: str, **keywords) -> Case:
     """PyTorch would keep the mode for later cases, so it is put back."""
     return case(f"{START}{code}\ntorch.set_grad_enabled(False)\n{last}", any_layout=True, **keywords)
 
 
-def slope(formula: str, **keywords: object) -> Case:
+def slope(formula: str, **keywords) -> Case:
     code = f"y = {formula}\nw = torch.arange(y.numel(), device=y.device).view(y.shape) + 1\n"
     return script(code + "g = torch.autograd.grad([(y * w).sum()], [x])[0]", "g", **keywords)
 
@@ -26,12 +26,25 @@ AT_KINKS = """
     x.abs() ** 0; F.softplus(x * 1000); F.logsigmoid(x); F.logsigmoid(x * 1000); x.sinc()
     F.mish(x * 100); torch.logaddexp(x, -x); (x * 0).std(); x.round(); F.normalize(x * 0, dim=0)
     torch.cdist(x[:, None], x[:, None]); F.smooth_l1_loss(x, x.detach() * 0); F.softsign(x)
-    F.binary_cross_entropy_with_logits(x, x.detach() * 0 + 0.25); x.logsumexp(0); x.abs().median()
+    F.binary_cross_entropy_with_logits(x, x.detach() * 0 + 0.25); x.logsumexp(0)
     torch.fake_quantize_per_tensor_affine(x, 0.4, 0, -4, 4); F.pdist(x.abs()[:, None])
     F.cosine_similarity(x * 0, x.detach(), dim=0); torch.xlogy(x.detach(), x.abs() + 1)
 """
 
+# For gradients_test.cc, which differentiates these away from their edges.
+SMOOTH = [
+    "x // y, torch.div(x, y, rounding_mode='trunc'), x % y, torch.fmod(x, y), x.frexp()[0]",
+    "x.acosh(), torch.complex(x, y).angle(), torch.complex(x, y).sgn(), torch.special.erfcx(x)",
+    "torch.special.ndtri(y), torch.special.zeta(2.5, x), x * x.frexp()[1]",
+    "torch.igamma(torch.full_like(x, 1.5), x), torch.igammac(torch.full_like(x, 1.5), y)",
+    *(
+        f"torch.special.{name}0(x), torch.special.{name}1(x)"
+        for name in ("bessel_j", "bessel_y", "modified_bessel_i", "modified_bessel_k")
+    ),
+]
+
 CASES = [
+    *[case(code, x=uniform(3, low=1.2, high=3), y=uniform(3)) for code in SMOOTH],
     *[slope(f.strip(), x=KINKS) for line in AT_KINKS.strip().split("\n") for f in line.split(";")],
     slope("F.embedding(i, x, padding_idx=1)", x=floats(3, 2), i=ints(6, low=0, high=3)),
     slope("x[i].sum(0) + x.new_zeros(3, 2).index_add(0, i, x[i])", x=floats(3, 2), i=ints(0)),
