@@ -33,6 +33,9 @@ class Backend : public DeviceMemory {
     return absl::UnimplementedError("the backend supports a primitive but does not run it");
   }
 
+  // Internal. Whether it has compile(), and handles to which an offset can be added.
+  virtual bool has_plans() const { return false; }
+
   // Internal. What repeats `recording` faster than its launches would, or null.
   virtual absl::StatusOr<std::shared_ptr<Executable>> compile(Context& context,
                                                               const Recording& recording) {

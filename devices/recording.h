@@ -55,6 +55,7 @@ struct Recording {
     }
   };
 
+  Device device;  // Of every buffer.
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
 };

@@ -19,8 +19,8 @@ struct LoadOptions {
   // Clones share them.
   int threads = 0;
 
-  // Lets calls that recur on the CPU run as plans: fused, with packed weights. They are several
-  // times faster, and differ only in rounding.
+  // Lets calls that recur run as plans: fused, and on the CPU with packed weights, where they are
+  // several times faster. They differ only in rounding.
   bool plans = true;
 
   // Lets plans multiply float32 weights in bfloat16, where the CPU has instructions for that.

@@ -133,8 +133,9 @@ absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> req
   for (const ir::Function& function : program_.code->functions) {
     routines_.push_back(compile_routine(function));
   }
-  const bool has_plans = options_.plans && device().is_cpu();
-  plans_ = has_plans ? std::make_shared<plans::PlanCache>(routines_.size()) : nullptr;
+  const Device home = device();
+  const bool has_plans = options_.plans && (home.is_cpu() || find_backend(home)->has_plans());
+  plans_ = has_plans ? std::make_shared<plans::PlanCache>(routines_.size(), home) : nullptr;
   return absl::OkStatus();
 }
 

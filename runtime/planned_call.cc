@@ -60,7 +60,7 @@ absl::Status Interpreter::run_with_plans(int function, absl::Span<const Value> a
   plans_ = nullptr;
   absl::Status status;
   if (advice.kind == Advice::kRecord) {
-    plans::Recorder recorder(arguments, cache.state_slots(), profiler_);
+    plans::Recorder recorder(cache.device(), arguments, cache.state_slots(), profiler_);
     const RuntimeScope watched(&recorder);
     const bool had_grad = grad_enabled;
     observer = recorder_ = &recorder;

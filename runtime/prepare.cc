@@ -214,7 +214,7 @@ int64_t PreparedCall::unplanned_runs() const { return state_->unplanned_runs(); 
 absl::StatusOr<PreparedCall> prepare(const Module& module, std::string_view method,
                                      const std::vector<Value>& examples) {
   const internal::LoadedProgram& program = module.program();
-  if (program.plans() == nullptr) {
+  if (program.plans() == nullptr || !program.plans()->device().is_cpu()) {
     return failed_precondition("cannot prepare ", method,
                                ": load the module on the CPU, with plans on");
   }

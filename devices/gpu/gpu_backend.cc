@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sconce/devices/gpu/plan.h"
 #include "sconce/devices/gpu/primitives.h"
 
 namespace sconce::gpu {
@@ -32,6 +33,11 @@ bool GpuBackend::supports(const Launch& launch) const {
 
 absl::Status GpuBackend::run(Context& context, int index, const Launch& launch) {
   return gpu::run(*gpus_[index], launch);
+}
+
+absl::StatusOr<std::shared_ptr<Executable>> GpuBackend::compile(Context& context,
+                                                                const Recording& recording) {
+  return compile_plan(*gpus_[recording.device.index()], recording);
 }
 
 }  // namespace sconce::gpu

@@ -28,6 +28,10 @@ class GpuBackend final : public Backend {
   bool supports(const Launch& launch) const override;
   absl::Status run(Context& context, int index, const Launch& launch) override;
 
+  bool has_plans() const override { return true; }
+  absl::StatusOr<std::shared_ptr<Executable>> compile(Context& context,
+                                                      const Recording& recording) override;
+
  private:
   const std::vector<std::shared_ptr<Gpu>> gpus_;
 };

@@ -36,9 +36,10 @@ absl::Status run_softmax(Gpu& gpu, const Launch& launch);
 absl::Status run_normalize(Gpu& gpu, const Launch& launch);
 
 // What a Normalize of kChannels computes from its inputs, less those that are absent, once all but
-// the first are shaped to broadcast.
+// x have the channel_shape() of its sizes.
 prim::Elementwise channel_program(const prim::Normalize& normalize, DType dtype, bool has_weight,
                                   bool has_bias);
+Shape channel_shape(Ints sizes);
 
 // indexing.cc
 inline constexpr int kMostIndices = 5;

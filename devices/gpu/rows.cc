@@ -83,8 +83,7 @@ absl::Status run_along(Call& call, const Tensor& x, int64_t dim) {
 
 absl::Status normalize_channels(Gpu& gpu, const Launch& launch) {
   const Tensor& x = launch.inputs[0];
-  Shape sizes(x.dim() - 1, 1);
-  sizes[0] = x.size(1);
+  const Shape sizes = channel_shape(x.sizes());
   absl::InlinedVector<Tensor, 5> inputs = {x};
   for (const Tensor& vector : launch.inputs.subspan(1)) {
     if (!vector.defined()) continue;
@@ -190,6 +189,12 @@ Elementwise channel_program(const Normalize& normalize, DType dtype, bool has_we
   if (has_weight) y = step(kMultiply, y, 1);
   if (has_bias) step(kAdd, y, mean - 1);
   return program;
+}
+
+Shape channel_shape(Ints sizes) {
+  Shape shape(sizes.size() - 1, 1);
+  shape[0] = sizes[1];
+  return shape;
 }
 
 absl::Status run_normalize(Gpu& gpu, const Launch& launch) {

@@ -51,7 +51,7 @@ Verdict::Kind match(const Guard& guard, const Pattern& pattern, const Value& val
     }
     case Pattern::Kind::kVariable:
       found[pattern.index] = &tensor;
-      return holds_if(tensor.defined() && tensor.device().is_cpu() &&
+      return holds_if(tensor.defined() && tensor.device() == guard.device &&
                       !tensor.storage()->is_deferred() &&
                       guard.variables[pattern.index].form.fits_at_any_offset(tensor));
     case Pattern::Kind::kContainer:

@@ -100,6 +100,7 @@ struct Guard {
   // How many bytes further into its storage a variable's tensor lies than the recorded one did.
   int64_t shift_of(int variable, const Tensor& tensor) const;
 
+  Device device;  // Of every variable.
   std::vector<Pattern> arguments;
   std::vector<Attribute> attributes;
   std::vector<Constant> constants;

@@ -19,8 +19,9 @@ constexpr size_t kLargestArenaKept = size_t{64} << 10;
 // One holds the state that a call reads, one takes the state that it writes, and one is spare.
 constexpr int kReservedResults = 3;
 
-absl::StatusOr<Ref<Storage>> allocate(size_t bytes) {
-  return Storage::allocate(host_memory(), Device::cpu(), bytes);
+absl::StatusOr<Ref<Storage>> allocate(const Plan& plan, size_t bytes) {
+  const Device device = plan.recording.device;
+  return Storage::allocate(device.is_cpu() ? host_memory() : *find_backend(device), device, bytes);
 }
 
 absl::StatusOr<Tensor> make_view(Ref<Storage> storage, const TensorForm& form, int64_t shift = 0) {
@@ -57,8 +58,9 @@ absl::StatusOr<std::unique_ptr<Runner>> Runner::create(Context& context,
                                                        std::shared_ptr<const Plan> plan) {
   const RuntimeScope scope;
   Context unobserved{.threads = context.threads, .allows_bfloat16 = context.allows_bfloat16};
-  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<Executable> executable,
-                          find_backend(Device::cpu())->compile(unobserved, plan->recording));
+  SCONCE_ASSIGN_OR_RETURN(
+      std::shared_ptr<Executable> executable,
+      find_backend(plan->recording.device)->compile(unobserved, plan->recording));
   if (executable == nullptr) return unimplemented("this build has no plans");
   return std::unique_ptr<Runner>(new Runner(std::move(plan), std::move(executable)));
 }
@@ -67,7 +69,7 @@ absl::Status Runner::reserve() {
   const auto touch = [](const Storage& storage) {
     std::fill_n(static_cast<char*>(storage.handle()), storage.size(), 0);
   };
-  SCONCE_ASSIGN_OR_RETURN(arena_, allocate(executable_->arena_bytes()));
+  SCONCE_ASSIGN_OR_RETURN(arena_, allocate(*plan_, executable_->arena_bytes()));
   touch(*arena_);
   while (spares_.size() < kReservedResults) {
     SCONCE_ASSIGN_OR_RETURN(Results results, allocate_results());
@@ -81,7 +83,7 @@ absl::StatusOr<Runner::Results> Runner::allocate_results() const {
   Results results;
   results.storages.reserve(plan_->result_bytes.size());
   for (const size_t bytes : plan_->result_bytes) {
-    SCONCE_ASSIGN_OR_RETURN(results.storages.emplace_back(), allocate(bytes));
+    SCONCE_ASSIGN_OR_RETURN(results.storages.emplace_back(), allocate(*plan_, bytes));
   }
   results.views.resize(plan_->tensors.size());
   for (size_t i = 0; i < plan_->tensors.size(); ++i) {
@@ -150,7 +152,7 @@ absl::Status Runner::make_tensors(absl::Span<const Tensor* const> found) {
 absl::Status Runner::execute(Context& context, Executable::Listener* listener) {
   Ref<Storage> borrowed;
   if (!arena_) {
-    SCONCE_ASSIGN_OR_RETURN(borrowed, allocate(executable_->arena_bytes()));
+    SCONCE_ASSIGN_OR_RETURN(borrowed, allocate(*plan_, executable_->arena_bytes()));
     if (borrowed->size() <= kLargestArenaKept) arena_ = borrowed;
   }
   const std::vector<Guard::Group>& groups = plan_->guard.groups;

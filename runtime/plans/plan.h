@@ -66,7 +66,7 @@ class Runner {
 
   const Plan& plan() const { return *plan_; }
 
-  // Takes all the memory that later runs need, and keeps it.
+  // Takes all the memory that later runs need, and keeps it. For the CPU only.
   absl::Status reserve();
 
   // `found` is from the guard, which holds. Returns no error once an attribute has been assigned.

@@ -38,7 +38,9 @@ class PlanCache {
     FoundTensors found;
   };
 
-  explicit PlanCache(size_t functions) : functions_(functions) {}
+  PlanCache(size_t functions, Device device) : device_(device), functions_(functions) {}
+
+  Device device() const { return device_; }
 
   // With `is_urgent` a call that has no plan is recorded at once.
   Advice advise(int function, absl::Span<const Value> arguments, bool grad_enabled, bool is_urgent);
@@ -78,6 +80,7 @@ class PlanCache {
   void drop(Entry& entry, size_t variant);
   void make_room();
 
+  const Device device_;
   mutable std::mutex mutex_;
   std::vector<FunctionHistory> functions_;
   std::unordered_map<uint64_t, Entry> entries_;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensor_encoding.h"
 #include "sconce/devices/tracking.h"
@@ -47,10 +48,28 @@ bool fills_storage(const Tensor& tensor) {
   return is_dense(tensor) && bytes_of(tensor, tensor.numel()) == tensor.storage()->size();
 }
 
+absl::StatusOr<Ref<Storage>> duplicate(const Ref<Storage>& storage) {
+  if (storage->device().is_cpu()) {
+    absl::StatusOr<Ref<Storage>> copy =
+        Storage::allocate(host_memory(), Device::cpu(), storage->size());
+    if (copy.ok() && storage->size() > 0)
+      std::memcpy((*copy)->handle(), storage->handle(), storage->size());
+    return copy;
+  }
+  SCONCE_ASSIGN_OR_RETURN(
+      Tensor bytes,
+      Tensor::view_of(storage, DType::kUInt8, {static_cast<int64_t>(storage->size())}, {1}, 0));
+  Context unobserved;
+  SCONCE_ASSIGN_OR_RETURN(bytes, prim::clone(unobserved, bytes));
+  return bytes.storage();
+}
+
 }  // namespace
 
-Recorder::Recorder(absl::Span<const Value> arguments, std::set<SlotKey> state, Observer* next)
+Recorder::Recorder(Device device, absl::Span<const Value> arguments, std::set<SlotKey> state,
+                   Observer* next)
     : state_(std::move(state)), next_(next) {
+  plan_->guard.device = plan_->recording.device = device;
   for (const Value& argument : arguments)
     plan_->guard.arguments.push_back(pattern_of(argument, true, 0));
 }
@@ -61,6 +80,12 @@ void Recorder::refuse(std::string obstacle) {
 
 bool Recorder::is_live(const Tensor& tensor) {
   return tensor.defined() && tracked(*tensor.storage()).live >= 0;
+}
+
+void Recorder::require_device(const Tensor& tensor) {
+  if (tensor.device() == plan_->guard.device) return;
+  refuse(concat("a plan is for one device, and it uses ", plan_->guard.device, " and ",
+                tensor.device()));
 }
 
 Pattern Recorder::pattern_of(const Value& value, bool is_variable, int depth) {
@@ -95,8 +120,7 @@ int Recorder::add_variable(const Tensor& tensor) {
   const Storage& storage = *tensor.storage();
   Tracked& state = tracked(storage);
   const int index = static_cast<int>(variables_.size());
-  if (!tensor.device().is_cpu())
-    refuse(concat("plans are for the CPU, and it uses ", tensor.device()));
+  require_device(tensor);
   if (encoding_of(tensor) != nullptr) refuse("an input or its state is sparse or quantized");
   if (variables_.size() >= kMostVariables) refuse("it has too many inputs");
   if (state.unchanged >= 0) note_state(storage);
@@ -205,13 +229,9 @@ int Recorder::freeze(const Ref<Storage>& storage) {
   if (is_fresh(*storage)) {
     plan_->own_bytes += storage->size();
     absl::StatusOr<Ref<Storage>> copy =
-        plan_->own_bytes > kMostOwnBytes
-            ? resource_exhausted("")
-            : Storage::allocate(host_memory(), Device::cpu(), storage->size());
+        plan_->own_bytes > kMostOwnBytes ? resource_exhausted("") : duplicate(storage);
     if (!copy.ok()) refuse("its constants take too much memory");
     if (copy.ok()) constant = *std::move(copy);
-    if (copy.ok() && storage->size() > 0)
-      std::memcpy(constant->handle(), storage->handle(), storage->size());
   }
   return state.frozen = add_buffer({.bytes = storage->size(), .constant = std::move(constant)});
 }
@@ -300,8 +320,8 @@ void Recorder::before_launch(const Launch& launch) {
                            std::any_of(launch.outputs.begin(), launch.outputs.end(), is_live);
   for (const Tensor& output : launch.outputs) {
     if (!output.defined()) continue;
-    if (!output.device().is_cpu())
-      return refuse(concat("plans are for the CPU, and it uses ", output.device()));
+    if (!output.device().is_cpu()) require_device(output);
+    if (!is_recording()) return;
     if (!is_live(output) && !is_fresh(*output.storage())) return note_state(*output.storage());
     const bool is_read =
         launch.reads_outputs ||
@@ -319,6 +339,9 @@ void Recorder::before_launch(const Launch& launch) {
       if (input.defined()) rely_on(input.storage());
     }
     return;
+  }
+  if (!find_backend(plan_->guard.device)->supports(launch)) {
+    return refuse(concat(origin_.name, " is staged through the CPU"));
   }
   const auto* parameters = static_cast<const std::byte*>(launch.parameters);
   Recording::Step step = {launch.primitive, {parameters, parameters + launch.parameters_size}};
@@ -341,8 +364,7 @@ Plan::MadeTensor Recorder::made_tensor(const Tensor& tensor) {
   const Encoding* encoding = encoding_of(tensor);
   if (encoding != nullptr && !encoding->parts.empty())
     refuse("it gives a sparse or per-channel tensor");
-  if (!tensor.device().is_cpu())
-    refuse(concat("plans are for the CPU, and it uses ", tensor.device()));
+  require_device(tensor);
   Tracked& state = tracked(*tensor.storage());
   if (!is_recording()) return {Source::kResult, 0, form};
   if (state.group >= 0) {

@@ -31,7 +31,8 @@ class Recorder final : public Observer, public HostAccessWatcher {
   };
 
   // The tensors in the attributes of `state` are variables. `next` also sees every launch.
-  Recorder(absl::Span<const Value> arguments, std::set<SlotKey> state, Observer* next);
+  Recorder(Device device, absl::Span<const Value> arguments, std::set<SlotKey> state,
+           Observer* next);
 
   // The interpreter calls these first, and then does the thing.
   void on_get(const Value& object, int slot);
@@ -65,6 +66,7 @@ class Recorder final : public Observer, public HostAccessWatcher {
   bool is_live(const Tensor& tensor);
   Tracked& tracked(const Storage& storage) { return storages_[storage.serial()]; }
 
+  void require_device(const Tensor& tensor);
   Pattern pattern_of(const Value& value, bool is_variable, int depth);
   int add_variable(const Tensor& tensor);
   void rely_on(const Ref<Storage>& storage);

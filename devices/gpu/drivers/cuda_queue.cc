@@ -88,7 +88,7 @@ class CudaQueue final : public StreamQueue {
   }
 
   absl::StatusOr<Kernel> compile(const std::string& source, const std::string& entry) override {
-    const std::string key = concat(traits_.description, '\n', source);
+    const std::string key = concat(traits_.description, '\n', Nvrtc::kFlag, '\n', source);
     if (const std::optional<std::string> image = cache_.find(key)) {
       if (absl::StatusOr<Kernel> kernel = load(*image, entry); kernel.ok()) return kernel;
     }

@@ -46,8 +46,7 @@ absl::StatusOr<std::string> Nvrtc::compile(const std::string& source, const std:
   const bool is_known = newer[-1] == architecture;
   const std::string target =
       concat("--gpu-architecture=", is_known ? "sm_" : "compute_", newer[-1]);
-  // The kernels say where they want a fused multiply-add.
-  const char* const options[] = {target.c_str(), "--fmad=false"};
+  const char* const options[] = {target.c_str(), kFlag};
 
   Handle program = nullptr;
   SCONCE_RETURN_IF_ERROR(

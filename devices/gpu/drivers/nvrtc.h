@@ -11,6 +11,9 @@ namespace sconce::gpu::cuda {
 // NVIDIA's compiler, which needs neither a GPU nor its driver. Any thread may use it.
 class Nvrtc {
  public:
+  // The kernels say where they want a fused multiply-add.
+  static constexpr const char* kFlag = "--fmad=false";
+
   // The newest whose code a driver of that major version can load.
   static absl::StatusOr<Nvrtc> open(int driver_version = kNewestVersion);
 

@@ -1,12 +1,12 @@
-// Compiles only if what opencl_api.h and cuda_api.h declare is what the vendors' headers do. Each
-// half needs those headers on the include path; tools/check_cuda.sh supplies NVIDIA's.
+// Compiles only if what opencl_api.h and cuda_api.h declare is what the vendors' headers do.
+// tools/check_gpu.sh supplies those and compiles it.
 #include <string_view>
 #include <type_traits>
 
 #include "sconce/devices/gpu/drivers/cuda_api.h"
 #include "sconce/devices/gpu/drivers/opencl_api.h"
 
-#if __has_include(<CL/cl.h>)
+#ifdef SCONCE_HAS_OPENCL_HEADERS
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #endif
@@ -44,7 +44,7 @@ constexpr bool is_called_alike(OurResult (*)(Ours...), TheirResult (*)(Theirs...
   static_assert(std::string_view(#symbol) == SCONCE_TEXT(symbol)); \
   static_assert(is_called_alike(std::add_pointer_t<__VA_ARGS__>(), symbol));
 
-#ifdef CL_TARGET_OPENCL_VERSION
+#ifdef SCONCE_HAS_OPENCL_HEADERS
 namespace opencl {
 SCONCE_OPENCL_CONSTANTS(SCONCE_CHECK_CONSTANT)
 SCONCE_OPENCL_FUNCTIONS(SCONCE_CHECK_FUNCTION)

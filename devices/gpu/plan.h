@@ -1,0 +1,17 @@
+#ifndef SCONCE_DEVICES_GPU_PLAN_H_
+#define SCONCE_DEVICES_GPU_PLAN_H_
+
+#include <memory>
+
+#include "sconce/devices/gpu/gpu.h"
+#include "sconce/devices/recording.h"
+
+namespace sconce::gpu {
+
+// Joins the recording's elementwise steps and batch norms, and lays its temporaries out in one
+// arena. The GPU must support every step.
+absl::StatusOr<std::shared_ptr<Executable>> compile_plan(Gpu& gpu, const Recording& recording);
+
+}  // namespace sconce::gpu
+
+#endif  // SCONCE_DEVICES_GPU_PLAN_H_
