@@ -23,6 +23,7 @@ has_package() {
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;  # Any OpenCL driver will do.
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
+    opencl-c-headers) test -e /usr/include/CL/cl.h ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1
