@@ -69,6 +69,11 @@ std::optional<std::vector<Value>> match(const ir::Schema& schema, absl::Span<con
   return matched;
 }
 
+bool takes_positionally(const ir::Schema& schema, size_t count) {
+  return count == 0 ||
+         (count <= schema.parameters.size() && !schema.parameters[count - 1].is_keyword_only);
+}
+
 absl::StatusOr<Value> run(const Operator& op, absl::Span<const Value> arguments) {
   std::vector<const Value*> pointers;
   for (const Value& argument : arguments) pointers.push_back(&argument);
@@ -86,8 +91,10 @@ absl::StatusOr<Value> call_operator(std::string_view name, absl::Span<const Valu
   const std::vector<const ir::Schema*> overloads =
       OperatorTable::instance().overloads(name, INT_MAX);
   if (overloads.empty()) return not_found("there is no operator named ", name);
-  for (const bool converts : {false, true}) {
+  for (const auto& [is_python, converts] :
+       {std::pair(true, false), {true, true}, {false, false}, {false, true}}) {
     for (const ir::Schema* schema : overloads) {
+      if (takes_positionally(*schema, arguments.size()) != is_python) continue;
       const std::optional<std::vector<Value>> matched =
           match(*schema, arguments, keywords, converts);
       if (!matched) continue;

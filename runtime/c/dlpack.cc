@@ -1,0 +1,162 @@
+// Shares tensors with other libraries through DLPack.
+#include <algorithm>
+
+#include "sconce/runtime/c/handles.h"
+
+namespace sconce::c {
+namespace {
+
+// DLPack's layout is fixed. It is spelled out because distributions carry headers from before 1.0.
+struct ElementType {
+  enum Code : uint8_t { kInt = 0, kUInt = 1, kFloat = 2, kBFloat = 4, kComplex = 5, kBool = 6 };
+
+  bool operator==(const ElementType& other) const = default;
+
+  uint8_t code;
+  uint8_t bits;
+  uint16_t lanes = 1;
+};
+
+struct Description {
+  void* data;
+  int32_t device_type;
+  int32_t device_index;
+  int32_t rank;
+  ElementType element;
+  int64_t* sizes;
+  int64_t* strides;
+  uint64_t byte_offset;
+};
+
+struct Managed {
+  Description tensor;
+  void* context;
+  void (*deleter)(Managed*);
+};
+
+struct Versioned {
+  uint32_t major = 1;
+  uint32_t minor = 0;
+  void* context;
+  void (*deleter)(Versioned*);
+  uint64_t flags = 0;
+  Description tensor;
+};
+
+constexpr int32_t kHost = 1;
+constexpr int32_t kHostPinnedByCuda = 3;
+constexpr int32_t kHostPinnedByRocm = 11;
+constexpr uint64_t kReadOnly = 1;
+
+using Pairing = std::pair<DType, ElementType>;
+constexpr Pairing kPairings[] = {
+    {DType::kBool, {ElementType::kBool, 8}},
+    {DType::kInt8, {ElementType::kInt, 8}},
+    {DType::kInt16, {ElementType::kInt, 16}},
+    {DType::kInt32, {ElementType::kInt, 32}},
+    {DType::kInt64, {ElementType::kInt, 64}},
+    {DType::kUInt8, {ElementType::kUInt, 8}},
+    {DType::kUInt16, {ElementType::kUInt, 16}},
+    {DType::kUInt32, {ElementType::kUInt, 32}},
+    {DType::kUInt64, {ElementType::kUInt, 64}},
+    {DType::kFloat16, {ElementType::kFloat, 16}},
+    {DType::kFloat32, {ElementType::kFloat, 32}},
+    {DType::kFloat64, {ElementType::kFloat, 64}},
+    {DType::kBFloat16, {ElementType::kBFloat, 16}},
+    {DType::kComplex32, {ElementType::kComplex, 32}},
+    {DType::kComplex64, {ElementType::kComplex, 64}},
+    {DType::kComplex128, {ElementType::kComplex, 128}},
+};
+
+template <typename Capsule>
+absl::StatusOr<Tensor> take_over(Capsule* from) {
+  const Description& x = from->tensor;
+  if (x.device_type != kHost && x.device_type != kHostPinnedByCuda &&
+      x.device_type != kHostPinnedByRocm) {
+    return unimplemented("the DLPack tensor is on a device of type ", x.device_type,
+                         ", and only host memory can be shared. Move it to the CPU first");
+  }
+  const Pairing* pairing = std::find_if(std::begin(kPairings), std::end(kPairings),
+                                        [&x](const Pairing& p) { return p.second == x.element; });
+  if (pairing == std::end(kPairings)) {
+    return unimplemented("Sconce has no dtype for DLPack's code ", x.element.code, " with ",
+                         x.element.bits, " bits and ", x.element.lanes, " lanes");
+  }
+  SCONCE_REQUIRE(x.rank >= 0, "the DLPack tensor has ", x.rank, " dimensions");
+  const auto release = [](void* erased) {
+    auto* capsule = static_cast<Capsule*>(erased);
+    if (capsule->deleter != nullptr) capsule->deleter(capsule);
+  };
+  char* data = x.data == nullptr ? nullptr : static_cast<char*>(x.data) + x.byte_offset;
+  return wrap_memory(data, pairing->first, x.rank, x.sizes, x.strides, release, from);
+}
+
+template <typename Capsule, typename Handle>
+absl::StatusOr<Handle*> lend_out(const SconceValue* value) {
+  // It has its own shape and storage, since an in-place operator can change the tensor's.
+  struct Loan {
+    Ref<Storage> storage;
+    Shape sizes;
+    Shape strides;
+    Capsule capsule;
+  };
+
+  SCONCE_ASSIGN_OR_RETURN(const Tensor x, read_tensor(value));
+  SCONCE_REQUIRE(x.device().is_cpu() && !x.is_sparse(), "DLPack shares dense tensors on the CPU, ",
+                 "not ", x, ". Move it there with sconce_value_to, or make it dense");
+  const Pairing* pairing = std::find_if(std::begin(kPairings), std::end(kPairings),
+                                        [&x](const Pairing& p) { return p.first == x.dtype(); });
+  if (pairing == std::end(kPairings)) {
+    return unimplemented(x, " cannot be shared through DLPack. Convert it to float32 first");
+  }
+  auto* loan = new Loan{x.storage(), to_shape(x.sizes()), to_shape(x.strides())};
+  loan->capsule.tensor = {x.raw_data(),
+                          kHost,
+                          0,
+                          static_cast<int32_t>(x.dim()),
+                          pairing->second,
+                          loan->sizes.data(),
+                          loan->strides.data(),
+                          0};
+  loan->capsule.context = loan;
+  loan->capsule.deleter = [](Capsule* capsule) { delete static_cast<Loan*>(capsule->context); };
+  return reinterpret_cast<Handle*>(&loan->capsule);
+}
+
+}  // namespace
+
+extern "C" {
+
+SconceStatus* sconce_tensor_from_dlpack(DLManagedTensor* from, SconceValue** out) {
+  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
+    SCONCE_REQUIRE_POINTER(from);
+    return take_over(reinterpret_cast<Managed*>(from));
+  });
+}
+
+SconceStatus* sconce_tensor_from_dlpack_versioned(DLManagedTensorVersioned* from,
+                                                  SconceValue** out) {
+  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
+    SCONCE_REQUIRE_POINTER(from);
+    auto* capsule = reinterpret_cast<Versioned*>(from);
+    if (capsule->major != 1) {
+      return unimplemented("the tensor is of DLPack ", capsule->major, ", and Sconce knows only 1");
+    }
+    SCONCE_ASSIGN_OR_RETURN(Tensor tensor, take_over(capsule));
+    if ((capsule->flags & kReadOnly) != 0) tensor.storage()->mark_read_only();
+    return tensor;
+  });
+}
+
+SconceStatus* sconce_tensor_to_dlpack(const SconceValue* tensor, DLManagedTensor** out) {
+  return deliver<DLManagedTensor>(out, [&] { return lend_out<Managed, DLManagedTensor>(tensor); });
+}
+
+SconceStatus* sconce_tensor_to_dlpack_versioned(const SconceValue* tensor,
+                                                DLManagedTensorVersioned** out) {
+  return deliver<DLManagedTensorVersioned>(
+      out, [&] { return lend_out<Versioned, DLManagedTensorVersioned>(tensor); });
+}
+
+}  // extern "C"
+}  // namespace sconce::c

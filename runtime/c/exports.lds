@@ -1,0 +1,4 @@
+{
+  global: sconce_*;
+  local: *;
+};
