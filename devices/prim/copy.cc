@@ -207,6 +207,8 @@ absl::StatusOr<Tensor> reshape(Context& context, const Tensor& x, Ints sizes) {
 }
 
 absl::StatusOr<Tensor> read(Context& context, const Tensor& x, std::optional<DType> dtype) {
+  SCONCE_REQUIRE(!x.is_sparse(), "expected a dense tensor but found ", x,
+                 ". Call to_dense() on it");
   SCONCE_RETURN_IF_ERROR(check_has_data(x));
   if (context.observer != nullptr) context.observer->on_read(x);
   SCONCE_ASSIGN_OR_RETURN(Tensor host, to_device(context, x, Device::cpu()));

@@ -34,6 +34,10 @@ absl::StatusOr<Tensor> diff(Context& context, const Tensor& x, int64_t order, in
   if (prepend) parts.insert(parts.begin(), *prepend);
   if (append) parts.push_back(*append);
   SCONCE_ASSIGN_OR_RETURN(Tensor result, parts.size() > 1 ? prim::cat(context, parts, dim) : x);
+  if (result.numel() == 0 || result.is_meta()) {  // Only the shape changes, however high the order.
+    SCONCE_ASSIGN_OR_RETURN(result, prim::slice(context, result, dim, order - 1, result.size(dim)));
+    order = 1;
+  }
   do {
     SCONCE_ASSIGN_OR_RETURN(result, differences(context, result, dim));
   } while (--order > 0 && result.size(dim) > 0);

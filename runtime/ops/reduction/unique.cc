@@ -19,7 +19,7 @@ absl::StatusOr<Tensor> positions(Context& context, const Tensor& rows) {
 // Stable sorts by each column, from the last, leave the rows in dictionary order.
 absl::StatusOr<Tensor> dictionary_order(Context& context, const Tensor& rows) {
   SCONCE_ASSIGN_OR_RETURN(Tensor order, positions(context, rows));
-  for (int64_t c = rows.size(1) - 1; c >= 0; --c) {
+  for (int64_t c = rows.size(1) - 1; c >= 0 && rows.size(0) > 1; --c) {
     SCONCE_ASSIGN_OR_RETURN(Tensor column, prim::select(context, rows, 1, c));
     SCONCE_ASSIGN_OR_RETURN(column, prim::index_select(context, column, 0, order));
     SCONCE_ASSIGN_OR_RETURN(const prim::Indexed sorted, prim::sort(context, column, 0));

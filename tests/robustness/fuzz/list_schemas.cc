@@ -1,0 +1,10 @@
+// Prints the schema of each built-in operator, and the name of each alias.
+#include <cstdio>
+
+#include "sconce/runtime/operator_table.h"
+
+int main() {
+  for (const auto* definition : sconce::internal::OperatorTable::instance().definitions()) {
+    std::puts(definition->schema);
+  }
+}

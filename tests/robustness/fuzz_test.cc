@@ -1,0 +1,44 @@
+// Runs the fuzzing targets without a fuzzer. A finding ends the process.
+#include <filesystem>
+
+#include "sconce/runtime/operator_table.h"
+#include "sconce/tests/robustness/fuzz/targets.h"
+#include "sconce/tests/robustness/helpers.h"
+
+namespace sconce::test {
+namespace {
+
+absl::Status run_target(std::string_view target, const std::string& input) {
+  if (target == "operator") return fuzz_operator(input);
+  if (target == "run") return fuzz_run(input);
+  return (target == "script" ? fuzz_script : fuzz_file)(input, internal::OperatorTable::instance());
+}
+
+TEST(FuzzTest, KeptInputsEndInAnAnswerOrAnOrdinaryError) {
+  int count = 0;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator("tests/robustness/fuzz/kept")) {
+    if (entry.is_directory()) continue;
+    const std::string target = entry.path().parent_path().filename();
+    const absl::Status status = run_target(target, contents_of(entry.path()));
+    EXPECT_FALSE(absl::IsInternal(status)) << entry.path() << ": " << status;
+    ++count;
+  }
+  EXPECT_GT(count, 0);
+}
+
+TEST(FuzzTest, TheTargetsReachTheEndOfSoundInputs) {
+  for (const char* name : {"archives/xor.pt", "1.1/classes.pt", "checkpoints/legacy_2.pt",
+                           "checkpoints/array.npy", "checkpoints/weights.safetensors"}) {
+    EXPECT_TRUE(succeeds(run_target("zip", contents_of(concat("tests/files/fixtures/", name)))));
+  }
+  EXPECT_TRUE(
+      succeeds(run_target("checkpoint_pickle", concat(kRecordMark, "data.pkl\n\x80\x02]."))));
+  EXPECT_TRUE(
+      succeeds(run_target("script", "class M(Module):\n  def f(self, x):\n    return x\n")));
+  EXPECT_TRUE(succeeds(run_target("run", contents_of(fixture("planned")))));
+  EXPECT_TRUE(succeeds(run_target("operator", "aten::mm\n")));
+}
+
+}  // namespace
+}  // namespace sconce::test
