@@ -13,6 +13,7 @@ namespace {
 
 // With fewer rows or columns than this, most of a tile would be idle.
 constexpr int64_t kLeastSide = 8;
+constexpr int64_t kLongestOwnDot = 16384;
 
 constexpr int64_t kThreadsAcross = 16;  // A tile's side is this many times a thread's reach.
 constexpr int64_t kDepth = 16;          // Terms that a group fetches at a time.
@@ -126,7 +127,9 @@ absl::Status run_matmul(Gpu& gpu, const Launch& launch) {
       {address_of(b), batch.first_stride(kB).value_or(0), b.stride(-2), b.stride(-1)},
       address_of(y),
       addend.defined()};
-  if (batch.dimensions().size() <= 1 && gpu.can_multiply(product)) {
+  // A vector's product is bound by memory, and our kernel adds the addend in the same launch.
+  const bool is_quick = std::min(rows.size, n) == 1 && k <= kLongestOwnDot;
+  if (!is_quick && batch.dimensions().size() <= 1 && gpu.can_multiply(product)) {
     if (addend.defined()) SCONCE_RETURN_IF_ERROR(run(gpu, prim::Copy{}, {addend}, {y}));
     return gpu.multiply(product);
   }

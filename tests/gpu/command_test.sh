@@ -3,7 +3,7 @@
 set -uo pipefail
 fixtures=tests/runtime/fixtures
 source tests/support/expect.sh
-export CUDA_VISIBLE_DEVICES='' POCL_DEVICES=pthread POCL_CACHE_DIR=$scratch/pocl SCONCE_KERNEL_CACHE=''
+export CUDA_VISIBLE_DEVICES='' POCL_DEVICES=pthread XDG_CACHE_HOME=$scratch
 
 expect 0 '^cpu .*meta .*opencl:0 ' devices
 has "$scratch/err" 'cuda is absent: '

@@ -19,6 +19,12 @@
 #include "sconce/devices/gpu/drivers/cuda_api.h"
 #include "sconce/devices/scalar.h"
 
+// A kernel with its arguments. Each compiled kernel derives from it.
+struct Bound {
+  virtual ~Bound() = default;
+  virtual void run() = 0;
+};
+
 namespace {
 
 using namespace sconce::gpu::cuda;  // NOLINT(google-build-using-namespace)
@@ -57,11 +63,6 @@ Bound* bind_to(void (*kernel)(A...), void** arguments) {
   return bind_to(kernel, arguments, std::index_sequence_for<A...>());
 }
 )";
-
-struct Bound {
-  virtual ~Bound() = default;
-  virtual void run() = 0;
-};
 
 struct Program {
   std::string source;

@@ -47,9 +47,12 @@ std::string read_file(const std::string& path) {
 DiskCache DiskCache::from_environment() {
   if (const char* folder = std::getenv("SCONCE_KERNEL_CACHE")) return DiskCache(folder);
   const char* caches = std::getenv("XDG_CACHE_HOME");
-  if (caches != nullptr && caches[0] == '/') return DiskCache(concat(caches, "/sconce/kernels"));
   const char* home = std::getenv("HOME");
-  return DiskCache(home != nullptr && home[0] == '/' ? concat(home, "/.cache/sconce/kernels") : "");
+  const auto is_absolute = [](const char* path) { return path != nullptr && path[0] == '/'; };
+  return DiskCache(is_absolute(caches) ? concat(caches, "/sconce/kernels")
+                   : is_absolute(home) ? concat(home, "/.cache/sconce/kernels")
+                                       : "",
+                   /*is_default=*/true);
 }
 
 std::string DiskCache::path_of(std::string_view key) const {

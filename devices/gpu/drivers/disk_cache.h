@@ -16,9 +16,11 @@ class DiskCache {
   static DiskCache from_environment();
 
   // An empty name turns it off.
-  explicit DiskCache(std::string folder) : folder_(std::move(folder)) {}
+  explicit DiskCache(std::string folder, bool is_default = false)
+      : folder_(std::move(folder)), is_default_(is_default) {}
 
   bool is_on() const { return !folder_.empty(); }
+  bool is_default() const { return is_default_; }
 
   // `key` holds all that the binary depends on: the compiler, the device, the flags and the source.
   std::optional<std::string> find(std::string_view key) const;
@@ -28,6 +30,7 @@ class DiskCache {
   std::string path_of(std::string_view key) const;
 
   std::string folder_;
+  bool is_default_;
 };
 
 }  // namespace sconce::gpu

@@ -275,7 +275,10 @@ absl::StatusOr<std::vector<Found>> find_devices(const DiskCache& cache) {
         refused.push_back(concat(target.text(kDeviceName), ' ', shortcoming));
         continue;
       }
-      found.push_back({std::make_unique<OpenClQueue>(target, cache),
+      // PoCL has a cache of its own, and the binaries that it hands out are slower than those.
+      const bool caches_itself = cache.is_default() && target.platform_text(kPlatformName) ==
+                                                           "Portable Computing Language";
+      found.push_back({std::make_unique<OpenClQueue>(target, caches_itself ? DiskCache("") : cache),
                        (target.number<uint64_t>(kDeviceType) & kTypeGpu) != 0,
                        target.number<uint32_t>(kDeviceVendor) == kIntel});
     }
