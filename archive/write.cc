@@ -34,7 +34,9 @@ class HostBytes {
   // Valid until the next call.
   absl::StatusOr<std::string_view> of(const SavedStorage& saved) {
     if (is_on_host(saved)) return bytes_at(saved.storage->handle(), saved.bytes());
-    if (!buffer_) {
+    // Another thread may have parked it since the largest was found.
+    if (!buffer_ || buffer_->size() < saved.storage->size()) {
+      largest_ = std::max(largest_, saved.storage->size());
       SCONCE_ASSIGN_OR_RETURN(buffer_, Storage::allocate(host_memory(), Device::cpu(), largest_));
     }
     SCONCE_RETURN_IF_ERROR(saved.storage->read(0, buffer_->handle(), saved.storage->size()));
@@ -43,8 +45,8 @@ class HostBytes {
 
  private:
   static bool is_on_host(const SavedStorage& saved) {
-    return saved.bytes() == 0 ||
-           (!saved.storage->is_deferred() && saved.storage->device().is_cpu());
+    return saved.bytes() == 0 || (!saved.storage->is_deferred() &&
+                                  saved.storage->device().is_cpu() && !saved.storage->is_parked());
   }
 
   size_t largest_ = 0;

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -29,28 +30,44 @@ size_t size_class(size_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+// Lies just before each block.
+struct Header {
+  void* allocation;
+  size_t capacity;
+};
+
+Header& header_of(void* block) { return static_cast<Header*>(block)[-1]; }
+
 // Aligns by hand, because the aligned operator new is several times slower than the plain one.
 void* allocate_aligned(size_t bytes, size_t alignment) {
+  static_assert(sizeof(Header) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
   void* raw = ::operator new(bytes + alignment, std::nothrow);
   if (raw == nullptr) return nullptr;
   char* aligned =
       static_cast<char*>(raw) + alignment - reinterpret_cast<uintptr_t>(raw) % alignment;
-  std::memcpy(aligned - sizeof raw, &raw, sizeof raw);
+  header_of(aligned) = {raw, bytes};
   return aligned;
 }
 
-void free_aligned(void* aligned) {
-  void* raw = nullptr;
-  std::memcpy(&raw, static_cast<char*>(aligned) - sizeof raw, sizeof raw);
-  ::operator delete(raw);
+void free_aligned(void* block) { ::operator delete(header_of(block).allocation); }
+
+// One call for many pages is several times faster than a fault for each.
+void fault_in([[maybe_unused]] char* begin, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t before = reinterpret_cast<uintptr_t>(begin) % page;
+  if (bytes >= kSmallestKept) madvise(begin - before, before + bytes, MADV_POPULATE_WRITE);
+#endif
 }
 
 void* allocate_large(size_t bytes) {
-  if (bytes < kHugePage) return allocate_aligned(size_class(bytes), kAlignment);
-  void* block = allocate_aligned(size_class(bytes), kHugePage);
+  const size_t huge_bytes = bytes / kHugePage * kHugePage;
+  void* block = allocate_aligned(size_class(bytes), huge_bytes > 0 ? kHugePage : kAlignment);
+  if (block == nullptr) return nullptr;
 #ifdef MADV_HUGEPAGE
-  if (block != nullptr) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (huge_bytes > 0) madvise(block, huge_bytes, MADV_HUGEPAGE);
 #endif
+  fault_in(static_cast<char*>(block) + huge_bytes, bytes - huge_bytes);
   return block;
 }
 
@@ -77,7 +94,7 @@ class HostMemory final : public DeviceMemory {
   void release(int index, void* handle, size_t bytes) override {
     if (bytes < kSmallestKept || bytes > kMostBytesKept / 2) return free_aligned(handle);
     const std::lock_guard lock(mutex_);
-    kept_.push_back({handle, size_class(bytes)});
+    kept_.push_back({handle, header_of(handle).capacity});
     kept_bytes_ += kept_.back().size;
     while (kept_bytes_ > kMostBytesKept || kept_.size() > kMostBlocksKept) free_oldest();
   }
@@ -105,14 +122,20 @@ class HostMemory final : public DeviceMemory {
     size_t size;
   };
 
-  // Takes the newest block, which is the likeliest to be in the cache.
+  // Takes the best fit, and of those the newest, which is the likeliest to be in the cache.
   void* reuse(size_t size) {
+    constexpr size_t kMostWaste = 4;
     const std::lock_guard lock(mutex_);
-    const auto fits = [size](const Block& block) { return block.size == size; };
-    const auto found = std::find_if(kept_.rbegin(), kept_.rend(), fits);
+    auto found = kept_.rend();
+    size_t best = kMostWaste * size + 1;
+    for (auto block = kept_.rbegin(); block != kept_.rend() && best > size; ++block) {
+      if (block->size < size || block->size >= best) continue;
+      found = block;
+      best = block->size;
+    }
     if (found == kept_.rend()) return nullptr;
     void* address = found->address;
-    kept_bytes_ -= size;
+    kept_bytes_ -= best;
     kept_.erase(std::next(found).base());
     return address;
   }

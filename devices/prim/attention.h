@@ -18,7 +18,8 @@ namespace sconce::prim {
 struct Attention {
   static constexpr Primitive kPrimitive = Primitive::kAttention;
   double scale = 1;
-  bool causal = false;  // Query i sees only keys 0 to i.
+  bool causal = false;     // Query i sees only keys 0 to i.
+  bool gives_nan = false;  // Instead of those zeros, like a plain softmax. Only CPU plans set it.
 };
 
 // `mask`, if it is defined, is floating and broadcasts to the scores. The result's first three

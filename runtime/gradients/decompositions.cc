@@ -104,7 +104,7 @@ Outputs spell_out_normalize(Context& context, const Launch& launch) {
 }
 
 Outputs spell_out_attention(Context& context, const Launch& launch) {
-  const auto [scale, is_causal] = *launch.as<prim::Attention>();
+  const prim::Attention& how = *launch.as<prim::Attention>();
   const Tensors inputs = launch.inputs;
   const int64_t keys = inputs[1].size(2);
   const int64_t queries = inputs[0].size(2);
@@ -121,9 +121,9 @@ Outputs spell_out_attention(Context& context, const Launch& launch) {
   const auto& [query, key, value, mask] = parts;
   SCONCE_ASSIGN_OR_RETURN(Tensor scores, prim::transpose(context, key, -2, -1));
   SCONCE_ASSIGN_OR_RETURN(scores, prim::matmul(context, query, scores));
-  Expr logits = Expr(scores) * scale;
+  Expr logits = Expr(scores) * how.scale;
   if (mask.defined()) logits = logits + mask;
-  if (is_causal) {
+  if (how.causal) {
     const Device device = query.device();
     SCONCE_ASSIGN_OR_RETURN(Tensor sees,
                             prim::sequence(context, keys, 0, 1, DType::kInt64, device));

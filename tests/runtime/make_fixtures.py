@@ -172,6 +172,12 @@ class Planned(nn.Module):
         return scores.softmax(-1) @ (x + 1)
 
     @torch.jit.export
+    def attend_masked(self, x: Tensor) -> Tensor:
+        """Some queries see no key, and get NaN."""
+        mask = x[:, :1, :, :6].clamp(min=0.7).sub(0.7).log()
+        return ((x @ x.transpose(2, 3)) * 0.5 + mask).softmax(-1) @ x
+
+    @torch.jit.export
     def stream(self, x: Tensor) -> Tensor:
         window = torch.cat([self.tail, x[:1].flatten(2)], 2)
         self.tail = window[:, :, -4:]
@@ -220,6 +226,17 @@ class Planned(nn.Module):
         return x.flatten().index_select(0, rows)
 
 
+class Heavy(nn.Module):
+    """Weights large enough to be parked. They are saved on meta, and tests bind them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mix, self.dense = normed(260, 256, 1), nn.Linear(256, 270)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.dense(self.mix(x).relu().flatten(2).transpose(1, 2))
+
+
 def as_cuda(name: str, record: bytes) -> bytes:
     pickled_cpu, pickled_cuda = b"X\x03\x00\x00\x00cpu", b"X\x06\x00\x00\x00cuda:0"
     return record.replace(pickled_cpu, pickled_cuda) if name.endswith("data.pkl") else record
@@ -235,6 +252,7 @@ def main() -> None:
     save_clean(torch.jit.script(OnGpu()), FIXTURES / "on_gpu.pt", edit=as_cuda)
     save_clean(torch.jit.script(Language()), FIXTURES / "language.pt", {"about.txt": "hello"})
     save_clean(torch.jit.script(Planned().eval()), FIXTURES / "planned.pt")
+    save_clean(torch.jit.script(Heavy().eval().to("meta")), FIXTURES / "heavy.pt")
 
 
 if __name__ == "__main__":

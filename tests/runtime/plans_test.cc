@@ -84,6 +84,7 @@ TEST_F(Plans, FuseLayersWithWhatFollowsThem) {
   // Four convolutions and the gate's mean, between two transpositions.
   EXPECT_LE(settle("bottleneck").planned, 7);
   EXPECT_LE(settle("attend").planned, 2);
+  EXPECT_LE(settle("attend_masked").planned, 2);
 }
 
 TEST_F(Plans, CarryStateFromCallToCall) {

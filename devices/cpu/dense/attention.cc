@@ -59,6 +59,12 @@ Head<T> locate_head(const Launch& launch, int64_t batch, int64_t head, int64_t f
 template <typename T>
 constexpr T kMasked = -std::numeric_limits<T>::infinity();
 
+// The total is 0 for a query that sees no key.
+template <typename T>
+T reciprocal(T total, const prim::Attention& parameters) {
+  return total == 0 && !parameters.gives_nan ? 0 : 1 / total;
+}
+
 bool keeps_mask(const Launch& launch) {
   const Tensor& mask = launch.inputs[3];
   return mask.defined() && mask.stride(1) == 0 && mask.stride(2) != 0 &&
@@ -115,7 +121,8 @@ class QueryPanel {
       weigh_values(key, count);
     }
 
-    for (T& total : absl::MakeSpan(softmax_.totals, columns_)) total = total == 0 ? 0 : 1 / total;
+    for (T& total : absl::MakeSpan(softmax_.totals, columns_))
+      total = reciprocal(total, parameters_);
     gates_.scale_columns(sums_.data, width_, columns_, softmax_.totals);
     products_.copy(sums_.as_const().transposed(), count_, width_, head_.out);
   }
@@ -213,7 +220,8 @@ absl::Status attend_by_panels(Context& context, const Launch& launch) {
 // Softmax over a whole row, which is padded to whole vectors. Each lane has a running softmax of
 // its own, in `state`, and they are brought to one peak afterwards.
 template <typename T>
-void normalize_scores(T* scores, int64_t vectors, int64_t lanes, T* state) {
+void normalize_scores(T* scores, int64_t vectors, int64_t lanes, T* state,
+                      const prim::Attention& parameters) {
   const GateKernels<T>& gates = SCONCE_FOR_ACTIVE_ISA(gate_kernels<T>());
   const RunningSoftmax<T> softmax = {lanes, state, state + lanes, state + 2 * lanes};
   std::fill_n(softmax.peaks, lanes, kMasked<T>);
@@ -225,7 +233,7 @@ void normalize_scores(T* scores, int64_t vectors, int64_t lanes, T* state) {
     softmax.corrections[i] = peak == kMasked<T> ? 0 : std::exp(softmax.peaks[i] - peak);
     total += softmax.totals[i] * softmax.corrections[i];
   }
-  for (int64_t i = 0; i < lanes; ++i) softmax.corrections[i] *= total == 0 ? 0 : 1 / total;
+  for (int64_t i = 0; i < lanes; ++i) softmax.corrections[i] *= reciprocal(total, parameters);
   gates.scale_columns(scores, vectors, lanes, softmax.corrections);
 }
 
@@ -259,7 +267,7 @@ absl::Status attend_by_rows(Context& context, const Launch& launch) {
       const int64_t seen = parameters.causal ? std::min(keys, q + 1) : keys;
       std::fill(scores.at(q, seen), scores.at(q, padded), kMasked<T>);
       normalize_scores(scores.at(q, 0), padded / kernels.lanes, kernels.lanes,
-                       scaled.at(queries, 0));
+                       scaled.at(queries, 0), parameters);
     }
     kernels.multiply(
         {queries, out.size(3), keys, scores.as_const(), head.value, zero_matrix<T>(), head.out});

@@ -1,6 +1,9 @@
 // Threads take whole passes or whole sequences where they can, and then never wait for each other.
 // Otherwise each takes the same units at every step. The weights then stay spread over the threads'
 // caches, where they may fit when no one cache would do.
+//
+// A plan packs the weights once. It makes a launch with a fourth output, which only receives them,
+// and gives that to later launches as a last input. See plan/recurrence.cc.
 #include "sconce/devices/prim/recurrent.h"
 
 #include <algorithm>
@@ -81,12 +84,22 @@ class Recurrence {
         gates_(gate_count(cell_)),
         units_(passes[0].weight.size(0) / gates_),
         group_units_(kernels_.lanes * (gates_ == 1 ? 4 : 1)),
-        groups_(divide_up(units_, group_units_)) {}
+        groups_(divide_up(units_, group_units_)) {
+    if (launch.inputs.size() % Recurrent::kInputsPerPass == 1) {
+      packed_ = elements_of<T>(launch.inputs.back());
+    }
+  }
+
+  void pack_into(const Tensor& room) {
+    packed_ = elements_of<T>(room);
+    for (int64_t pass = 0; pass < std::ssize(passes_); ++pass) pack({pass, {0, 1}, {0, 1}});
+  }
 
   absl::Status run(ThreadPool* pool) {
     const int64_t count = std::ssize(passes_);
     const int64_t columns = groups_ * group_columns();
-    const bool packs = steps_ * batch_ >= std::max(kLeastUsesToPack, width_ / kElementsPerUse);
+    const bool packs = packed_ == nullptr &&
+                       steps_ * batch_ >= std::max(kLeastUsesToPack, width_ / kElementsPerUse);
     const bool projects = passes_[0].projection.defined();
     SCONCE_ASSIGN_OR_RETURN(
         const int64_t bytes,
@@ -305,7 +318,10 @@ absl::Status recur(Context& context, const Launch& launch) {
   for (int64_t i = 0; i < count; ++i) {
     SCONCE_ASSIGN_OR_RETURN(passes[i], read_pass(context, launch, i));
   }
-  return Recurrence<T>(launch, absl::MakeConstSpan(passes, count)).run(context.threads);
+  Recurrence<T> recurrence(launch, absl::MakeConstSpan(passes, count));
+  if (launch.outputs.size() < 4) return recurrence.run(context.threads);
+  recurrence.pack_into(launch.outputs[3]);
+  return absl::OkStatus();
 }
 
 }  // namespace

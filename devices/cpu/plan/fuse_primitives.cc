@@ -93,16 +93,45 @@ View with_four_dimensions(View view) {
   return view;
 }
 
-// A mask is not taken in: where one hides every key, softmax gives NaN and Attention zeros.
+// The node's second input, spread over its first, if all that it does is add the two.
+View mask_of(const Node& node) {
+  const Elementwise& program = *node.as<Elementwise>();
+  const auto [opcode, operands] = program.steps[0];
+  if (program.step_count != 1 || opcode != prim::Opcode::kAdd || node.inputs.size() != 2 ||
+      operands[0] + operands[1] != 1) {
+    return {};
+  }
+  const View& scores = node.inputs[0];
+  View mask = node.inputs[1];
+  if (mask.dtype != scores.dtype || node.outputs[0].dtype != scores.dtype ||
+      node.outputs[0].sizes != scores.sizes || mask.buffer == scores.buffer) {
+    return {};
+  }
+  for (size_t d = 0; d < mask.sizes.size(); ++d) mask.strides[d] *= mask.sizes[d] == 1 ? 0 : 1;
+  mask.strides.insert(mask.strides.begin(), scores.sizes.size() - mask.sizes.size(), 0);
+  mask.sizes = scores.sizes;
+  return mask;
+}
+
 void fuse_attention_from(Graph& graph, const Uses& uses, int first) {
   Node& scores = graph.nodes[first];
   const View& raw = scores.outputs[0];
-  if (raw.dtype != DType::kFloat32 || raw.sizes.size() > 4 || scores.inputs[2].defined()) return;
-  const int scaling = next_in_line(graph, uses, raw, Primitive::kElementwise);
-  const std::optional<double> scale = scaling < 0 ? 1 : factor_of(graph, graph.nodes[scaling]);
-  if (!scale || !(*scale > 0)) return;
-  const int softmax = next_in_line(graph, uses, scaling < 0 ? raw : graph.nodes[scaling].outputs[0],
-                                   Primitive::kSoftmax);
+  if (raw.dtype != DType::kFloat32 || raw.sizes.size() > 4) return;
+  double scale = 1;
+  View mask = scores.inputs[2];
+  int masking = first;
+  const View* logits = &raw;
+  while (!mask.defined()) {
+    masking = next_in_line(graph, uses, *logits, Primitive::kElementwise);
+    if (masking < 0) break;
+    const Node& node = graph.nodes[masking];
+    const std::optional<double> factor = factor_of(graph, node);
+    if (!factor) mask = mask_of(node);
+    if (factor ? !(*factor > 0) : mask.sizes != raw.sizes) return;
+    scale *= factor.value_or(1);
+    logits = &node.outputs[0];
+  }
+  const int softmax = next_in_line(graph, uses, *logits, Primitive::kSoftmax);
   if (softmax < 0) return;
   const View& weights = graph.nodes[softmax].outputs[0];
   const prim::Softmax& form = *graph.nodes[softmax].as<prim::Softmax>();
@@ -112,15 +141,16 @@ void fuse_attention_from(Graph& graph, const Uses& uses, int first) {
   Node& mix = graph.nodes[last];
   if (mix.inputs[0].sizes != raw.sizes || mix.inputs[1].buffer == weights.buffer ||
       mix.inputs[2].defined() || count_of(scores.inputs[0]) == 0 ||
-      !uses.can_move(scores, first, last)) {
+      !uses.can_move(scores, first, last) ||
+      (mask.defined() && !uses.is_unchanged(mask.buffer, masking, last))) {
     return;
   }
   View key = with_four_dimensions(scores.inputs[1]);
   std::swap(key.sizes[2], key.sizes[3]);
   std::swap(key.strides[2], key.strides[3]);
-  mix.set(prim::Attention{.scale = *scale});
-  mix.inputs = {
-      with_four_dimensions(scores.inputs[0]), key, with_four_dimensions(mix.inputs[1]), {}};
+  mix.set(prim::Attention{.scale = scale, .gives_nan = form.form == prim::Softmax::kPlain});
+  mix.inputs = {with_four_dimensions(scores.inputs[0]), key, with_four_dimensions(mix.inputs[1]),
+                mask.defined() ? with_four_dimensions(mask) : mask};
   mix.outputs[0] = with_four_dimensions(mix.outputs[0]);
 }
 

@@ -2,6 +2,7 @@
 #ifndef SCONCE_DEVICES_CPU_PLAN_PASSES_H_
 #define SCONCE_DEVICES_CPU_PLAN_PASSES_H_
 
+#include "sconce/devices/backend.h"
 #include "sconce/devices/cpu/plan/graph.h"
 
 namespace sconce::cpu::plan {
@@ -35,6 +36,7 @@ void fuse_gates(Graph& graph);
 
 void fuse_elementwise(Graph& graph);
 void chain_layers(Graph& graph);
+absl::Status pack_recurrent_weights(Graph& graph, Backend& backend);
 
 // Whether find_layers takes this convolution, once its result has its channels innermost.
 bool is_layer_convolution(const Graph& graph, const Node& node);

@@ -55,17 +55,20 @@ class Slab {
 
 using Key = std::vector<int64_t>;
 
-Key key_of(const Layer& layer, const Packing& packing) {
-  const Tensor& weight = layer.weight;
-  Key key = {static_cast<int64_t>(weight.storage()->serial()),
-             weight.storage()->version(),
-             weight.storage_offset(),
-             layer.groups,
-             static_cast<int64_t>(packing.kind),
-             static_cast<int64_t>(packing.isa),
-             packing.variant};
+void add_to_key(Key& key, const Tensor& weight) {
+  key.push_back(weight.defined() ? weight.dim() : -1);
+  if (!weight.defined()) return;
+  key.insert(key.end(), {static_cast<int64_t>(weight.storage()->serial()),
+                         weight.storage()->version(), weight.storage_offset()});
   key.insert(key.end(), weight.sizes().begin(), weight.sizes().end());
   key.insert(key.end(), weight.strides().begin(), weight.strides().end());
+}
+
+Key key_of(const Layer& layer, const Packing& packing) {
+  Key key = {layer.groups, static_cast<int64_t>(packing.kind), static_cast<int64_t>(packing.isa),
+             packing.variant};
+  add_to_key(key, layer.weight);
+  for (const Tensor& other : packing.others) add_to_key(key, other);
   for (const float scale : layer.epilogue.scale) key.push_back(std::bit_cast<uint32_t>(scale));
   return key;
 }

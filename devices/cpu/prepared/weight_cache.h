@@ -15,12 +15,13 @@ namespace sconce::cpu::prepared {
 using PackedWeights = std::shared_ptr<const float>;  // Aligned to 64 bytes.
 
 struct Packing {
-  enum class Kind : uint8_t { kPanels, kDepthwise, kWinograd };
+  enum class Kind : uint8_t { kPanels, kDepthwise, kWinograd, kRecurrent };
 
   Kind kind;
   Isa isa;
   int64_t floats;
-  int64_t variant = 0;  // Whatever else decides the layout.
+  int64_t variant = 0;              // Whatever else decides the layout.
+  absl::Span<const Tensor> others;  // What else is packed with the weight.
 };
 
 // The layer's weights times its scale. `pack` is called unless a living user already has them.

@@ -1,0 +1,76 @@
+// Packs the constant weights of recurrent layers once, by the protocol of dense/recurrent.cc.
+#include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/cpu/prepared/weight_cache.h"
+#include "sconce/devices/prim/recurrent.h"
+#include "sconce/devices/status.h"
+
+namespace sconce::cpu::plan {
+namespace {
+
+constexpr int kWeight = 1;
+constexpr int kBias = 2;
+constexpr int64_t kMostUnitsInAGroup = 64;
+
+// A constant as it is, and anything else as its shape, with no values.
+absl::StatusOr<Tensor> stand_in_for(const Graph& graph, const View& view) {
+  if (!view.defined()) return Tensor();
+  if (!graph.is_constant(view)) {
+    return Tensor::view_of(Storage::wrap(nullptr, graph.buffers[view.buffer].bytes), view.dtype,
+                           view.sizes, contiguous_strides(view.sizes), 0);
+  }
+  return Tensor::view_of(graph.buffers[view.buffer].constant, view.dtype, view.sizes, view.strides,
+                         view.offset);
+}
+
+absl::Status pack(Graph& graph, Node& node, Backend& backend) {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  std::vector<Tensor> weights;
+  for (const View& view : node.inputs) {
+    const size_t role = inputs.size() % prim::Recurrent::kInputsPerPass;
+    const absl::StatusOr<Tensor> input = stand_in_for(graph, view);
+    if (!input.ok()) return absl::OkStatus();
+    inputs.push_back(*input);
+    if (role != kWeight && role != kBias) continue;
+    if (view.defined() && !graph.is_constant(view)) return absl::OkStatus();
+    weights.push_back(*input);
+  }
+  for (const View& view : node.outputs) {
+    SCONCE_ASSIGN_OR_RETURN(outputs.emplace_back(), stand_in_for(graph, view));
+  }
+  const int64_t floats =
+      std::ssize(weights) / 2 * (weights[0].size(1) + 1) *
+      (weights[0].size(0) + gate_count(node.as<prim::Recurrent>()->cell) * kMostUnitsInAGroup);
+  absl::Status status;
+  const auto fill = [&](float* to) {
+    Context context;
+    outputs.push_back(Tensor::from_blob(to, {floats}));
+    status = backend.run(
+        context, 0,
+        {node.primitive, node.parameters.data(), node.parameters.size(), inputs, outputs});
+  };
+  const prepared::Packing packing = {prepared::Packing::Kind::kRecurrent, active_isa(), floats,
+                                     static_cast<int64_t>(node.as<prim::Recurrent>()->cell),
+                                     weights};
+  SCONCE_ASSIGN_OR_RETURN(const prepared::PackedWeights packed,
+                          prepared::packed_weights({.weight = weights[0]}, packing, fill));
+  SCONCE_RETURN_IF_ERROR(status);
+  const size_t bytes = floats * sizeof(float);
+  graph.buffers.push_back({bytes, Storage::wrap(const_cast<float*>(packed.get()), bytes, packed)});
+  node.inputs.push_back(
+      {static_cast<int>(graph.buffers.size() - 1), DType::kFloat32, {floats}, {1}});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status pack_recurrent_weights(Graph& graph, Backend& backend) {
+  for (Node& node : graph.nodes) {
+    if (node.is(Primitive::kRecurrent) && node.outputs[0].dtype == DType::kFloat32) {
+      SCONCE_RETURN_IF_ERROR(pack(graph, node, backend));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sconce::cpu::plan
