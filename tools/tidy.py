@@ -20,6 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROJECT_INCLUDE = re.compile(rb'^#include "sconce/(.+?)"', re.MULTILINE)
 NEEDS_LIBTORCH = {"tests/saving/exchange_libtorch.cc", "tools/bench/libtorch_bench.cc"}
+USES_TORCH_HEADER = ("examples/libtorch/", "tests/libtorch/")
+TORCH_INCLUDE = "runtime/torch/include"
 CPP_FLAGS = ["-std=c++20", "-fno-exceptions"]
 # What sconce_simd_library passes for the one instruction set that every machine has.
 SIMD_FLAGS = [
@@ -36,6 +38,9 @@ def content(file: str) -> bytes:
 
 def with_includes(file: str) -> list[str]:
     found = [file]
+    if file.startswith(USES_TORCH_HEADER):
+        found += [f"{TORCH_INCLUDE}/torch/script.h", f"{TORCH_INCLUDE}/torch/torch.h"]
+        found += sorted(str(h.relative_to(ROOT)) for h in (ROOT / file).parent.glob("*.h"))
     for each in found:
         names = [name.decode() for name in PROJECT_INCLUDE.findall(content(each))]
         found += [name for name in dict.fromkeys(names) if name not in found]
@@ -43,6 +48,8 @@ def with_includes(file: str) -> list[str]:
 
 
 def flags_for(file: str) -> list[str]:
+    if file.startswith(USES_TORCH_HEADER):
+        return ["-std=c++17", f"-I{TORCH_INCLUDE}"]
     return ["-std=c11"] if file.endswith(".c") else CPP_FLAGS + SIMD_FLAGS
 
 

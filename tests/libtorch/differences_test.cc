@@ -1,0 +1,75 @@
+// Where the compatibility header parts from libtorch, as docs/from-libtorch.md says.
+#include <torch/script.h>
+
+namespace {
+
+constexpr char kModel[] = "tests/libtorch/fixtures/model.pt";
+
+template <typename Action>
+void expect_error(std::string_view wanted, const Action& action) {
+  std::string message = "no error";
+  try {
+    action();
+  } catch (const c10::Error& error) {
+    message = error.msg();
+  }
+  TORCH_CHECK(message.find(wanted) != std::string::npos, "wanted '", wanted, "' in: ", message);
+}
+
+torch::Tensor image() { return torch::linspace(-1, 1, 48).view({1, 3, 4, 4}); }
+
+void parameters_get_gradients_on_request() {
+  const torch::jit::Module module = torch::jit::load(kModel);
+  const torch::Tensor bias = module.attr("head.bias").toTensor();
+  TORCH_CHECK(bias.requires_grad() && !module.forward({image()}).toTensor().requires_grad());
+  expect_error("only on request", [&] { bias.grad(); });
+  bias.requires_grad_();
+  module.forward({image()}).toTensor().sum().backward();
+  TORCH_CHECK(bias.grad().equal(torch::full({5}, 2.0)));
+}
+
+void plug_ins_are_devices() {
+  expect_error("sconce_load_plugin", [] { return torch::Device("foo"); });
+  TORCH_CHECK(sconce_load_plugin("examples/foo_device/libsconce_foo.so") == nullptr);
+  const torch::Device foo("foo:0");
+  torch::jit::Module module = torch::jit::load(kModel);
+  const torch::Tensor wanted = module.forward({image()}).toTensor();
+  expect_error("top module", [&] { module.attr("head").toModule().to(foo); });
+  module.to(foo);
+  const torch::Tensor got = module.forward({image().to(foo)}).toTensor();
+  TORCH_CHECK(got.device() == foo && got.cpu().allclose(wanted, 1e-4, 1e-5));
+  TORCH_CHECK(torch::rand({2}, foo).device() == foo);
+  TORCH_CHECK(c10::str(torch::ones({}, foo)) == "1\n[ PrivateUse1FloatType{} ]");
+  expect_error("Call cpu()", [&] { got.data_ptr<float>(); });
+  expect_error("host memory only", [&] { torch::from_blob(nullptr, {0}, foo); });
+}
+
+void misuse_is_an_error() {
+  expect_error("the module is empty", [] { torch::jit::Module().forward({}); });
+  expect_error("undefined", [] { torch::Tensor().data_ptr(); });
+  expect_error("is NULL", [] { torch::from_blob(nullptr, {2}); });
+  expect_error("do not fit", [] { torch::from_blob(nullptr, {0, 0}, {1}); });
+  expect_error("no overload of aten::conv2d", [] { torch::conv2d(image(), "text"); });
+
+  // The model gives the list a type.
+  c10::impl::GenericList numbers(c10::IntType::get());
+  torch::jit::load(kModel).run_method("extend", numbers,
+                                      c10::Dict<std::string, c10::List<int64_t>>());
+  expect_error("expected int", [&] { numbers.push_back("text"); });
+}
+
+void integer_buffers_keep_their_dtype() {
+  torch::jit::Module module = torch::jit::load(kModel);
+  module.to(torch::kHalf);
+  TORCH_CHECK(module.attr("body.1.running_mean").toTensor().dtype() == torch::kHalf);
+  TORCH_CHECK(module.attr("body.1.num_batches_tracked").toTensor().dtype() == torch::kLong);
+}
+
+}  // namespace
+
+int main() {
+  parameters_get_gradients_on_request();
+  plug_ins_are_devices();
+  misuse_is_an_error();
+  integer_buffers_keep_their_dtype();
+}

@@ -1,0 +1,141 @@
+"""Writes fixtures/, builds each program against libtorch, and keeps what it prints in expected/.
+
+Usage: record.py [PROGRAM...]    Run it with PyTorch 2.10's Python. The default is all of them.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Dict, List, NamedTuple, Optional, Tuple
+
+import torch
+from torch import Tensor, nn
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+sys.path.append(str(HERE.parent / "support"))
+from archives import save_clean  # noqa: E402
+
+FIXTURES = HERE / "fixtures"
+PROGRAMS = {
+    "inference": HERE / "inference.cc",
+    "tensors": HERE / "tensors.cc",
+    "gradients": HERE / "gradients.cc",
+    "example": ROOT / "examples" / "libtorch" / "top_classes.cc",
+}
+Mixed = Tuple[
+    int, float, bool, str, Optional[Tensor],
+    List[int], List[float], List[bool], List[str], Dict[int, str], torch.device, Tuple[int],
+    List[List[int]],
+]  # fmt: skip
+
+
+class Detection(NamedTuple):
+    box: Tensor
+    label: str
+
+
+class Pair:
+    def __init__(self, count: int, name: str) -> None:
+        self.count = count
+        self.name = name
+
+
+class Model(nn.Module):
+    labels: List[str]
+    steps: List[int]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scale = nn.Parameter(torch.tensor(2.0))
+        self.body = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU())
+        self.head = nn.Linear(4, 5)
+        self.register_buffer("calls", torch.zeros(1))
+        self.labels = ["ant", "bee", "cat", "dog", "eel"]
+        self.steps = []
+        self.rate = 16000
+        self.gain = 1.0
+
+    def forward(self, x: Tensor, shift: Optional[float] = None) -> Tensor:
+        y = self.head(self.body(x).mean((2, 3))) * self.scale * self.gain
+        return y if shift is None else y + shift
+
+    @torch.jit.export
+    def step(
+        self, x: Tensor, state: Optional[Tuple[Tensor, Tensor]]
+    ) -> Tuple[Tensor, Tuple[Tensor, Tensor]]:
+        h, c = (torch.zeros_like(x), torch.ones_like(x)) if state is None else state
+        self.calls += 1
+        self.steps.append(len(self.steps))
+        return x + h, (h + c, c * 2)
+
+    @torch.jit.export
+    def detect(self, images: List[Tensor], limits: Dict[str, float]) -> List[Dict[str, Tensor]]:
+        return [{"sum": x.sum(0), "kept": (x > limits["low"]).nonzero()} for x in images]
+
+    @torch.jit.export
+    def mixed(self, n: int, text: str, flag: bool) -> Mixed:
+        words, cpu, grid = text.split(), torch.device("cpu"), [[n], [n, n]]
+        return (
+            n + 1, n / 4, not flag, text.upper(), None,
+            [n, -n], [0.5, 2.0], [flag], words, {n: text}, cpu, (n,), grid,
+        )  # fmt: skip
+
+    @torch.jit.export
+    def records(self) -> Tuple[Detection, Pair, List[int]]:
+        return Detection(torch.ones(2), "cat"), Pair(3, "three"), torch.jit.annotate(List[int], [])
+
+    @torch.jit.export
+    def extend(self, numbers: List[int], sizes: Dict[str, List[int]]) -> None:
+        numbers.append(len(numbers))
+        sizes["numbers"] = numbers
+
+    @torch.jit.export
+    def refuse(self, n: int) -> int:
+        print("checking", n)
+        if n < 0:
+            raise ValueError("n must not be negative")
+        return n
+
+    @torch.jit.export
+    def noise(self) -> Tensor:
+        return torch.rand(3)
+
+    @torch.jit.export
+    def energy(self, positions: Tensor) -> Tensor:
+        distances = (positions[1:] - positions[:-1]).norm(2, 1)
+        return (self.scale * (distances - 1) ** 2).sum()
+
+    @torch.jit.export
+    def forces(self, positions: Tensor) -> Tensor:
+        slope = torch.autograd.grad([self.energy(positions.requires_grad_())], [positions])[0]
+        assert slope is not None
+        return -slope
+
+
+def write_fixtures() -> None:
+    torch.manual_seed(0)
+    save_clean(torch.jit.script(Model().eval()), FIXTURES / "model.pt", {"about.txt": "hello"})
+
+
+def record(name: str, folder: str) -> None:
+    # conda-forge keeps libtorch in the environment's own folders, and pip inside the package.
+    flags = ["-std=c++17", "-Wl,--disable-new-dtags", "-ltorch_cpu", "-lc10"]
+    for root in [Path(torch.__file__).parent, Path(sys.prefix)]:
+        flags += [f"-I{root}/include", f"-I{root}/include/torch/csrc/api/include"]
+        flags += [f"-L{root}/lib", f"-Wl,-rpath,{root}/lib"]
+    subprocess.run(["g++", PROGRAMS[name], *flags, "-o", f"{folder}/{name}"], check=True)
+    printed = subprocess.check_output([f"{folder}/{name}", FIXTURES / "model.pt"], cwd=folder)
+    (HERE / "expected" / f"{name}.txt").write_bytes(printed)
+
+
+def main() -> None:
+    write_fixtures()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or PROGRAMS:
+            record(name, folder)
+
+
+if __name__ == "__main__":
+    main()
