@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the sconce command and the example plug-in, and installs them under PREFIX.
+# Builds the sconce command, the libraries and the example plug-in, and installs them under PREFIX
+# with their headers and their CMake and pkg-config files. The result can be moved anywhere.
 set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
@@ -8,10 +9,77 @@ if (($# != 1)) || [[ -z $1 || $1 == -* ]]; then
   echo "Usage: tools/install.sh PREFIX    (for example: tools/install.sh ~/.local)" >&2
   exit 2
 fi
+prefix=$(realpath -m "$1")
+
+# What they include is installed with them.
+PUBLIC_HEADERS=(
+  archive/{byte_source,limits}.h
+  devices/{backend,registry,tensor}.h
+  devices/prim/{attention,convolution,copy,elementwise,fft,image,index,matmul,normalize,pool}.h
+  devices/prim/{quantized,random,recurrent,reduce,resample,sort}.h
+  devices/plugin/{load_plugin,sconce_plugin}.h
+  ir/{placement,value}.h
+  runtime/{custom_operator,gradients,jit_load,load_options,module,move_value,prepare}.h
+  runtime/c/sconce.h
+  runtime/saving/{archives,checkpoint,convert}.h
+)
+
+put() { install -D -m 644 "$1" "$prefix/$2"; }
+
+put_with_version() {
+  local version
+  version=$(sed -n 's/^#define SCONCE_VERSION "\(.*\)"$/\1/p' runtime/c/sconce.h)
+  put "tools/package/$1" "$2/$1"
+  sed -i "s/@VERSION@/$version/" "$prefix/$2/$1"
+}
+
+declare -A installed_headers
+put_header() {
+  [[ -z ${installed_headers[$1]:-} ]] || return 0
+  installed_headers[$1]=yes
+  put "$1" "include/sconce/$1"
+  put_included_by "$1"
+}
+
+put_included_by() {
+  local header
+  while IFS= read -r header; do
+    put_header "$header"
+  done < <(sed -n 's/^#include "sconce\/\(.*\)".*/\1/p' "$@")
+}
 
 require_packages "${BUILD_PACKAGES[@]}"
-run_bazel build --show_result=0 //tools:sconce //examples/foo_device:libsconce_foo.so >&2
-install -D --strip "$ROOT/bazel-bin/tools/sconce" "$1/bin/sconce"
-install -D --strip "$ROOT/bazel-bin/examples/foo_device/libsconce_foo.so" \
-  "$1/lib/sconce/libsconce_foo.so"
-echo "Installed $1/bin/sconce and $1/lib/sconce/libsconce_foo.so" >&2
+if ! mkdir -p "$prefix" || [[ ! -w $prefix ]]; then
+  echo "Cannot write to $prefix. Choose another folder, or run this as a user who can." >&2
+  exit 1
+fi
+run_bazel build --show_result=0 //tools:sconce //examples/foo_device:libsconce_foo.so \
+  //tools/package:libsconce.a //tools/package:libsconce.so.0 //runtime/torch:aliases >&2
+cd "$ROOT"
+
+install -D --strip bazel-bin/tools/sconce "$prefix/bin/sconce"
+install -D --strip bazel-bin/examples/foo_device/libsconce_foo.so \
+  "$prefix/lib/sconce/libsconce_foo.so"
+install -D --strip bazel-bin/tools/package/libsconce.so.0 "$prefix/lib/libsconce.so.0"
+ln -sf libsconce.so.0 "$prefix/lib/libsconce.so"
+put bazel-bin/tools/package/libsconce.a lib/libsconce.a
+install -D verify/record_case.py "$prefix/share/sconce/record_case.py"
+put LICENSE share/doc/sconce/LICENSE
+
+for header in "${PUBLIC_HEADERS[@]}"; do
+  put_header "$header"
+done
+put_included_by runtime/torch/include/torch/*.h
+for folder in runtime/torch/include bazel-bin/runtime/torch/include; do
+  while IFS= read -r header; do
+    put "$folder/$header" "include/sconce-torch/$header"
+  done < <(find "$folder/" -name '*.h' -printf '%P\n')
+done
+
+for package in sconce sconce-c sconce-torch; do
+  put_with_version "$package.pc" lib/pkgconfig
+done
+put_with_version SconceConfigVersion.cmake lib/cmake/Sconce
+put tools/package/SconceConfig.cmake lib/cmake/Sconce/SconceConfig.cmake
+put tools/package/TorchConfig.cmake lib/sconce/torch/TorchConfig.cmake
+echo "Installed Sconce under $prefix. See docs/installing.md for how to build against it." >&2

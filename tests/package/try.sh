@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# Uses Sconce from outside the checkout, in each way that docs/installing.md describes.
+#
+# Usage: try.sh [WAY...]    By default: prefix deb bazel
+#   prefix      installs, moves the result, and builds against it with pkg-config and CMake
+#   deb         does the same with the unpacked Debian package
+#   bazel       fetches the last commit through a git URL, and compiles a program without linking it
+#   bazel-run   also builds all of Sconce there and runs the program, which takes a full build's time
+set -euo pipefail
+# shellcheck source=tools/packages.sh
+source "$(dirname "$(readlink -f "$0")")/../../tools/packages.sh"
+
+require_packages "${BUILD_PACKAGES[@]}" cmake make git
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -r "$ROOT/tests/package/project" "$ROOT/examples/libtorch" "$work"
+cp "$ROOT"/examples/c/digit.* "$ROOT/examples/libtorch/top_classes.cc" "$work/project"
+cd "$work/project"
+
+# With an empty environment, so that nothing but the program itself finds its libraries.
+reads_a_seven() { env -i "$@" | grep "That is a 7"; }
+reads_digit() { reads_a_seven "$1" "$ROOT/examples/digits/digits.pt"; }
+prints_as_libtorch() {
+  env -i "$@" "$ROOT/tests/libtorch/fixtures/model.pt" | diff "$ROOT/tests/libtorch/expected/example.txt" -
+}
+
+# shellcheck disable=SC2046
+try_pkg_config() {
+  local -x PKG_CONFIG_PATH=$1/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+  c++ -std=c++20 digit.cc $(pkg-config --cflags --libs sconce) -o program
+  reads_digit ./program
+  # Its reader is linked only if the linker takes the whole library.
+  ./program "$ROOT"/tests/files/fixtures/1.1/traced.pt 2>&1 | grep "forward"
+  for package in sconce sconce-c; do
+    cc digit.c $(pkg-config --cflags --libs $package) "${@:2}" -o program
+    reads_digit ./program
+  done
+  if command -v gfortran >/dev/null; then
+    gfortran digit.f90 $(pkg-config --libs sconce-c) "${@:2}" -o program
+    reads_digit ./program
+  fi
+  c++ -std=c++17 top_classes.cc $(pkg-config --cflags --libs sconce-torch) "${@:2}" -o program
+  prints_as_libtorch ./program
+
+  find "$1/include/sconce" -name '*.h' -not -path '*/torch/*' -printf '#include "sconce/%P"\n' >all.cc
+  find "$1/include/sconce-torch" -name '*.h' -printf '#include <%P>\n' >>all.cc
+  c++ -std=c++20 -fsyntax-only all.cc $(pkg-config --cflags sconce sconce-torch)
+}
+
+try_cmake() {
+  rm -rf "$work/build"
+  cmake -S . -B "$work/build/own" -DCMAKE_PREFIX_PATH="$1" >/dev/null
+  cmake --build "$work/build/own" >/dev/null
+  for program in digit_cpp digit_static digit_shared; do
+    reads_digit "$work/build/own/$program"
+  done
+  cmake -S ../libtorch -B "$work/build/libtorch" -DTorch_DIR="$1/lib/sconce/torch" >/dev/null
+  cmake --build "$work/build/libtorch" >/dev/null
+  prints_as_libtorch "$work/build/libtorch/top_classes"
+}
+
+# try_installed PREFIX [LINKER_FLAG...]
+try_installed() {
+  reads_a_seven "$1/bin/sconce" run "$ROOT/examples/digits/digits.pt" \
+    "$(cat "$ROOT/examples/digits/seven.txt")" --device foo --plugin "$1/lib/sconce/libsconce_foo.so"
+  try_pkg_config "$@"
+  try_cmake "$1"
+}
+
+try_bazel() {
+  sed "s|@REMOTE@|file://$ROOT|; s|@COMMIT@|$(git -C "$ROOT" rev-parse HEAD)|" WORKSPACE.in >WORKSPACE
+  cp BUILD.in BUILD
+  ROOT=$PWD run_bazel build --cxxopt=-std=c++20 -c opt "$@"
+}
+
+stop_bazel() {
+  chmod -R u+w "$(ROOT=$PWD run_bazel info output_base)"
+  ROOT=$PWD run_bazel clean --expunge
+}
+
+(($# > 0)) || set -- prefix deb bazel
+for way in "$@"; do
+  echo "== $way"
+  case $way in
+    prefix)
+      "$ROOT/tools/install.sh" "$work/first"
+      mv "$work/first" "$work/moved"
+      try_installed "$work/moved"
+      ;;
+    deb)
+      dpkg-deb --extract "$("$ROOT/tools/package/deb.sh" "$work")" "$work/root"
+      # Unpacked, its library is not where the loader looks.
+      try_installed "$work/root/usr" "-Wl,-rpath,$work/root/usr/lib"
+      ;;
+    bazel)
+      try_bazel --output_groups=compilation_outputs //:all @sconce//archive/model_json \
+        @sconce//runtime/c
+      stop_bazel
+      ;;
+    bazel-run)
+      try_bazel //:all
+      reads_digit bazel-bin/digit_cpp
+      reads_digit bazel-bin/digit_c
+      prints_as_libtorch bazel-bin/top_classes
+      stop_bazel
+      ;;
+    *)
+      echo "There is no way named $way. Choose from prefix, deb, bazel and bazel-run." >&2
+      exit 2
+      ;;
+  esac
+done
+echo "Every way works."
