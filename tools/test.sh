@@ -6,4 +6,5 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
 require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev libstb-dev pocl-opencl-icd
-run_bazel test --keep_going "$@" //...
+# Several tests take cuda for a device that is absent. tools/check_gpu.sh tests a real one.
+run_bazel test --keep_going --test_env=CUDA_VISIBLE_DEVICES= "$@" //...
