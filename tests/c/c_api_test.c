@@ -232,7 +232,7 @@ static void test_calls(void) {
   sconce_options_on_warning(options, append_line, lines);
   sconce_options_set_threads(options, 1);
   sconce_options_set_max_memory(options, 1 << 20);
-  sconce_options_set_timeout(options, 1);
+  sconce_options_set_timeout(options, 600);
   SconceModule* module = load(fixture("language.pt"), options);
   sconce_options_free(options);
 

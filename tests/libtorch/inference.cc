@@ -21,6 +21,7 @@ void load(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   SHOW(torch::jit::load(file).forward({image()}).toTensor());
   SHOW(torch::jit::load(path, c10::nullopt).forward({image()}).toTensor());
+  // NOLINTNEXTLINE(readability-redundant-string-cstr): that overload is the point.
   SHOW(torch::jit::load(path.c_str(), torch::Device("cpu")).is_training());
   SHOW_ERROR(torch::jit::load("no such file.pt"));
   std::istringstream junk("not an archive");

@@ -9,5 +9,5 @@ int main(int argc, char** argv) {
       module.ok() ? module->forward({".######. ......#. .....#.. .....#.. "
                                      "....#... ...#.... ...#.... ...#...."})
                   : module.status();
-  std::cout << (answer.ok() ? answer->as_string() : answer.status().message()) << '\n';
+  std::cout << (answer.ok() ? to_string(*answer) : answer.status().ToString()) << '\n';
 }
