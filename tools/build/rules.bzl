@@ -27,6 +27,10 @@ _ISAS = {
     "neon": ("aarch64", "HWY_NEON"),
 }
 
+# Highway marks NEON functions +crypto, and GCC will not inline those into implicit constructors. No
+# such instruction is ever used.
+_ISA_COPTS = {"neon": ["-march=armv8-a+crypto"]}
+
 def sconce_library(name, srcs = [], hdrs = [], hot = False, copts = [], **attributes):
     """A library whose headers are included as sconce/<folder>/<file>.h.
 
@@ -67,7 +71,8 @@ def sconce_simd_library(name, srcs, deps, **attributes):
             name = name + "_" + isa,
             srcs = srcs,
             hot = True,
-            copts = ["-DSCONCE_ISA=" + isa, "-DHWY_COMPILE_ONLY_STATIC", "-DHWY_BASELINE_TARGETS=" + target],
+            copts = ["-DSCONCE_ISA=" + isa, "-DHWY_COMPILE_ONLY_STATIC", "-DHWY_BASELINE_TARGETS=" + target] +
+                    _ISA_COPTS.get(isa, []),
             deps = deps + ["@com_google_highway//:hwy"],
             tags = ["manual"],
             visibility = ["//visibility:private"],
@@ -78,6 +83,7 @@ def sconce_simd_library(name, srcs, deps, **attributes):
         deps = select({
             "@sconce//tools/build:x86_64": _variants(name, "x86_64"),
             "@sconce//tools/build:aarch64": _variants(name, "aarch64"),
+            "@sconce//tools/build:aarch64_from_x86_64": _variants(name, "aarch64"),
             "//conditions:default": _variants(name, None),
         }),
         **attributes

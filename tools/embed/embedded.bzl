@@ -40,11 +40,14 @@ def sconce_embedded_binary(
         embed = False,
         isa = None,
         plans = True,
+        smallest = False,
         gradients = False,
         model_json = False,
         operators = [],
         cross_compiling = False,
         copts = [],
+        linkopts = [],
+        features = [],
         deps = [],
         **attributes):
     """A cc_binary with the operators, kernels and readers that `archives` need, and no others.
@@ -55,17 +58,32 @@ def sconce_embedded_binary(
       embed: links the archives in as read-only data, for sconce::load_embedded.
       isa: the one instruction set to have kernels for, or None for all.
       plans: keeps plans and sconce::prepare.
+      smallest: gives up C++ exceptions and absl::Cord in the whole program. It needs GNU ld.
       gradients: keeps gradients, for a program that differentiates a model from outside.
       model_json: keeps the reader for PyTorch 1.0 to 1.2, and so protobuf.
       operators: further names, such as "aten::softmax", for models that are not at hand.
       cross_compiling: builds the tool that reads the archives for this machine as well.
       copts: further compiler flags.
+      linkopts: further linker flags.
+      features: further toolchain features.
       deps: the program's own, which must not include @sconce//runtime.
       **attributes: those of cc_binary.
     """
     if isa != None and isa not in _ISAS:
         fail("isa must be one of %s, not %r" % (", ".join(_ISAS), isa))
-    switches = {"--embed": embed, "--no-plans": not plans, "--gradients": gradients, "--model-json": model_json}
+    if smallest:
+        script = "@sconce//tools/embed:without_unwinding.lds"
+        copts = ["-fno-exceptions"] + copts
+        linkopts = ["-fuse-ld=bfd", "-Wl,--no-eh-frame-hdr", "-Wl,-T,$(location %s)" % script] + linkopts
+        features = ["-supports_start_end_lib"] + features
+        deps = deps + [script]
+    switches = {
+        "--embed": embed,
+        "--smallest": smallest,
+        "--no-plans": not plans,
+        "--gradients": gradients,
+        "--model-json": model_json,
+    }
     common = {key: attributes[key] for key in ["tags", "testonly"] if key in attributes}
     (_cross_select if cross_compiling else _select)(
         name = name + "_selection",
@@ -79,7 +97,7 @@ def sconce_embedded_binary(
         textual_hdrs = archives,
         copts = ["-std=c++20", "-fno-exceptions", "-Os"],
         deps = (["@sconce//devices/cpu:only_" + isa] if isa else []) +
-               (["@sconce//archive/model_json"] if model_json else []) + ["@sconce//runtime:selective"],
+               (["@sconce//archive/model_json"] if model_json else []) + ["@sconce//tools/embed:stand_ins"],
         alwayslink = True,
         linkstatic = True,
         **common
@@ -87,6 +105,8 @@ def sconce_embedded_binary(
     native.cc_binary(
         name = name,
         copts = ["-std=c++20"] + copts,
+        linkopts = linkopts,
+        features = features,
         deps = [name + "_parts"] + deps,
         **attributes
     )

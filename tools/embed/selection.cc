@@ -38,7 +38,8 @@ void add_overload(Selection& selection, const ir::Schema& schema) {
       }
     }
   }
-  selection.has_gradients |= op->name == "aten::grad" || op->name == "aten::backward";
+  selection.has_gradients |= op->name == "aten::grad" || op->name == "aten::backward" ||
+                             op->name == "aten::requires_grad_";
 }
 
 void add_aliases(Selection& selection, std::string_view name) {

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Cross-compiles for aarch64 on Debian, and runs the kernel and operator tests under qemu-user.
+# Arguments are flags for Bazel.
+set -euo pipefail
+# shellcheck source=tools/packages.sh
+source "$(dirname "$(readlink -f "$0")")/packages.sh"
+
+require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev
+libraries=/usr/lib/aarch64-linux-gnu
+if [[ ! -e $libraries/libgmock.a ]] || ! type aarch64-linux-gnu-g++ qemu-aarch64 >/dev/null 2>&1; then
+  as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" dpkg --add-architecture arm64
+  require_packages g++-aarch64-linux-gnu qemu-user \
+    {libabsl-dev,zlib1g-dev,libprotobuf-dev,libgtest-dev,libgmock-dev}:arm64
+fi
+
+cd "$ROOT"
+flags=(--repo_env=CC=aarch64-linux-gnu-gcc --repo_env=PKG_CONFIG_PATH=$libraries/pkgconfig
+  --define=sconce_cpu=aarch64 --run_under=qemu-aarch64 --symlink_prefix=/
+  --test_timeout=900 --keep_going)
+BAZEL_STARTUP=(--output_base="$CACHE/aarch64")
+run_bazel test "${flags[@]}" "$@" -- //devices/cpu/... \
+  //tests/operators:all //examples/molecule
