@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Runs the long forms of the endurance and property tests, and prints their figures.
+# Runs the long forms of the endurance, property and operator tests, and prints their figures. An
+# argument is a GoogleTest filter.
 set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
 require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev
-run_bazel test --test_env=SCONCE_SOAK=1 --test_filter="${1:-EnduranceTest.*:PropertiesTest.*}" \
-  --test_output=streamed --test_timeout=3600 --nocache_test_results \
-  //tests/robustness:robustness_test
+SCONCE_SOAK=1 run_bazel run //tests/robustness:robustness_test -- \
+  --gtest_filter="${1:-EnduranceTest.*:PropertiesTest.*:FuzzTest.*}"

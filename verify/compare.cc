@@ -1,5 +1,6 @@
 #include "sconce/verify/compare.h"
 
+#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -82,6 +83,13 @@ double root_mean_square(const Elements& elements) {
   return count == 0 ? 0 : norm / std::sqrt(count);
 }
 
+// With no more digits than the dtype has.
+std::string text_of(Scalar x, DType dtype) {
+  if (!x.is_float() || dtype == DType::kFloat64) return to_string(Value(x));
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), static_cast<float>(x.to_double())).ptr};
+}
+
 absl::Status compare_elements(const Tensor& got, const Tensor& want, double tolerance) {
   SCONCE_ASSIGN_OR_RETURN(const Elements mine, Elements::of(got));
   SCONCE_ASSIGN_OR_RETURN(const Elements theirs, Elements::of(want));
@@ -98,8 +106,9 @@ absl::Status compare_elements(const Tensor& got, const Tensor& want, double tole
     first = i;
     ++wrong;
   }
-  SCONCE_REQUIRE(wrong == 0, "element ", first, " of ", got, " is ", Value(mine[first]), ", not ",
-                 Value(theirs[first]), " (", wrong, " of ", mine.size(), " differ)");
+  SCONCE_REQUIRE(wrong == 0, "element ", first, " of ", got, " is ",
+                 text_of(mine[first], got.dtype()), ", not ", text_of(theirs[first], got.dtype()),
+                 " (", wrong, " of ", mine.size(), " differ)");
   return absl::OkStatus();
 }
 
@@ -147,7 +156,8 @@ absl::Status compare_tensors(const Tensor& got, const Tensor& want, const Compar
   SCONCE_REQUIRE(got.layout() == want.layout(), "the layouts differ");
   SCONCE_REQUIRE(!how.strides || got.is_sparse() || same_strides(got, want), "the strides of ", got,
                  " are ", got.strides(), ", not ", want.strides());
-  if (!how.values || (got.is_meta() && (how.allows_meta || want.is_meta()))) return absl::OkStatus();
+  if (!how.values || (got.is_meta() && (how.allows_meta || want.is_meta())))
+    return absl::OkStatus();
   SCONCE_REQUIRE(!got.is_meta() && !want.is_meta(), "got ", got, ", not ", want);
   if (want.is_sparse() || is_quantized(want.dtype())) {
     SCONCE_REQUIRE(encoding_of(got) != nullptr, got, " has no encoding");

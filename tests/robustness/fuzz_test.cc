@@ -1,5 +1,6 @@
 // Runs the fuzzing targets without a fuzzer. A finding ends the process.
 #include <filesystem>
+#include <set>
 
 #include "sconce/runtime/operator_table.h"
 #include "sconce/tests/robustness/fuzz/targets.h"
@@ -25,6 +26,31 @@ TEST(FuzzTest, KeptInputsEndInAnAnswerOrAnOrdinaryError) {
     ++count;
   }
   EXPECT_GT(count, 0);
+}
+
+TEST(FuzzTest, EachOperatorSurvivesRandomArguments) {
+  const internal::OperatorTable& table = internal::OperatorTable::instance();
+  std::set<std::string> names;
+  for (const ops::OpDef* definition : table.definitions()) {
+    for (const char* form : {"", "_", "_copy"}) {
+      const std::string name = concat(internal::name_of(*definition), form);
+      if (!table.overloads(name, 1).empty()) names.insert(name);
+    }
+  }
+  int calls = 0;
+  int answers = 0;
+  for (int seed = 0; seed < sized(30, 2000); ++seed) {
+    const std::string bytes = random_bytes(seed, 256);
+    for (const std::string& name : names) {
+      const absl::Status status = fuzz_operator(concat(name, "\n", bytes));
+      EXPECT_FALSE(absl::IsInternal(status)) << name << " with seed " << seed << ": " << status;
+      ++calls;
+      answers += status.ok() ? 1 : 0;
+    }
+  }
+  std::printf("%d calls of %zu operators, of which %d gave an answer\n", calls, names.size(),
+              answers);
+  EXPECT_GT(answers, calls / 10);
 }
 
 TEST(FuzzTest, TheTargetsReachTheEndOfSoundInputs) {

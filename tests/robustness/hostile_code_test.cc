@@ -149,6 +149,7 @@ TEST(HostileCodeTest, AnEndlessSetstateMeetsTheDeadline) {
 // Each of these would take minutes if it were quadratic, or overflow the stack if it recursed.
 TEST(HostileCodeTest, LongAndDeepValuesAreMadeAndDestroyed) {
   const std::string_view bodies[] = {
+      "return torch.diff(torch.zeros([0, 8589934592]), 4294967296)",
       "d = annotate(Dict[float, int], {})\nfor i in range(300000):\n  torch._set_item(d, nan, i)",
       "a : Any = x\nfor i in range(300000):\n  a = unchecked_cast(Any, [a])\nreturn str(a)"};
   for (const std::string_view body : bodies) {

@@ -18,6 +18,7 @@ constexpr int kDeepestShown = 16;
 
 std::string format_number(Scalar number) {
   if (number.is_complex()) return absl::StrFormat("%.5g%+.5gj", number.to_double(), number.imag());
+  if (std::isnan(number.to_double())) return "nan";  // Whatever its sign.
   return number.is_float() ? absl::StrFormat("%.5g", number.to_double()) : to_string(Value(number));
 }
 

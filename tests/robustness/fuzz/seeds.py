@@ -17,7 +17,7 @@ Records = dict[str, bytes]
 
 
 def fixtures() -> list[Path]:
-    folders = ["tests/files/fixtures", "tests/runtime", "tests/saving", "tests/quantized", "examples"]
+    folders = ["tests/files", "tests/runtime", "tests/saving", "tests/quantized", "examples"]
     found = [path for folder in folders for path in sorted((ROOT / folder).rglob("*"))]
     kinds = (".pt", ".ptl", ".npy", ".safetensors")
     return [path for path in found if path.suffix in kinds and path.stat().st_size <= LARGEST]
