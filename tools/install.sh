@@ -15,6 +15,7 @@ prefix=$(realpath -m "$1")
 PUBLIC_HEADERS=(
   archive/{byte_source,limits}.h
   devices/{backend,registry,tensor}.h
+  devices/gpu/cuda.h
   devices/prim/{attention,convolution,copy,elementwise,fft,image,index,matmul,normalize,pool}.h
   devices/prim/{quantized,random,recurrent,reduce,resample,sort}.h
   devices/plugin/{load_plugin,sconce_plugin}.h
