@@ -50,8 +50,7 @@ require_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
 }
 
-# run_bazel COMMAND ARGUMENT... works from any folder, and leaves standard input alone. A build
-# with another toolchain sets OUTPUT_BASE, so that it does not discard the usual one.
+# run_bazel COMMAND ARGUMENT... works from any folder, and leaves standard input alone.
 run_bazel() (
   cd "$ROOT" || exit
   local flags=()

@@ -211,8 +211,9 @@ void multiply(const Product& product) {
   const uint32_t tiles = (rows + rows_for(vectors) - 1) / rows_for(vectors);
   Progress progress = {0, reinterpret_cast<uintptr_t>(product.weights), 0};
   if (product.upcoming_count > 0) {
-    const auto turns = static_cast<float>(tiles * (product.depth / kStepsPerTurn) + 1);
-    const float step = static_cast<float>(product.upcoming_count * sizeof(float)) / turns;
+    const int64_t turns = tiles * (product.depth / kStepsPerTurn) + 1;
+    const float step =
+        static_cast<float>(product.upcoming_count * sizeof(float)) / static_cast<float>(turns);
     progress.upcoming = reinterpret_cast<uintptr_t>(product.upcoming);
     progress.upcoming_step =
         HWY_MIN(static_cast<int64_t>(step) + 1, (vectors * kWidth > 16 ? 2 : 1) * kLineBytes);
