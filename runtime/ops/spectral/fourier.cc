@@ -13,7 +13,7 @@ namespace {
 using Kind = prim::Fft::Kind;
 using Scaling = Transform::Scaling;
 using Norm = const std::optional<std::string_view>&;
-using enum Kind;
+using enum prim::Fft::Kind;
 
 constexpr bool kForward = false;
 constexpr bool kInverse = true;

@@ -9,7 +9,8 @@ KINKS = torch.tensor([-3.0, -1, -0.5, 0, 0.5, 1, 3, 6])
 
 def script(code: str, last: str, **keywords) -> Case:
     """PyTorch would keep the mode for later cases, so it is put back."""
-    return case(f"{START}{code}\ntorch.set_grad_enabled(False)\n{last}", any_layout=True, **keywords)
+    whole = f"{START}{code}\ntorch.set_grad_enabled(False)\n{last}"
+    return case(whole, any_layout=True, **keywords)
 
 
 def slope(formula: str, **keywords) -> Case:
