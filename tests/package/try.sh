@@ -88,9 +88,9 @@ for way in "$@"; do
       try_installed "$work/moved"
       ;;
     deb)
-      dpkg-deb --extract "$("$ROOT/tools/package/deb.sh" "$work")" "$work/root"
+      dpkg-deb --extract "$("$ROOT/tools/package/deb.sh" "$work")" "$work/unpacked"
       # Unpacked, its library is not where the loader looks.
-      try_installed "$work/root/usr" "-Wl,-rpath,$work/root/usr/lib"
+      try_installed "$work/unpacked/usr" "-Wl,-rpath,$work/unpacked/usr/lib"
       ;;
     bazel)
       try_bazel --output_groups=compilation_outputs //:all @sconce//archive/model_json \
