@@ -9,6 +9,7 @@
 #include "sconce/archive/deferred.h"
 #include "sconce/archive/globals.h"
 #include "sconce/archive/script_objects.h"
+#include "sconce/devices/headroom.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
@@ -45,12 +46,13 @@ class Decoder {
   };
 
   absl::Status grow(int depth, uint64_t size) {
+    constexpr uint64_t kBytesPerValue = 64;
     deepest_ = std::max(deepest_, depth);
     size_ += size;
     if (depth >= ir::kMaxValueDepth) {
       return resource_exhausted("values are nested more than ", ir::kMaxValueDepth, " deep");
     }
-    if (size_ <= limits_.max_unshared_values) return absl::OkStatus();
+    if (size_ <= limits_.max_unshared_values) return growth_.add(kBytesPerValue);
     return over_limit("values if every use of a shared one counts", "max_unshared_values",
                       limits_.max_unshared_values);
   }
@@ -207,6 +209,7 @@ class Decoder {
   double record_bytes_ = 0;
   int deepest_ = 0;
   uint64_t size_ = 0;
+  GrowthMeter growth_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "sconce/archive/bytes.h"
 #include "sconce/archive/pickle_opcodes.h"
+#include "sconce/devices/headroom.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::archive {
@@ -40,6 +41,7 @@ class Unpickler {
       if (status_.ok() && position_ - start_ + bytes > limits_.max_metadata_bytes) {
         status_ = over_limit("bytes in a pickle", "max_metadata_bytes", limits_.max_metadata_bytes);
       }
+      if (status_.ok() && bytes > kBlockBytes) status_ = growth_.add(2 * bytes);
       if (!status_.ok()) return {};
       block_.resize(std::min(std::max(bytes, kBlockBytes), source_.size() - position_));
       status_ = source_.read(position_, block_.data(), block_.size());
@@ -67,6 +69,7 @@ class Unpickler {
       status_.Update(over_limit("values in a pickle", "max_values", limits_.max_values));
     }
     stack_.push_back(node);
+    if (status_.ok()) status_ = growth_.add(sizeof(PickleNode));
   }
 
   PickleNode& push_new(Kind kind) {
@@ -203,6 +206,7 @@ class Unpickler {
 
   std::vector<PickleNode*> stack_;
   std::vector<PickleNode*> memo_;
+  GrowthMeter growth_;
   uint64_t pushes_ = 0;
   uint64_t global_bytes_ = 0;
   PickleNode spare_;

@@ -124,6 +124,8 @@ absl::StatusOr<std::vector<Record>> read_directory(const std::shared_ptr<const B
   if (directory.bytes > limits.max_metadata_bytes) {
     return too_much_metadata(limits.max_metadata_bytes);
   }
+  SCONCE_RETURN_IF_ERROR(
+      GrowthMeter().add(2 * (directory.bytes + directory.count * sizeof(Record))));
   SCONCE_ASSIGN_OR_RETURN(const std::string bytes,
                           read_range(*source, directory.offset, directory.bytes));
   std::string_view entries = bytes;
@@ -209,6 +211,7 @@ absl::StatusOr<std::string> ZipReader::read(std::string_view name) {
   SCONCE_ASSIGN_OR_RETURN(const Record record, get(name));
   if (record.size > max_bytes_read_ - bytes_read_) return too_much_metadata(max_bytes_read_);
   bytes_read_ += record.size;
+  SCONCE_RETURN_IF_ERROR(growth_.add(record.size));
   std::string bytes(record.size, '\0');
   SCONCE_RETURN_IF_ERROR(read_record(record, bytes.data()));
   return bytes;

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "sconce/archive/limits.h"
 #include "sconce/archive/record.h"
+#include "sconce/devices/headroom.h"
 
 namespace sconce::archive {
 
@@ -35,6 +36,7 @@ class ZipReader {
   std::vector<Record> records_;
   uint64_t max_bytes_read_ = 0;
   uint64_t bytes_read_ = 0;
+  GrowthMeter growth_;
 };
 
 }  // namespace sconce::archive

@@ -8,6 +8,7 @@
 #include <new>
 #include <vector>
 
+#include "sconce/devices/headroom.h"
 #include "sconce/devices/memory.h"
 #include "sconce/devices/status.h"
 
@@ -78,10 +79,13 @@ class HostMemory final : public DeviceMemory {
   absl::StatusOr<void*> allocate(int index, size_t bytes) override {
     void* block = nullptr;
     if (bytes < kSmallestKept) {
+      SCONCE_RETURN_IF_ERROR(expect_allocation(bytes));
       block = allocate_aligned(bytes, kAlignment);
     } else if (bytes <= kLargestBlock) {
       block = reuse(size_class(bytes));
-      if (block == nullptr) block = allocate_large(bytes);
+      if (block != nullptr) return block;
+      SCONCE_RETURN_IF_ERROR(expect_allocation(size_class(bytes)));
+      block = allocate_large(bytes);
       if (block == nullptr) {
         trim();
         block = allocate_large(bytes);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "sconce/devices/host_access.h"
+#include "sconce/devices/interruption.h"
 
 namespace sconce {
 namespace {
@@ -46,6 +47,7 @@ class ThreadPool::Workers {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     if (task_ == nullptr) start();
     task_ = &task;
+    interruption_ = Interruption::current();
     const int64_t size = std::ssize(seats_);
     for (int64_t i = 0; i < size; ++i) {
       seats_[i].next.store((count * i + size - 1) / size, std::memory_order_relaxed);
@@ -132,6 +134,7 @@ class ThreadPool::Workers {
       }
       loop = state / kNextLoop;
       if ((state & kOpen) == 0) continue;
+      const Interruption::Scope shared(interruption_);
       work(thread);
       state_.fetch_sub(1);
     }
@@ -140,6 +143,7 @@ class ThreadPool::Workers {
   std::vector<Seat> seats_;
   int started_ = 0;
   const absl::FunctionRef<void(int64_t, int)>* task_ = nullptr;
+  Interruption* interruption_ = nullptr;
   std::atomic<bool> busy_{false};
   std::atomic<bool> stopping_{false};
   std::atomic<int> sleepers_{0};

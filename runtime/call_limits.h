@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "sconce/devices/interruption.h"
 #include "sconce/ir/value.h"
 #include "sconce/runtime/load_options.h"
 
@@ -24,6 +25,19 @@ class Deadline {
   const LoadOptions* options_;
   std::chrono::steady_clock::time_point start_;
   bool can_pass_;
+};
+
+// Applies a deadline to the kernels and readers that this thread runs, while it lives.
+class DeadlineScope final : private Interruption {
+ public:
+  explicit DeadlineScope(const Deadline& deadline)
+      : deadline_(deadline), scope_(deadline.can_pass() ? this : nullptr) {}
+
+ private:
+  absl::Status look() const override { return deadline_.check(); }
+
+  const Deadline& deadline_;
+  const Interruption::Scope scope_;
 };
 
 // Adds up the memory of the strings, containers and tensor descriptions that some values reach.

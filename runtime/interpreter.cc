@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "absl/container/inlined_vector.h"
+#include "sconce/devices/headroom.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
+#include "sconce/ir/cycles.h"
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/error_report.h"
 #include "sconce/runtime/operator.h"
@@ -22,6 +24,12 @@ int64_t growth_between_censuses(const LoadOptions& options) {
   const uint64_t limit =
       std::min(options.max_container_bytes, options.max_memory.value_or(UINT64_MAX));
   return static_cast<int64_t>(limit / 4);
+}
+
+constexpr int64_t kGrowthBetweenProbes = int64_t{1} << 20;
+
+int64_t probe_after(int64_t growth_until_census) {
+  return std::max<int64_t>(growth_until_census - kGrowthBetweenProbes, 0);
 }
 
 // What an operator may have allocated for `value`, its result.
@@ -105,7 +113,8 @@ Interpreter::Interpreter(const LoadedProgram& program, Profiler* profiler)
       plans_(program.plans()),
       tape_(&program.resources()),
       deadline_(program.options()),
-      growth_until_census_(growth_between_censuses(program.options())) {
+      growth_until_census_(growth_between_censuses(program.options())),
+      next_probe_(probe_after(growth_until_census_)) {
   program.configure(*this);
   observer = profiler;
   tape = &tape_;
@@ -118,6 +127,7 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
   Value result;
   const RuntimeScope scope(recorder_);
   const MemoryBudget::Scope charged(program_.budget());
+  const DeadlineScope limited(deadline_);
   SCONCE_RETURN_IF_ERROR(check_limits());
   SCONCE_RETURN_IF_ERROR(invoke(function, frame, result));
   return result;
@@ -207,7 +217,11 @@ absl::Status Interpreter::check_containers() {
 
 absl::Status Interpreter::check_limits() {
   growth_until_census_ -= kBytesPerStep;
-  if (growth_until_census_ < 0) SCONCE_RETURN_IF_ERROR(check_containers());
+  if (growth_until_census_ < next_probe_) [[unlikely]] {
+    SCONCE_RETURN_IF_ERROR(expect_allocation(kGrowthBetweenProbes));
+    if (growth_until_census_ < 0) SCONCE_RETURN_IF_ERROR(check_containers());
+    next_probe_ = probe_after(growth_until_census_);
+  }
   return deadline_.can_pass() ? deadline_.check() : absl::OkStatus();
 }
 
@@ -332,6 +346,9 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
         if (recorder_ != nullptr) recorder_->on_get(input(0), node.index);
         *out = object->slots[node.index];
       } else {
+        if (input(1).identity() != object->slots[node.index].identity()) {
+          SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(*object, {&input(1), 1}));
+        }
         if (recorder_ != nullptr) recorder_->on_set(input(0), node.index);
         object->slots[node.index] = input(1);
       }

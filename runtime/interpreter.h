@@ -68,6 +68,7 @@ class Interpreter final : public ops::CallContext {
   Deadline deadline_;
   // Containers are counted, by walking the frames, whenever they may have grown by this much.
   int64_t growth_until_census_;
+  int64_t next_probe_;  // The heap's headroom is looked at when it falls below this.
   const Frame* innermost_ = nullptr;
   int depth_ = 0;
   std::vector<Value> entered_;  // The objects of the `with` blocks that are open.

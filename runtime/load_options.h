@@ -36,11 +36,12 @@ struct LoadOptions {
   std::function<void(std::string_view)> on_warning;
 
   // Bytes of tensor data, on any device, that the module and its clones may hold at once: weights,
-  // plans, working memory, and results that are still alive. Strings and lists must fit in as well.
+  // plans, working memory, and results that are still alive. Strings and lists must fit in as well,
+  // and so must the file's code and pickles while they are read.
   std::optional<uint64_t> max_memory;
 
   // These end the load, and then each call, with DeadlineExceeded or Cancelled. They are looked at
-  // between operators, and `should_stop` may be called from any thread.
+  // between operators and within long ones, and `should_stop` may be called from any thread.
   std::optional<std::chrono::duration<double>> timeout;
   std::function<bool()> should_stop;
 

@@ -13,6 +13,7 @@
 #include "sconce/archive/model_json/class_source.h"
 #include "sconce/archive/model_json/model.pb.h"
 #include "sconce/archive/script_objects.h"
+#include "sconce/devices/headroom.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensor_encoding.h"
 #include "sconce/ir/containers.h"
@@ -27,12 +28,15 @@ constexpr int64_t kVersionOfPyTorch11 = 3;
 constexpr int64_t kNewestVersion = 5;
 
 absl::Status parse_model(std::string_view json, const Limits& limits, ModelDef& model) {
-  if (std::ranges::count(json, '{') > limits.max_records) {
+  const uint64_t objects = std::ranges::count(json, '{');
+  if (objects > limits.max_records) {
     return over_limit("objects in model.json", "max_records", limits.max_records);
   }
   if (std::ranges::count(json, ',') > limits.max_values) {
     return over_limit("values in model.json", "max_values", limits.max_values);
   }
+  constexpr uint64_t kBytesPerObject = 256;
+  SCONCE_RETURN_IF_ERROR(GrowthMeter().add(2 * json.size() + kBytesPerObject * objects));
   google::protobuf::util::JsonParseOptions options;
   options.ignore_unknown_fields = true;
   const auto status =

@@ -2,6 +2,7 @@
 
 #include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/cpu/kernel_set.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -40,6 +41,13 @@ class CpuBackend final : public Backend {
   bool supports(const Launch& launch) const override { return true; }
 
   absl::Status run(Context& context, int index, const Launch& launch) override {
+    SCONCE_RETURN_IF_ERROR(run_kernel(context, launch));
+    const Interruption* interruption = Interruption::current();
+    return interruption == nullptr ? absl::OkStatus() : interruption->status();
+  }
+
+ private:
+  absl::Status run_kernel(Context& context, const Launch& launch) {
     SCONCE_RETURN_IF_ERROR(check_processor());
     if (const auto* routine = launch.as<prim::HostRoutine>()) {
       return routine->function(context, launch);
@@ -53,7 +61,6 @@ class CpuBackend final : public Backend {
                          ". Add the model to the archives of its sconce_embedded_binary");
   }
 
- private:
   static bool has_parked_weight(const Launch& launch) {
     return (launch.primitive == Primitive::kMatmul ||
             launch.primitive == Primitive::kConvolution) &&

@@ -18,8 +18,11 @@ namespace sconce::prim {
 struct Attention {
   static constexpr Primitive kPrimitive = Primitive::kAttention;
   double scale = 1;
-  bool causal = false;     // Query i sees only keys 0 to i.
-  bool gives_nan = false;  // Instead of those zeros, like a plain softmax. Only CPU plans set it.
+  bool causal = false;  // Query i sees only keys 0 to i.
+
+  // Only CPU plans set these.
+  bool gives_nan = false;      // Instead of those zeros, like a plain softmax.
+  bool mask_replaces = false;  // The mask is not added. Where it is not NaN, it is the score.
 };
 
 // `mask`, if it is defined, is floating and broadcasts to the scores. The result's first three

@@ -5,6 +5,7 @@
 namespace sconce::ir {
 namespace {
 
+constexpr uint64_t kBytesPerUnit = 64;
 constexpr int kMaxTypeDepth = 64;
 constexpr uint64_t kMaxTypeWeight = uint64_t{1} << 18;
 
@@ -31,6 +32,7 @@ uint64_t count_values(const Value& value) {
 
 void CodeBudget::spend(uint64_t units) {
   spent_ += units;
+  if (status_.ok()) status_ = growth_.add(units * kBytesPerUnit);
   if (spent_ <= limit_ || !status_.ok()) return;
   status_ = resource_exhausted("the code takes more than ", limit_, " tokens, nodes and types. ",
                                "If you trust the file, raise the limit max_code_size");

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
+#include "sconce/devices/headroom.h"
 #include "sconce/ir/type.h"
 #include "sconce/ir/value.h"
 
@@ -29,6 +30,7 @@ class CodeBudget {
  private:
   uint64_t limit_;
   uint64_t spent_ = 0;
+  GrowthMeter growth_;
   absl::Status status_;
 };
 

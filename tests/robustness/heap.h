@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 namespace sconce::test {
 
@@ -28,6 +29,9 @@ struct HeapUse {
 };
 
 HeapUse heap_use();
+
+// Stands in for what a block held before it was freed.
+void fill_new_blocks_with(std::optional<char> junk);
 
 }  // namespace sconce::test
 

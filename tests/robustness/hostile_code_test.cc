@@ -146,6 +146,47 @@ TEST(HostileCodeTest, AnEndlessSetstateMeetsTheDeadline) {
   EXPECT_TRUE(absl::IsDeadlineExceeded(status)) << status;
 }
 
+TEST(HostileCodeTest, OneLongOperatorMeetsTheDeadline) {
+  const std::string_view calls[] = {
+      "sum(torch.expand(x, [1099511627776, 4]))",
+      "mm(torch.expand(one, [256, 4294967296]), torch.expand(one, [4294967296, 256]))",
+      "mm(torch.ones([8192, 8192]), torch.ones([8192, 8192]))",
+      "conv2d(torch.ones([1, 8, 1024, 1024]), torch.ones([8, 8, 300, 300]))",
+      "max_pool2d(torch.ones([1, 1, 4096, 4096]), [2048, 2048], [1, 1], [0, 0], [1, 1], False)",
+      "scaled_dot_product_attention(long, long, long)"};
+  for (const std::string_view call : calls) {
+    const std::string body =
+        concat("one = torch.ones([1])\nlong = torch.ones([1, 1, 1000000, 8])\nreturn torch.", call);
+    const absl::Status status =
+        load_and_run(archive_of(module_source(body)),
+                     {.max_memory = 1 << 30, .timeout = std::chrono::milliseconds(300)});
+    EXPECT_TRUE(absl::IsDeadlineExceeded(status) || fails_with(status, {"max_memory"}))
+        << call << ": " << status;
+  }
+}
+
+TEST(HostileCodeTest, ReadingCodeMeetsTheDeadlineAndTheBudget) {
+  // The last line is reached only if nothing stops the parser first.
+  const std::string bytes = archive_of(module_source(repeated("x = torch.t(x)\n", 99999) + "?"));
+  EXPECT_TRUE(absl::IsCancelled(load_bytes(bytes, {.should_stop = [] { return true; }}).status()));
+  EXPECT_TRUE(fails_with(load_bytes(bytes, {.max_memory = 8 << 20}).status(), {"max_memory"}));
+}
+
+TEST(HostileCodeTest, NoValueComesToHoldItself) {
+  const std::string_view bodies[] = {
+      "self.a = unchecked_cast(Any, self)",
+      "self.a = unchecked_cast(Any, ([self], 1))",
+      "a : List[Any] = []\n_0 = torch.append(a, unchecked_cast(Any, a))",
+      "a : List[Any] = [1]\n_0 = torch._set_item(a, 0, unchecked_cast(Any, {\"k\": a}))",
+      "a : List[Any] = []\nb : List[Any] = [unchecked_cast(Any, a)]\n_0 = torch.extend(a, b)",
+      "d : Dict[str, Any] = {}\ntorch._set_item(d, \"k\", unchecked_cast(Any, [d]))"};
+  for (const std::string_view body : bodies) {
+    const std::string bytes =
+        archive_of(module_source(body, "  a : Any\n"), pickled_text("a") + "N");
+    EXPECT_TRUE(fails_with(load_and_run(bytes), {"would hold itself"})) << body;
+  }
+}
+
 // Each of these would take minutes if it were quadratic, or overflow the stack if it recursed.
 TEST(HostileCodeTest, LongAndDeepValuesAreMadeAndDestroyed) {
   const std::string_view bodies[] = {

@@ -178,6 +178,17 @@ class Planned(nn.Module):
         return ((x @ x.transpose(2, 3)) * 0.5 + mask).softmax(-1) @ x
 
     @torch.jit.export
+    def attend_filled(self, x: Tensor) -> Tensor:
+        """Some queries see no key, and weigh all alike."""
+        hidden = x[:, :1, :, :1] < x[:, 1:2, :, :1].transpose(2, 3)
+        return (x @ x.transpose(2, 3) / 3).masked_fill(hidden, -1e9).softmax(-1) @ x
+
+    @torch.jit.export
+    def attend_chosen(self, x: Tensor) -> Tensor:
+        seen = x[:, :1, :, :1].transpose(2, 3) > -0.5
+        return torch.where(seen, x @ x.transpose(2, 3), -float("inf")).softmax(-1) @ x
+
+    @torch.jit.export
     def stream(self, x: Tensor) -> Tensor:
         window = torch.cat([self.tail, x[:1].flatten(2)], 2)
         self.tail = window[:, :, -4:]

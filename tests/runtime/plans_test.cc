@@ -70,7 +70,8 @@ class Plans : public testing::Test {
 };
 
 TEST_F(Plans, GiveTheInterpretersAnswersAtEveryShape) {
-  for (const char* method : {"forward", "bottleneck", "layouts", "attend", "aliases"}) {
+  for (const char* method : {"forward", "bottleneck", "layouts", "attend", "attend_filled",
+                             "attend_chosen", "aliases"}) {
     for (const Shape& sizes :
          {Shape{2, 8, 6, 7}, Shape{1, 8, 2, 2}, Shape{1, 8, 21, 18}, Shape{2, 8, 6, 7}}) {
       EXPECT_EQ(settle(method, sizes).interpreted, 0) << method;
@@ -85,6 +86,9 @@ TEST_F(Plans, FuseLayersWithWhatFollowsThem) {
   EXPECT_LE(settle("bottleneck").planned, 7);
   EXPECT_LE(settle("attend").planned, 2);
   EXPECT_LE(settle("attend_masked").planned, 2);
+  // The comparison, the mask and the attention.
+  EXPECT_LE(settle("attend_filled", {1, 8, 150, 7}).planned, 3);
+  EXPECT_LE(settle("attend_chosen", {2, 8, 150, 7}).planned, 3);
 }
 
 TEST_F(Plans, CarryStateFromCallToCall) {

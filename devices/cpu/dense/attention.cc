@@ -13,6 +13,7 @@
 #include "sconce/devices/cpu/dense/working_types.h"
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/scratch.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -80,7 +81,7 @@ class QueryPanel {
     const int64_t width = launch.inputs[2].size(3);
     return 3 + launch.inputs[0].size(3) + width + kKeysPerBlock +
            divide_up(width * kKeysPerBlock, active_product_kernels<T>().panel_columns) +
-           (keeps_mask(launch) ? launch.inputs[3].size(3) : 0);
+           (keeps_mask(launch) ? launch.inputs[3].size(3) : kKeysPerBlock);
   }
 
   QueryPanel(const Launch& launch, const Head<T>& head, int64_t first, int64_t count, T* memory)
@@ -101,7 +102,7 @@ class QueryPanel {
 
   // Reads the mask from this panel's memory, after putting it there unless `is_there`.
   void keep_mask(bool is_there) {
-    T* kept = values_.at(kKeysPerBlock, 0);
+    T* kept = room_for_mask();
     if (!is_there) products_.pack(mask_, keys_, count_, kept);
     mask_ = {kept, columns_};
     is_mask_packed_ = true;
@@ -119,6 +120,7 @@ class QueryPanel {
       const int64_t count = std::min(block, keys_ - key);
       score(key, count);
       weigh_values(key, count);
+      if (is_interrupted()) return;
     }
 
     for (T& total : absl::MakeSpan(softmax_.totals, columns_))
@@ -128,14 +130,19 @@ class QueryPanel {
   }
 
  private:
+  T* room_for_mask() const { return values_.at(kKeysPerBlock, 0); }
+
   void score(int64_t key, int64_t keys) {
+    const bool replaces = parameters_.mask_replaces;
     Matrix<const T> mask = mask_.from(key, 0);
     if (mask.column_stride != 0 && !is_mask_packed_) {
-      products_.pack(mask, keys, count_, scores_.data);
-      mask = scores_.as_const();
+      T* packed = replaces ? room_for_mask() : scores_.data;
+      products_.pack(mask, keys, count_, packed);
+      mask = {packed, columns_};
     }
-    products_.multiply(
-        {keys, columns_, depth_, head_.key.from(key, 0), queries_.as_const(), mask, scores_});
+    products_.multiply({keys, columns_, depth_, head_.key.from(key, 0), queries_.as_const(),
+                        replaces ? zero_matrix<T>() : mask, scores_});
+    if (replaces) gates_.replace_scores(scores_.data, keys, columns_, mask);
     if (!parameters_.causal) return;
     for (int64_t k = std::max(key, first_ + 1); k < key + keys; ++k) {
       std::fill_n(scores_.at(k - key, 0), k - first_, kMasked<T>);
@@ -205,6 +212,7 @@ absl::Status attend_by_panels(Context& context, const Launch& launch) {
   // Successive tasks share their mask if it is kept, and else their keys and values.
   const bool is_mask_kept = keeps_mask(launch);
   run_tasks(pool, out.size(0) * heads * panels, [&](int64_t task, int thread) {
+    if (is_interrupted()) return;
     const int64_t panel = is_mask_kept ? task / heads % panels : task % panels;
     const int64_t head = is_mask_kept ? task % heads : task / panels % heads;
     const int64_t first = edge(panel);
@@ -253,6 +261,7 @@ absl::Status attend_by_rows(Context& context, const Launch& launch) {
                           count_elements({queries, padded + depth + 3 * kernels.lanes, sizeof(T)}));
   SCONCE_ASSIGN_OR_RETURN(const Scratch scratch, Scratch::allocate(bytes, thread_count(pool)));
   run_tasks(pool, out.size(0) * out.size(1), [&](int64_t task, int thread) {
+    if (is_interrupted()) return;
     const Head<T> head = locate_head<T>(launch, task / out.size(1), task % out.size(1), 0);
     const Matrix<T> scores = {scratch.slice<T>(thread), padded};
     const Matrix<T> scaled = {scores.at(queries, 0), depth};
@@ -262,8 +271,12 @@ absl::Status attend_by_rows(Context& context, const Launch& launch) {
       }
     }
     kernels.multiply_by_dots({keys, queries, depth, head.key, scaled.as_const().transposed(),
-                              head.mask.transposed(), scores.transposed()});
+                              parameters.mask_replaces ? zero_matrix<T>() : head.mask.transposed(),
+                              scores.transposed()});
     for (int64_t q = 0; q < queries; ++q) {
+      for (int64_t k = 0; k < keys && parameters.mask_replaces; ++k) {
+        if (!std::isnan(*head.mask.at(q, k))) *scores.at(q, k) = *head.mask.at(q, k);
+      }
       const int64_t seen = parameters.causal ? std::min(keys, q + 1) : keys;
       std::fill(scores.at(q, seen), scores.at(q, padded), kMasked<T>);
       normalize_scores(scores.at(q, 0), padded / kernels.lanes, kernels.lanes,

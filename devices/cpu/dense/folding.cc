@@ -5,6 +5,7 @@
 
 #include "sconce/devices/cpu/dense/multiplier.h"
 #include "sconce/devices/cpu/dense/working_types.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu {
@@ -107,6 +108,7 @@ absl::Status add_by_folding(ThreadPool* pool, const Windows& windows) {
     const int64_t count = std::min(chunk, positions - begin);
     list_runs(windows.axes, begin, begin + count, pitch, runs);
     for (int64_t index = 0; index < windows.count(); ++index) {
+      if (is_interrupted()) return absl::OkStatus();
       const Product<T> product = {rows,
                                   count,
                                   channels,

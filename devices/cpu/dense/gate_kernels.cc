@@ -129,6 +129,18 @@ void add_scores(const RunningSoftmax<T>& softmax, T* scores, int64_t rows) {
 }
 
 template <typename T>
+void replace_scores(T* scores, int64_t rows, int64_t columns, const Matrix<const T>& mask) {
+  for (int64_t r = 0; r < rows; ++r, scores += columns) {
+    for (int64_t c = 0; c < columns; c += kLanesOf<T>) {
+      const Vector<T> given = mask.column_stride == 0 ? hn::Set(kTag<T>, *mask.at(r, 0))
+                                                      : hn::LoadU(kTag<T>, mask.at(r, c));
+      hn::StoreU(hn::IfThenElse(hn::IsNaN(given), hn::LoadU(kTag<T>, scores + c), given), kTag<T>,
+                 scores + c);
+    }
+  }
+}
+
+template <typename T>
 void scale_columns(T* matrix, int64_t rows, int64_t columns, const T* factors) {
   for (int64_t c = 0; c < columns; c += kLanesOf<T>) {
     const Vector<T> factor = hn::LoadU(kTag<T>, factors + c);
@@ -149,6 +161,7 @@ const GateKernels<T>& gate_kernels() {
       .step_gru = take_step<T, 3, gru_cell<T>>,
       .step_lstm = take_step<T, 4, lstm_cell<T>>,
       .add_scores = add_scores<T>,
+      .replace_scores = replace_scores<T>,
       .scale_columns = scale_columns<T>,
   };
   return kKernels;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "sconce/devices/cpu/dense/matrix.h"
 #include "sconce/devices/cpu/isa.h"
 
 namespace sconce::cpu {
@@ -38,6 +39,10 @@ struct GateKernels {
 
   // Takes in a row-major block of scores, and replaces each with exp(score - peak).
   void (*add_scores)(const RunningSoftmax<T>& softmax, T* scores, int64_t rows);
+
+  // Overwrites each score whose element of `mask` is not NaN. The columns fill whole vectors, and
+  // the mask's are contiguous or repeat.
+  void (*replace_scores)(T* scores, int64_t rows, int64_t columns, const Matrix<const T>& mask);
 
   // Multiplies each column of a row-major matrix by its factor. The columns fill whole vectors.
   void (*scale_columns)(T* matrix, int64_t rows, int64_t columns, const T* factors);

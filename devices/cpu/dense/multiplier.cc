@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu {
@@ -203,7 +204,7 @@ class alignas(64) Multiplier<T>::Worker {
     int64_t row_block = begin % blocking_.row_blocks;
     int64_t column_block = begin / blocking_.row_blocks % blocking_.column_blocks;
     int64_t index = begin / blocking_.row_blocks / blocking_.column_blocks;
-    for (int64_t task = begin; task < end; ++task) {
+    for (int64_t task = begin; task < end && (task == begin || !is_interrupted()); ++task) {
       if (index != index_) {
         product_ = locate(index, thread_);
         if (blocking_.transposes) product_ = product_.transposed();
@@ -263,7 +264,7 @@ class alignas(64) Multiplier<T>::Worker {
         if (!is_direct && block.k + block.depth == product_.depth) store(block, row, rows, sums);
       }
       block.k += block.depth;
-    } while (block.k < product_.depth);
+    } while (block.k < product_.depth && !is_interrupted());
   }
 
   void pack(const Block& block, T* dots) {

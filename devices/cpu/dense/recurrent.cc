@@ -3,7 +3,7 @@
 // caches, where they may fit when no one cache would do.
 //
 // A plan packs the weights once. It makes a launch with a fourth output, which only receives them,
-// and gives that to later launches as a last input. See plan/recurrence.cc.
+// and gives that to later launches as a last input. See plan/extra_weights.cc.
 #include "sconce/devices/prim/recurrent.h"
 
 #include <algorithm>
@@ -13,6 +13,7 @@
 #include "sconce/devices/cpu/dense/working_types.h"
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/scratch.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -122,13 +123,13 @@ class Recurrence {
     load_cells();
     if (shares.units == 1) {
       for_each(shares.rows, 1, [&](const Part& part) {
-        for (int64_t step = 0; step < steps_; ++step) {
+        for (int64_t step = 0; step < steps_ && !is_interrupted(); ++step) {
           advance(part, step);
           if (projects) project(part, step);
         }
       });
     } else {
-      for (int64_t step = 0; step < steps_; ++step) {
+      for (int64_t step = 0; step < steps_ && !is_interrupted(); ++step) {
         for_each(1, shares.units, [&](const Part& part) { advance(part, step); });
         if (projects) for_each(1, shares.units, [&](const Part& part) { project(part, step); });
       }

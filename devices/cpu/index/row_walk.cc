@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -127,7 +128,11 @@ absl::Status RowWalk::run(ThreadPool* threads, RowFunction function) const {
       const std::optional<Stray> stray = visit_run(offsets, count, function, places);
       if (stray && !failed.exchange(true)) first_stray = *stray;
     };
-    loop_->for_each_run(begin * rows_per_task_, end * rows_per_task_, visit);
+    // Broadcast indices can name any number of rows.
+    constexpr int64_t kElementsBetweenLooks = 1 << 20;
+    until_interrupted(
+        begin * rows_per_task_, end * rows_per_task_, kElementsBetweenLooks / row_length_,
+        [&](int64_t first, int64_t last) { loop_->for_each_run(first, last, visit); });
   });
   if (!failed) return absl::OkStatus();
   return out_of_range("index ", first_stray.value, " is out of range for dimension ",

@@ -194,7 +194,7 @@ absl::StatusOr<std::shared_ptr<Executable>> compile(Backend& backend, Context& c
                           fuse_gates, fuse_elementwise, fuse_epilogues, chain_layers}) {
     pass(graph);
   }
-  SCONCE_RETURN_IF_ERROR(pack_recurrent_weights(graph, backend));
+  SCONCE_RETURN_IF_ERROR(add_extra_weights(graph, backend));
   grant_permissions(graph, context.allows_bfloat16);
   auto executable = std::make_shared<CpuExecutable>(backend);
   SCONCE_RETURN_IF_ERROR(executable->build(graph, context.threads));

@@ -100,6 +100,13 @@ class Extension {
     return kind != Kind::kClamp || *a <= *b;
   }
 
+  bool activate_with_slopes(int slot) {
+    if (number_in(slot)) return activate(Kind::kPrelu, number_in(slot));
+    const std::optional<PerChannel> slopes = per_channel(slot);
+    if (slopes) epilogue.slopes.assign(slopes->begin(), slopes->end());
+    return slopes && activate(Kind::kPrelu);
+  }
+
   bool add_residual(int slot) {
     if (slot >= Elementwise::kFirstConstant || epilogue.residual != Residual::kNone) return false;
     residual = reader_.inputs[slot];
@@ -210,7 +217,7 @@ class Extension {
       case Opcode::kClamp:
         return absorb_slot(a) && activate(Kind::kClamp, number_in(b), number_in(c));
       case Opcode::kPrelu:
-        return absorb_slot(a) && activate(Kind::kPrelu, number_in(b));
+        return absorb_slot(a) && activate_with_slopes(b);
       case Opcode::kElu:
         return absorb_slot(a) && activate(Kind::kElu, number_in(b));
       case Opcode::kSigmoid:

@@ -36,7 +36,7 @@ void fuse_gates(Graph& graph);
 
 void fuse_elementwise(Graph& graph);
 void chain_layers(Graph& graph);
-absl::Status pack_recurrent_weights(Graph& graph, Backend& backend);
+absl::Status add_extra_weights(Graph& graph, Backend& backend);
 
 // Whether find_layers takes this convolution, once its result has its channels innermost.
 bool is_layer_convolution(const Graph& graph, const Node& node);

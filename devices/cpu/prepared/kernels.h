@@ -17,6 +17,7 @@ struct Output {
   const float* early = nullptr;
   const float* late = nullptr;
   Activation activation;
+  const float* slopes = nullptr;  // In place of activation.a, and padded too.
 
   Output at(int64_t pixel, int64_t channel) const {
     const int64_t offset = pixel * stride + channel;
@@ -25,7 +26,8 @@ struct Output {
             bias == nullptr ? nullptr : bias + channel,
             early == nullptr ? nullptr : early + offset,
             late == nullptr ? nullptr : late + offset,
-            activation};
+            activation,
+            slopes == nullptr ? nullptr : slopes + channel};
   }
 };
 

@@ -126,13 +126,18 @@ void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, 
 
 std::vector<float> padded_bias(const Machine& machine, const Layer& layer) {
   std::vector<float> bias = layer.epilogue.bias;
-  bias.resize(layer.out_channels + machine.lanes());
+  const std::vector<float>& slopes = layer.epilogue.slopes;
+  bias.resize(layer.out_channels);
+  bias.insert(bias.end(), slopes.begin(), slopes.end());
+  bias.resize(bias.size() + machine.lanes());
   return bias;
 }
 
 Output output_of(const Layer& layer, const std::vector<float>& bias) {
-  return {
-      .stride = layer.out_channels, .bias = bias.data(), .activation = layer.epilogue.activation};
+  return {.stride = layer.out_channels,
+          .bias = bias.data(),
+          .activation = layer.epilogue.activation,
+          .slopes = layer.epilogue.slopes.empty() ? nullptr : bias.data() + layer.out_channels};
 }
 
 Output with_operands(Output output, Epilogue::Residual residual, const LayerOperands& operands) {

@@ -25,7 +25,7 @@ std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer);
 void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, Range channels,
                 float* to);
 
-// The bias, or zeros, with room for a vector to be loaded at any channel.
+// The bias, or zeros, and then any slopes, with room for a vector to be loaded at any channel.
 std::vector<float> padded_bias(const Machine& machine, const Layer& layer);
 
 Output output_of(const Layer& layer, const std::vector<float>& bias);

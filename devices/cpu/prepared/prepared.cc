@@ -82,9 +82,10 @@ absl::Status check(const Layer& layer) {
                      weight.device().is_cpu() && !weight.storage()->is_deferred() &&
                      weight.sizes() == Ints(sizes),
                  "this prepared layer's weight must be float32", Ints(sizes), " on the CPU");
-  for (const std::vector<float>* values : {&layer.epilogue.scale, &layer.epilogue.bias}) {
+  for (const std::vector<float>* values :
+       {&layer.epilogue.scale, &layer.epilogue.bias, &layer.epilogue.slopes}) {
     SCONCE_REQUIRE(values->empty() || std::ssize(*values) == layer.out_channels,
-                   "a prepared layer's scale and bias need one value for each output channel");
+                   "a prepared layer's scale, bias and slopes need one value for each channel");
   }
   SCONCE_REQUIRE(!layer.is_gated || (layer.groups == 1 && sizes[2] * sizes[3] == 1),
                  "only a layer with one tap and one group can be gated");

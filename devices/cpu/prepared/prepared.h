@@ -22,6 +22,7 @@ struct Epilogue {
   std::vector<float> bias;   // The same, or empty for 0.
   Residual residual = Residual::kNone;
   Activation activation;
+  std::vector<float> slopes;  // Of a kPrelu, for each output channel, or empty for activation.a.
 };
 
 // A convolution over one or two dimensions that is not transposed, or a linear layer, which is a

@@ -106,7 +106,9 @@ Floats reference(const Layer& layer, const Floats& x, const Floats& gate, const 
     if (!epilogue.scale.empty()) sum *= epilogue.scale[out];
     if (!epilogue.bias.empty()) sum += epilogue.bias[out];
     if (epilogue.residual == Residual::kBeforeActivation) sum += residual[i];
-    sum = activate(epilogue.activation, sum);
+    Activation activation = epilogue.activation;
+    if (!epilogue.slopes.empty()) activation.a = epilogue.slopes[out];
+    sum = activate(activation, sum);
     if (epilogue.residual == Residual::kAfterActivation) sum += residual[i];
     y[i] = static_cast<float>(sum);
   }
@@ -155,6 +157,9 @@ class PreparedTest : public testing::Test {
     layer.epilogue.residual = static_cast<Residual>(up_to(3) - 1);
     layer.epilogue.activation = {static_cast<Kind>(pick({0, 0, 1, 1, 1, 2, 3, 4, 5, 6, 7, 8})),
                                  -0.25F, up_to(2) == 1 ? 1.5F : INFINITY};
+    if (layer.epilogue.activation.kind == Kind::kPrelu && up_to(2) == 1) {
+      layer.epilogue.slopes = noise(out, 0.9F);
+    }
     return layer;
   }
 

@@ -11,17 +11,20 @@ using prepared::Transposition;
 template <Activation::Kind kKind, bool kAddsLate>
 HWY_INLINE void activate_each(const Output& output, int64_t pixels, int64_t channels) {
   const Floats a = splat(output.activation.a);
+  const float* slopes = kKind == Activation::Kind::kPrelu ? output.slopes : nullptr;
+  const auto a_at = [&](int64_t c)
+                        HWY_ATTR { return slopes == nullptr ? a : hn::LoadU(kFloats, slopes + c); };
   const int64_t stride = output.stride;
   float* y = output.y;
   const float* late = output.late;
   for (; pixels > 0; --pixels, y += stride, late += kAddsLate ? stride : 0) {
     int64_t c = 0;
     for (; c + kWidth <= channels; c += kWidth) {
-      const Floats result = activated<kKind>(hn::LoadU(kFloats, y + c), a);
+      const Floats result = activated<kKind>(hn::LoadU(kFloats, y + c), a_at(c));
       hn::StoreU(kAddsLate ? result + hn::LoadU(kFloats, late + c) : result, kFloats, y + c);
     }
     if (c == channels) continue;
-    const Floats result = activated<kKind>(load_first(y + c, channels - c), a);
+    const Floats result = activated<kKind>(load_first(y + c, channels - c), a_at(c));
     store_first(kAddsLate ? result + load_first(late + c, channels - c) : result, y + c,
                 channels - c);
   }
@@ -29,7 +32,7 @@ HWY_INLINE void activate_each(const Output& output, int64_t pixels, int64_t chan
 
 template <Activation::Kind kKind>
 void activate_with(const Output& output, int64_t pixels, int64_t channels) {
-  if (channels == output.stride) {
+  if (channels == output.stride && output.slopes == nullptr) {
     channels *= pixels;
     pixels = 1;
   }

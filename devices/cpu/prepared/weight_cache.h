@@ -15,7 +15,7 @@ namespace sconce::cpu::prepared {
 using PackedWeights = std::shared_ptr<const float>;  // Aligned to 64 bytes.
 
 struct Packing {
-  enum class Kind : uint8_t { kPanels, kDepthwise, kWinograd, kRecurrent };
+  enum class Kind : uint8_t { kPanels, kDepthwise, kWinograd, kIntegerWinograd, kRecurrent };
 
   Kind kind;
   Isa isa;

@@ -44,6 +44,28 @@ struct IntegerBlock {
   int64_t output_stride;  // In elements.
 };
 
+// Some tiles of 2 x 2 outputs of a 3 x 3 convolution. See integer_winograd.h.
+struct TileBlock {
+  static constexpr int64_t kMostTiles = 54;
+  static constexpr int64_t kPoints = 16;
+
+  struct Tile {
+    const uint8_t* input;  // The first of its 4 x 4 positions.
+    int64_t row;           // Of the IntegerBlock: its first output.
+    bool has_right;        // Whether its second column exists, and its second line.
+    bool has_below;
+  };
+
+  const Tile* tiles;
+  int64_t count;
+  int64_t channels;  // A whole number of panels.
+  int64_t input_line_stride;
+  int64_t input_pixel_stride;
+  int64_t output_width;
+  int16_t* inputs;  // Room for [kPoints][count][channels].
+  int32_t* sums;    // Room for [kPoints][count][16], aligned.
+};
+
 struct FloatRange {
   float min;
   float max;
@@ -54,8 +76,11 @@ struct IntegerKernels {
 
   Kernel multiply;
   Kernel multiply_depthwise;
-  // Faster than `multiply`, but only for inputs below 128. May be null.
+  // Faster than `multiply`, but only if no two neighbouring inputs add up to more than 255, which
+  // are_small() tells. May be null.
   Kernel multiply_small;
+  // The block's weights are transformed ones, and its rows and runs are not read.
+  void (*multiply_tiles)(const IntegerBlock& block, const TileBlock& tiles);
 
   // The range of the values and 0. It is NaN unless all are finite.
   FloatRange (*find_range)(const float* x, int64_t count);
@@ -69,8 +94,14 @@ struct IntegerKernels {
 // With `uses_dot`, AVX-512 kernels use VNNI, which the CPU must have.
 SCONCE_DECLARE_FOR_EACH_ISA(const IntegerKernels& integer_kernels(bool uses_dot))
 
+// Reached through the table.
+SCONCE_DECLARE_FOR_EACH_ISA(void multiply_tiles(const IntegerBlock& block, const TileBlock& tiles))
+
 // The best for this CPU.
 const IntegerKernels& active_integer_kernels();
+
+// Whether that uses VNNI.
+bool uses_dot_instructions();
 
 // For tests, while no kernel runs.
 void allow_dot_instructions(bool is_allowed);

@@ -1,10 +1,11 @@
 // Runs 8-bit linear layers and convolutions, both as blocks of one matrix product whose rows are
 // windows of the input.
 #include <algorithm>
-#include <atomic>
 
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/quantized/byte_image.h"
+#include "sconce/devices/cpu/quantized/integer_winograd.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
 
@@ -19,8 +20,6 @@ constexpr int64_t kMostRows = 192;  // Their inputs stay in the second-level cac
 constexpr int64_t kRowUnit = 12;    // Whole tiles of every kernel.
 constexpr int64_t kColumnUnit = 64;
 constexpr int64_t kLeastProductsPerTask = 1 << 18;
-
-std::atomic<bool> allows_dot = true;
 
 int64_t divide_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
 int64_t round_up(int64_t count, int64_t unit) { return divide_up(count, unit) * unit; }
@@ -65,11 +64,43 @@ class Layer {
                                            : IntegerBlock::Output::kFloat32;
     block_.output_stride = shape.groups * shape.out;
     kernel_ = shape.is_depthwise ? kernels.multiply_depthwise : kernels.multiply;
-    if (!shape.is_depthwise && kernels.multiply_small != nullptr &&
+    if (!shape.is_depthwise && !has_transformed_weights() && kernels.multiply_small != nullptr &&
         kernels.are_small(image.data(), image.size())) {
       kernel_ = kernels.multiply_small;
     }
     find_runs();
+  }
+
+  bool has_transformed_weights() const { return launch_.inputs.size() > kTransformedWeightsInput; }
+
+  absl::Status run_by_tiles(ThreadPool* threads) const {
+    const int64_t tiles = shape_.axes[1].output_size * tiles_along(2) * tiles_along(3);
+    int64_t tile_blocks = divide_up(tiles, TileBlock::kMostTiles);
+    const int64_t sharers = thread_count(threads);
+    const int64_t columns =
+        round_up(divide_up(shape_.out, tile_blocks < sharers ? sharers : 1), kPanel);
+    if (tile_blocks >= sharers) tile_blocks = round_up(tile_blocks, sharers);
+    const int64_t points = TileBlock::kPoints * divide_up(tiles, tile_blocks);
+    SCONCE_ASSIGN_OR_RETURN(
+        const Scratch scratch,
+        Scratch::allocate(points * (kPanel * sizeof(int32_t) + shape_.in * sizeof(int16_t)),
+                          sharers));
+    run_tasks(threads, tile_blocks * divide_up(shape_.out, columns), [&](int64_t task, int thread) {
+      if (is_interrupted()) return;
+      const int64_t first = tiles * (task % tile_blocks) / tile_blocks;
+      const int64_t count = tiles * (task % tile_blocks + 1) / tile_blocks - first;
+      const int64_t column = task / tile_blocks * columns;
+      TileBlock::Tile located[TileBlock::kMostTiles];
+      for (int64_t i = 0; i < count; ++i) located[i] = locate_tile(first + i);
+      IntegerBlock block = block_at(0, column, std::min(columns, shape_.out - column), 0);
+      block.weights = elements_from<int32_t>(launch_.inputs[kTransformedWeightsInput],
+                                             column * TileBlock::kPoints * shape_.in / 2);
+      auto* sums = scratch.slice<int32_t>(thread);
+      kernels_.multiply_tiles(block, {located, count, shape_.in, image_.stride(2), image_.stride(3),
+                                      shape_.axes[3].output_size,
+                                      reinterpret_cast<int16_t*>(sums + points * kPanel), sums});
+    });
+    return absl::OkStatus();
   }
 
   void run(ThreadPool* threads) const {
@@ -91,6 +122,7 @@ class Layer {
     row_blocks = divide_up(rows, height);
 
     run_tasks(wanted > 1 ? threads : nullptr, row_blocks * column_blocks, [&](int64_t task, int) {
+      if (is_interrupted()) return;
       const int64_t row = task % row_blocks * height;
       const int64_t column = task / row_blocks * columns;
       run_block(row, std::min(height, rows - row), column, std::min(columns, shape_.out - column));
@@ -139,26 +171,43 @@ class Layer {
     return static_cast<int32_t>(total);
   }
 
+  int64_t tiles_along(int axis) const { return divide_up(shape_.axes[axis].output_size, 2); }
+
+  TileBlock::Tile locate_tile(int64_t index) const {
+    const int64_t height = shape_.axes[2].output_size;
+    const int64_t width = shape_.axes[3].output_size;
+    const int64_t x = index % tiles_along(3) * 2;
+    const int64_t y = index / tiles_along(3) % tiles_along(2) * 2;
+    const int64_t sample = index / tiles_along(3) / tiles_along(2);
+    return {image_.data() + sample * image_.stride(1) + y * image_.stride(2) + x * image_.stride(3),
+            (sample * height + y) * width + x, x + 1 < width, y + 1 < height};
+  }
+
+  IntegerBlock block_at(int64_t row, int64_t column, int64_t columns, int64_t group) const {
+    const Tensors inputs = launch_.inputs;
+    const Tensor& y = launch_.outputs[0];
+    const int64_t channel = group * round_up(shape_.out, kPanel) + column;
+    IntegerBlock block = block_;
+    block.columns = columns;
+    block.weights = elements_from<int32_t>(inputs[1], channel * inputs[1].size(2));
+    block.sums = elements_from<int32_t>(inputs[2], channel);
+    block.zero_points = elements_from<int32_t>(inputs[3], channel);
+    block.scales = elements_from<float>(inputs[4], channel);
+    block.bias = elements_from<float>(inputs[5], channel);
+    const int64_t first = row * block.output_stride + group * shape_.out + column;
+    block.output = static_cast<char*>(y.raw_data()) + first * element_size(y.dtype());
+    return block;
+  }
+
   void run_block(int64_t row, int64_t rows, int64_t column, int64_t columns) const {
     const uint8_t* starts[kMostRows];
     int32_t row_sums[kMostRows];
     locate_rows(row, rows, starts);
-    IntegerBlock block = block_;
-    block.rows = starts;
-    block.row_count = rows;
-    block.row_sums = row_sums;
-    block.columns = columns;
-    const Tensors inputs = launch_.inputs;
-    const Tensor& y = launch_.outputs[0];
     for (int64_t group = 0; group < shape_.groups; ++group) {
-      const int64_t channel = group * round_up(shape_.out, kPanel) + column;
-      block.weights = elements_from<int32_t>(inputs[1], channel * inputs[1].size(2));
-      block.sums = elements_from<int32_t>(inputs[2], channel);
-      block.zero_points = elements_from<int32_t>(inputs[3], channel);
-      block.scales = elements_from<float>(inputs[4], channel);
-      block.bias = elements_from<float>(inputs[5], channel);
-      const int64_t first = row * block.output_stride + group * shape_.out + column;
-      block.output = static_cast<char*>(y.raw_data()) + first * element_size(y.dtype());
+      IntegerBlock block = block_at(row, column, columns, group);
+      block.rows = starts;
+      block.row_count = rows;
+      block.row_sums = row_sums;
       const int64_t skipped = shape_.is_depthwise ? column : group > 0 ? shape_.padded_in : 0;
       for (int64_t r = 0; r < rows && skipped > 0; ++r) starts[r] += skipped;
       for (int64_t r = 0; r < rows && block.zero_points != nullptr; ++r) {
@@ -184,26 +233,17 @@ absl::Status run_layer(Context& context, const Launch& launch,
   SCONCE_ASSIGN_OR_RETURN(
       const ByteImage image,
       ByteImage::make(context.threads, kernels, shape, launch.inputs[0], parameters.layer));
-  Layer(launch, parameters.layer, shape, image, kernels).run(context.threads);
+  const Layer layer(launch, parameters.layer, shape, image, kernels);
+  if (layer.has_transformed_weights()) return layer.run_by_tiles(context.threads);
+  layer.run(context.threads);
   return absl::OkStatus();
-}
-
-bool has_dot_instructions() {
-#if defined(__x86_64__)
-  return __builtin_cpu_supports("avx512vnni") != 0;
-#else
-  return false;
-#endif
 }
 
 }  // namespace
 
 const IntegerKernels& active_integer_kernels() {
-  return SCONCE_FOR_ACTIVE_ISA(
-      integer_kernels(allows_dot.load(std::memory_order_relaxed) && has_dot_instructions()));
+  return SCONCE_FOR_ACTIVE_ISA(integer_kernels(uses_dot_instructions()));
 }
-
-void allow_dot_instructions(bool is_allowed) { allows_dot = is_allowed; }
 
 absl::Status run_quantized_matmul(Context& context, const Launch& launch) {
   return run_layer(context, launch, {.layer = launch.as<prim::QuantizedMatmul>()->layer});

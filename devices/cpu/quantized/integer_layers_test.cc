@@ -1,12 +1,15 @@
 // The 8-bit layers against their definition, on every instruction set.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/quantized/integer_kernels.h"
+#include "sconce/devices/cpu/quantized/integer_winograd.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/quantized.h"
 #include "sconce/devices/status.h"
@@ -53,6 +56,38 @@ Tensor random_tensor(Ints sizes, int low, int high) {
   return x;
 }
 
+// Runs a convolution again as a plan would, if Winograd's algorithm suits it.
+class WinogradRepeater final : public Observer {
+ public:
+  explicit WinogradRepeater(Context& context) : context_(context) { context.observer = this; }
+
+  void on_launch(const Launch& launch, bool staged) override {
+    const auto* layer = launch.as<prim::QuantizedConvolution>();
+    const Tensor& y = launch.outputs[0];
+    if (layer == nullptr || launch.inputs[kWeightZeroPointsInput].defined() ||
+        !suits_integer_winograd(*layer, launch.inputs[0].sizes(), y.sizes())) {
+      return;
+    }
+    const Tensor& values = launch.inputs[kIntegerWeightsInput];
+    std::vector<Tensor> inputs(launch.inputs.begin(), launch.inputs.end());
+    inputs.push_back(*Tensor::empty({transformed_weight_count(values)}, DType::kInt32));
+    transform_integer_weights(values, inputs.back().raw_data());
+    Launch again = launch;
+    again.inputs = inputs;
+    const std::string_view bytes(static_cast<const char*>(y.raw_data()), y.storage()->size());
+    const std::string direct(bytes);
+    std::memset(y.raw_data(), 0x55, bytes.size());
+    EXPECT_TRUE(run_quantized_convolution(context_, again).ok());
+    EXPECT_TRUE(bytes == direct);
+    ++count;
+  }
+
+  int count = 0;
+
+ private:
+  Context& context_;
+};
+
 class Trial {
  public:
   explicit Trial(const Problem& problem)
@@ -65,6 +100,8 @@ class Trial {
                  problem.groups,
                  problem.transposed},
         packed_(*prim::pack_weights(context_, weights_)) {}
+
+  int winograd_runs() const { return repeater_.count; }
 
   // Runs it in every way that the CPU has.
   void check() {
@@ -163,6 +200,7 @@ class Trial {
 
   const Problem problem_;
   Context context_;
+  WinogradRepeater repeater_{context_};
   const Tensor x_;
   const prim::IntegerWeights weights_;
   const prim::PackedWeights packed_;
@@ -184,6 +222,7 @@ TEST(IntegerLayers, LinearInOtherShapes) {
       {.in = 67, .out = 81, .width = 31, .has_zero_points = true},
       {.in = 68, .out = 81, .width = 31, .highest_input = INT8_MAX},
       {.in = 68, .out = 81, .width = 2, .highest_input = INT8_MAX + 1},
+      {.in = 68, .out = 81, .width = 2, .highest_input = INT8_MAX + 2},
   };
   for (const Problem& problem : problems) Trial(problem).check();
 }
@@ -208,6 +247,22 @@ TEST(IntegerLayers, Convolutions) {
       problem.transposed = variant >= 2;
       Trial(problem).check();
     }
+  }
+}
+
+TEST(IntegerLayers, WinogradsAlgorithmIsExact) {
+  const Problem problems[] = {
+      {.in = 32, .out = 16, .width = 7, .taps = 3},
+      {.in = 48, .out = 35, .width = 8, .taps = 3, .padding = 1},
+      {.in = 32, .out = 17, .width = 29, .taps = 3},
+      {.in = 32, .out = 80, .width = 4, .taps = 3, .padding = 2},
+      {.in = 32, .out = 24, .width = 5, .taps = 3, .transposed = true},
+      {.in = 1824, .out = 16, .width = 5, .taps = 3, .padding = 1},
+  };
+  for (const Problem& problem : problems) {
+    Trial trial(problem);
+    trial.check();
+    EXPECT_GT(trial.winograd_runs(), 0) << problem.width;
   }
 }
 

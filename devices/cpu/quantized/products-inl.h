@@ -31,6 +31,12 @@ struct WholeQuads {
 
 #if HWY_TARGET == HWY_SCALAR
 
+// Adds the products of each lane's two 16-bit halves.
+HWY_INLINE Int32s add_pairs(Int32s sum, Int32s a, Int32s b) {
+  const int32_t low = static_cast<int16_t>(a.raw) * static_cast<int16_t>(b.raw);
+  return sum + hn::Set(kInts, low + (a.raw >> 16) * (b.raw >> 16));
+}
+
 struct WideningProduct : WholeQuads {
   static constexpr int kRows = 2;
   static constexpr int kVectors = 2;
@@ -60,6 +66,10 @@ HWY_INLINE Int32s dot_halves(Int16s a, Int16s b) {
   return hn::RearrangeToOddPlusEven(sum, other);
 }
 
+HWY_INLINE Int32s add_pairs(Int32s sum, Int32s a, Int32s b) {
+  return sum + dot_halves(hn::BitCast(kShorts, a), hn::BitCast(kShorts, b));
+}
+
 // Widens the even and the odd bytes to 16 bits.
 struct WideningProduct {
   static constexpr int kRows = HWY_TARGET == HWY_AVX2 ? 4 : 6;
@@ -85,7 +95,7 @@ struct WideningProduct {
 
   // For lanes that each hold one number, which fits in 16 bits and in `x` is not negative.
   static HWY_INLINE Int32s add_single(Int32s sum, Int32s x, Int32s w) {
-    return sum + dot_halves(hn::BitCast(kShorts, x), hn::BitCast(kShorts, w));
+    return add_pairs(sum, x, w);
   }
 };
 
@@ -93,7 +103,7 @@ struct WideningProduct {
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 
-// Adds pairs of products in 16 bits, which holds them only if the inputs are below 128.
+// Adds pairs of products in 16 bits, which holds them only if two inputs add up to a byte.
 struct SmallProduct : WholeQuads {
   static constexpr int kRows = HWY_TARGET == HWY_AVX2 ? 4 : 6;
   static constexpr int kVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;

@@ -6,6 +6,7 @@
 
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/status.h"
@@ -223,6 +224,7 @@ void reduce_lines(Context& context, const Launch& launch, const Tensor& x,
   const auto reducer = reducer_for(x.dtype());
   const Tensors outputs = launch.outputs;
   for_each_tile(context.threads, starts, length, step, [&](const Tile& tile) {
+    if (length * tile.lines.count >= kElementsPerTask && is_interrupted()) return;
     reducer({*launch.as<Reduce>(), context.threads, tile.lines, element_at(x, tile.offset),
              element_at(outputs[0], tile.first),
              outputs.size() > 1 ? element_at(outputs[1], tile.first) : nullptr});
@@ -258,7 +260,9 @@ absl::Status reduce_in_working_dtype(Context& context, const Launch& launch) {
                              : StridedLoop::Order::kFirstOperand);
   const int64_t length = line.count();
   const int64_t step = line.run_stride(0);
-  if (line.run_length() < length || (step != 1 && starts.run_stride(0) != 1)) {
+  // A line is not interrupted, so one that only repeats an element must also fit in memory.
+  const bool is_vast = step == 0 && length > kElementsPerTask;
+  if (line.run_length() < length || (step != 1 && starts.run_stride(0) != 1) || is_vast) {
     return reduce_rearranged(context, launch, length);
   }
   reduce_lines(context, launch, x, starts, length, step);

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -116,6 +117,7 @@ absl::Status run_vector_kernel(Context& context, const WindowJob<float>& job, in
       Scratch::allocate(job.buffer_size() * sizeof(float), thread_count(threads)));
   const WindowKernel reduce_rows = SCONCE_FOR_ACTIVE_ISA(window_kernel());
   run_tasks(threads, tasks, [&](int64_t task, int thread) {
+    if (is_interrupted()) return;
     const int64_t begin = task * rows_per_task;
     reduce_rows(job, begin, std::min(begin + rows_per_task, rows), buffers.slice<float>(thread));
   });
@@ -172,9 +174,12 @@ absl::Status WindowRunner<T>::compute(Context& context, int64_t rows) {
       return run_vector_kernel(context, job_, rows, rows_per_task);
     }
   }
-  parallel_for(context.threads, rows, rows_per_task, [&](int64_t begin, int64_t end) {
+  const auto fold = [&](int64_t begin, int64_t end) {
     if (job_.takes_maximum) return fold_rows<Maximum<T>>(job_, begin, end);
     if constexpr (!std::is_same_v<T, float>) fold_rows<Sum<T>>(job_, begin, end);
+  };
+  parallel_for(context.threads, rows, rows_per_task, [&](int64_t begin, int64_t end) {
+    until_interrupted(begin, end, rows_per_task, fold);
   });
   return absl::OkStatus();
 }

@@ -1,8 +1,9 @@
-// Tensors that are uninitialised or hold one value throughout.
+// Tensors that hold one value throughout.
 #include <algorithm>
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/prim/strides.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/runtime/ops/creation/number_range.h"
 #include "sconce/runtime/ops/creation/options.h"
@@ -19,6 +20,26 @@ Made filled(Context& context, Made tensor, Scalar value) {
   SCONCE_RETURN_IF_ERROR(prim::fill(context, *tensor, value));
   return tensor;
 }
+
+// A model must not see what the process has freed, so `empty` gives it zeros, between strides too.
+Made cleared(Context& context, Made tensor) {
+  if (!tensor.ok()) return tensor;
+  if (has_arithmetic(tensor->dtype()) && is_dense(*tensor)) return filled(context, tensor, 0);
+  const auto bytes = static_cast<int64_t>(tensor->storage()->size());
+  const Made storage = prim::reinterpret(context, *tensor, DType::kUInt8, {bytes}, {1}, 0);
+  SCONCE_RETURN_IF_ERROR(filled(context, storage, 0).status());
+  return tensor;
+}
+
+template <auto kMake>
+struct Cleared;
+
+template <typename... Arguments, Made (*kMake)(Context&, Arguments...)>
+struct Cleared<kMake> {
+  static Made make(Context& context, Arguments... arguments) {
+    return cleared(context, kMake(context, arguments...));
+  }
+};
 
 Made empty(Context& context, Ints sizes, OptionalDType dtype, OptionalLayout layout,
            OptionalDevice device, const Value& pin_memory = {}, OptionalFormat format = {}) {
@@ -134,10 +155,11 @@ Made square_eye(Context& context, int64_t size, OptionalDType dtype, OptionalLay
 }
 
 constexpr OpDef kOps[] = {
-    define_op<empty>("aten::empty.memory_format(int[] size, *, " SCONCE_LIKE_OPTIONS ") -> Tensor"),
-    define_op<empty_strided>("aten::empty_strided(int[] size, int[] stride, *, " SCONCE_OPTIONS
-                             ") -> Tensor"),
-    define_op<empty_permuted>(
+    define_op<Cleared<empty>::make>("aten::empty.memory_format(int[] size, *, " SCONCE_LIKE_OPTIONS
+                                    ") -> Tensor"),
+    define_op<Cleared<empty_strided>::make>(
+        "aten::empty_strided(int[] size, int[] stride, *, " SCONCE_OPTIONS ") -> Tensor"),
+    define_op<Cleared<empty_permuted>::make>(
         "aten::empty_permuted(int[] size, int[] physical_layout, *, " SCONCE_OPTIONS ") -> Tensor"),
     define_op<constant<0>>("aten::zeros(int[] size, *, " SCONCE_OPTIONS ") -> Tensor"),
     define_op<constant<1>>("aten::ones(int[] size, *, " SCONCE_OPTIONS ") -> Tensor"),
@@ -149,7 +171,8 @@ constexpr OpDef kOps[] = {
     define_op<eye>("aten::eye.m(int n, int m, *, " SCONCE_OPTIONS ") -> Tensor"),
     define_alias("aten::_efficientzerotensor", "aten::zeros"),
 
-    define_op<empty_like>("aten::empty_like(Tensor self, *, " SCONCE_LIKE_OPTIONS ") -> Tensor"),
+    define_op<Cleared<empty_like>::make>("aten::empty_like(Tensor self, *, " SCONCE_LIKE_OPTIONS
+                                         ") -> Tensor"),
     define_op<constant_like<0>>("aten::zeros_like(Tensor self, *, " SCONCE_LIKE_OPTIONS
                                 ") -> Tensor"),
     define_op<constant_like<1>>("aten::ones_like(Tensor self, *, " SCONCE_LIKE_OPTIONS
@@ -157,9 +180,9 @@ constexpr OpDef kOps[] = {
     define_op<full_like>("aten::full_like(Tensor self, Scalar fill_value, *, " SCONCE_LIKE_OPTIONS
                          ") -> Tensor"),
 
-    define_op<new_empty>("aten::new_empty(Tensor self, int[] size, *, " SCONCE_OPTIONS
-                         ") -> Tensor"),
-    define_op<new_empty_strided>(
+    define_op<Cleared<new_empty>::make>(
+        "aten::new_empty(Tensor self, int[] size, *, " SCONCE_OPTIONS ") -> Tensor"),
+    define_op<Cleared<new_empty_strided>::make>(
         "aten::new_empty_strided(Tensor self, int[] size, int[] stride, *, " SCONCE_OPTIONS
         ") -> Tensor"),
     define_op<new_constant<0>>("aten::new_zeros(Tensor self, int[] size, *, " SCONCE_OPTIONS

@@ -1,10 +1,12 @@
 // The methods of lists and dicts.
 #include "sconce/ir/containers.h"
-#include "sconce/devices/memory_budget.h"
 
 #include <algorithm>
 
+#include "sconce/devices/headroom.h"
+#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/prim/copy.h"
+#include "sconce/ir/cycles.h"
 #include "sconce/runtime/ops/language/tables.h"
 
 namespace sconce::ops {
@@ -199,13 +201,15 @@ Scalar sum(List& list) {
 
 absl::StatusOr<Value> set_item(List& list, int64_t index, const Value& item) {
   SCONCE_ASSIGN_OR_RETURN(index, wrap_index(index, list.items.size(), "list"));
+  SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(list, {&item, 1}));
   list.items[index] = item;
   return reference(list);
 }
 
 absl::Status insert(List& list, int64_t index, const Value& item) {
   const int64_t size = std::ssize(list.items);
-  SCONCE_RETURN_IF_ERROR(check_length(size + 1, kMaxListLength));
+  SCONCE_RETURN_IF_ERROR(check_length(size + 1, kMaxListLength, list.items.capacity()));
+  SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(list, {&item, 1}));
   list.items.insert(
       list.items.begin() + std::clamp<int64_t>(index < 0 ? index + size : index, 0, size), item);
   return absl::OkStatus();
@@ -219,7 +223,9 @@ absl::StatusOr<Value> append(List& list, const Value& item) {
 // `more` may be `list`.
 absl::Status extend(List& list, List& more) {
   const size_t count = more.items.size();
-  SCONCE_RETURN_IF_ERROR(check_length(list.items.size() + count, kMaxListLength));
+  SCONCE_RETURN_IF_ERROR(
+      check_length(list.items.size() + count, kMaxListLength, list.items.capacity()));
+  SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(list, more.items));
   for (size_t i = 0; i < count; ++i) list.items.push_back(more.items[i]);
   return absl::OkStatus();
 }
@@ -313,7 +319,10 @@ absl::StatusOr<Value> value_at(Dict& dict, const Value& key) {
 }
 
 absl::Status set_entry(Dict& dict, const Value& key, const Value& value) {
-  SCONCE_RETURN_IF_ERROR(check_length(dict.entries().size(), kMaxListLength));
+  constexpr size_t kItemsPerEntry = 3;  // With its buckets.
+  SCONCE_RETURN_IF_ERROR(check_length(kItemsPerEntry * (dict.entries().size() + 1), kMaxListLength,
+                                      kItemsPerEntry * dict.entries().capacity()));
+  SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(dict, {key, value}));
   dict.set(key, value);
   return absl::OkStatus();
 }
@@ -450,13 +459,15 @@ constexpr OpDef kOps[] = {
 
 }  // namespace
 
-absl::Status check_length(double length, int64_t limit) {
+absl::Status check_length(double length, int64_t limit, size_t capacity) {
   if (length > static_cast<double>(limit)) {
     return resource_exhausted("the result would be too long: the limit is ", limit);
   }
   const MemoryBudget* budget = MemoryBudget::current();
   const auto bytes = static_cast<uint64_t>(std::max(length, 0.0)) * (kMaxStringLength / limit);
-  return budget == nullptr ? absl::OkStatus() : budget->check_room(bytes);
+  if (budget != nullptr) SCONCE_RETURN_IF_ERROR(budget->check_room(bytes));
+  if (length <= static_cast<double>(capacity)) return absl::OkStatus();
+  return expect_allocation(capacity == 0 ? bytes : 2 * bytes);
 }
 
 absl::StatusOr<int64_t> wrap_index(int64_t index, size_t length, const char* kind) {

@@ -15,13 +15,13 @@ using CharacterTest = bool (*)(unsigned char);
 constexpr size_t kNowhere = Text::npos;
 
 absl::Status append(std::string& out, Text more) {
-  SCONCE_RETURN_IF_ERROR(check_length(out.size() + more.size(), kMaxStringLength));
+  SCONCE_RETURN_IF_ERROR(check_length(out.size() + more.size(), kMaxStringLength, out.capacity()));
   out += more;
   return absl::OkStatus();
 }
 
 absl::StatusOr<Value> list_of_strings(const std::vector<Text>& parts) {
-  SCONCE_RETURN_IF_ERROR(check_length(parts.size(), kMaxListLength));
+  SCONCE_RETURN_IF_ERROR(check_length(parts.size() + 1, kMaxListLength, parts.capacity()));
   return ir::make_list(ir::TypeKind::kString, {parts.begin(), parts.end()});
 }
 
@@ -157,7 +157,7 @@ absl::StatusOr<Value> split_at(Text text, Text separator, int64_t most) {
 absl::StatusOr<Value> split(Text text, const std::optional<Text>& separator, int64_t most) {
   if (separator) return split_at<false>(text, *separator, most);
   std::vector<Text> words = split_at_any(text, " \t\n\r\v\f\x1c\x1d\x1e", false);
-  SCONCE_RETURN_IF_ERROR(check_length(words.size(), kMaxListLength));
+  SCONCE_RETURN_IF_ERROR(check_length(words.size() + 1, kMaxListLength, words.capacity()));
   std::erase(words, Text());
   return list_of_strings(words);
 }
@@ -214,7 +214,7 @@ absl::StatusOr<std::string> expand_tabs(Text text, int64_t tab_size) {
       out += c;
     } else if (tab_size > 0) {
       const size_t spaces = tab_size - out.size() % tab_size;
-      SCONCE_RETURN_IF_ERROR(check_length(out.size() + spaces, kMaxStringLength));
+      SCONCE_RETURN_IF_ERROR(check_length(out.size() + spaces, kMaxStringLength, out.capacity()));
       out.append(spaces, ' ');
     }
   }

@@ -20,7 +20,8 @@ inline constexpr int64_t kMaxStringLength = int64_t{1} << 30;
 
 // Returns ResourceExhausted if `length` is above `limit`, one of those two, or would pass the
 // memory budget. It is a double so that it cannot wrap.
-absl::Status check_length(double length, int64_t limit);
+// `capacity` is that of a container that grows by doubling.
+absl::Status check_length(double length, int64_t limit, size_t capacity = 0);
 
 // `index` counted from the front of a `kind` ("list" or "string") of that length.
 absl::StatusOr<int64_t> wrap_index(int64_t index, size_t length, const char* kind);

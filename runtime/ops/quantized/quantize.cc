@@ -116,6 +116,7 @@ absl::StatusOr<Tensor> empty_quantized(Context& context, Ints sizes,
   SCONCE_ASSIGN_OR_RETURN(
       result, prim::empty_like(context, result, integers, device.value_or(Device::cpu()),
                                format.value_or(MemoryFormat::kContiguous)));
+  SCONCE_RETURN_IF_ERROR(prim::fill(context, result, 0));  // Not what the process has freed.
   return put_together(context, result, {{scale, zero_point}, *dtype});
 }
 

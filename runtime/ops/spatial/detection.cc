@@ -98,7 +98,7 @@ absl::StatusOr<TensorPair> roi_pool(Context& context, const Tensor& x, const Ten
 }
 
 absl::StatusOr<Tensor> new_empty(Context& context, const Tensor& x, Ints sizes) {
-  return prim::empty(context, sizes, x.dtype(), x.device());
+  return prim::full(context, sizes, 0, x.dtype(), x.device());
 }
 
 // Early releases of torchvision had no `aligned`, and made empty batches with an operator of their

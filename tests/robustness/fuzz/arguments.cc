@@ -13,6 +13,7 @@ namespace {
 
 using ir::TypeKind;
 
+constexpr int64_t kVast = int64_t{1} << 40;
 constexpr int64_t kSmall[] = {1, 0, 2, 1, 0, -1, 3, 2, 1, -2, 4, 6};
 constexpr int64_t kExtreme[] = {
     INT64_MAX, INT64_MIN, INT64_MAX - 1, INT64_MIN + 1, INT32_MAX, INT32_MIN,
@@ -59,26 +60,27 @@ Shape ArgumentMaker::shape() {
   constexpr size_t kRanks[] = {2, 1, 2, 3, 4, 4, 3, 0, 5};
   Shape sizes(pick(kRanks));
   for (int64_t& size : sizes) size = sizes.size() > 3 ? pick(kSizes) % 5 : pick(kSizes);
-  // Only a tensor with no elements can have such a size and cost nothing.
-  if (sizes.size() > 1 && one_in(32)) {
-    sizes[below(sizes.size())] = int64_t{1} << 33;
-    *std::min_element(sizes.begin(), sizes.end()) = 0;
-  }
+  // A tensor can have such a size and cost nothing if it is broadcast, or has no elements.
+  const size_t form = sizes.size() > 1 ? below(32) : 0;
+  if (form >= 30) sizes[below(sizes.size())] = kVast;
+  if (form == 31) *std::min_element(sizes.begin(), sizes.end()) = 0;
   return sizes;
 }
 
 absl::StatusOr<Tensor> ArgumentMaker::strided(const Shape& sizes, DType dtype) {
-  SCONCE_ASSIGN_OR_RETURN(const int64_t count, count_elements(sizes));
+  Shape stored = sizes;
+  std::replace(stored.begin(), stored.end(), kVast, int64_t{1});
+  SCONCE_ASSIGN_OR_RETURN(const int64_t count, count_elements(stored));
   SCONCE_REQUIRE(count <= 1 << 14, "it would be slow");
-  Shape strides = contiguous_strides(sizes);
+  Shape strides = contiguous_strides(stored);
   const size_t order = below(8);
   if (order == 5) {
-    strides = contiguous_strides(Shape(sizes.rbegin(), sizes.rend()));
+    strides = contiguous_strides(Shape(stored.rbegin(), stored.rend()));
     std::reverse(strides.begin(), strides.end());
   }
   if (order == 6 && !strides.empty()) strides[below(strides.size())] = 0;
   const int64_t step = order == 7 ? 2 : 1;
-  for (int64_t& stride : strides) stride *= step;
+  for (size_t d = 0; d < sizes.size(); ++d) strides[d] *= sizes[d] == kVast ? 0 : step;
 
   SCONCE_ASSIGN_OR_RETURN(const Tensor flat, Tensor::empty({count * step + step - 1}, dtype));
   const size_t width = element_size(dtype);

@@ -6,6 +6,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const char* target = std::getenv("SCONCE_FUZZ_TARGET");
   const bool is_operator = target != nullptr && target == std::string_view("operator");
-  (is_operator ? sconce::test::fuzz_operator : sconce::test::fuzz_run)({data, size}).IgnoreError();
+  const std::string_view input(data, size);
+  (is_operator ? sconce::test::fuzz_operator(input).status() : sconce::test::fuzz_run(input))
+      .IgnoreError();
   return 0;
 }

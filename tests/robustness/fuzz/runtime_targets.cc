@@ -4,6 +4,7 @@
 
 #include "sconce/devices/host_access.h"
 #include "sconce/devices/memory_budget.h"
+#include "sconce/runtime/call_limits.h"
 #include "sconce/runtime/jit_load.h"
 #include "sconce/runtime/operator_table.h"
 #include "sconce/tests/robustness/fuzz/arguments.h"
@@ -69,7 +70,7 @@ absl::Status fuzz_run(std::string_view input) {
   return has_run ? absl::OkStatus() : failed_precondition("no method ran");
 }
 
-absl::Status fuzz_operator(std::string_view input) {
+absl::StatusOr<Value> fuzz_operator(std::string_view input) {
   const std::string_view name = input.substr(0, input.find('\n'));
   const std::vector<const ir::Schema*> overloads =
       internal::OperatorTable::instance().overloads(name, 1);
@@ -88,11 +89,16 @@ absl::Status fuzz_operator(std::string_view input) {
   const RuntimeScope scope;
   const auto budget = std::make_shared<MemoryBudget>(kMemory);
   const MemoryBudget::Scope charged(budget.get());
+  const LoadOptions options = {.timeout = std::chrono::milliseconds(50)};
+  const internal::Deadline deadline(options);
+  const internal::DeadlineScope limited(deadline);
   BareContext context;
   std::vector<Value> results(op.results.size());
   const absl::Status status = op.run({context, pointers, results.data()});
-  check_views(Value::tuple({Value::tuple(results), Value::tuple(arguments)}));
-  return status;
+  const Value reached = Value::tuple({Value::tuple(results), Value::tuple(arguments)});
+  check_views(reached);
+  SCONCE_RETURN_IF_ERROR(status);
+  return reached;
 }
 
 }  // namespace sconce::test

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "sconce/ir/schema.h"
 
 namespace sconce::test {
@@ -23,7 +23,8 @@ absl::Status fuzz_script(std::string_view source, const ir::SchemaTable& schemas
 absl::Status fuzz_run(std::string_view input);
 
 // The input is an operator's name, a newline, and bytes that choose its overload and arguments.
-absl::Status fuzz_operator(std::string_view input);
+// Returns the results and the arguments.
+absl::StatusOr<Value> fuzz_operator(std::string_view input);
 
 }  // namespace sconce::test
 

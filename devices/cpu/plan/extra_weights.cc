@@ -1,6 +1,8 @@
-// Packs the constant weights of recurrent layers once, by the protocol of dense/recurrent.cc.
+// Gives primitives a faster form of their constant weights as a last input. See dense/recurrent.cc
+// and quantized/integer_winograd.h.
 #include "sconce/devices/cpu/plan/passes.h"
 #include "sconce/devices/cpu/prepared/weight_cache.h"
+#include "sconce/devices/cpu/quantized/integer_winograd.h"
 #include "sconce/devices/prim/recurrent.h"
 #include "sconce/devices/status.h"
 
@@ -22,7 +24,14 @@ absl::StatusOr<Tensor> stand_in_for(const Graph& graph, const View& view) {
                          view.offset);
 }
 
-absl::Status pack(Graph& graph, Node& node, Backend& backend) {
+void add_input(Graph& graph, Node& node, const prepared::PackedWeights& packed, DType dtype,
+               int64_t count) {
+  const size_t bytes = count * element_size(dtype);
+  graph.buffers.push_back({bytes, Storage::wrap(const_cast<float*>(packed.get()), bytes, packed)});
+  node.inputs.push_back({static_cast<int>(graph.buffers.size() - 1), dtype, {count}, {1}});
+}
+
+absl::Status pack_recurrent(Graph& graph, Node& node, Backend& backend) {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::vector<Tensor> weights;
@@ -55,19 +64,36 @@ absl::Status pack(Graph& graph, Node& node, Backend& backend) {
   SCONCE_ASSIGN_OR_RETURN(const prepared::PackedWeights packed,
                           prepared::packed_weights({.weight = weights[0]}, packing, fill));
   SCONCE_RETURN_IF_ERROR(status);
-  const size_t bytes = floats * sizeof(float);
-  graph.buffers.push_back({bytes, Storage::wrap(const_cast<float*>(packed.get()), bytes, packed)});
-  node.inputs.push_back(
-      {static_cast<int>(graph.buffers.size() - 1), DType::kFloat32, {floats}, {1}});
+  add_input(graph, node, packed, DType::kFloat32, floats);
+  return absl::OkStatus();
+}
+
+absl::Status transform_integers(Graph& graph, Node& node) {
+  const View& weights = node.inputs[kIntegerWeightsInput];
+  if (!graph.is_constant(weights) || node.inputs[kWeightZeroPointsInput].defined() ||
+      !suits_integer_winograd(*node.as<prim::QuantizedConvolution>(), node.inputs[0].sizes,
+                              node.outputs[0].sizes)) {
+    return absl::OkStatus();
+  }
+  SCONCE_ASSIGN_OR_RETURN(const Tensor values, stand_in_for(graph, weights));
+  const int64_t count = transformed_weight_count(values);
+  SCONCE_ASSIGN_OR_RETURN(
+      const prepared::PackedWeights packed,
+      prepared::packed_weights({.weight = values},
+                               {prepared::Packing::Kind::kIntegerWinograd, Isa::kPortable, count},
+                               [&values](float* to) { transform_integer_weights(values, to); }));
+  add_input(graph, node, packed, DType::kInt32, count);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status pack_recurrent_weights(Graph& graph, Backend& backend) {
+absl::Status add_extra_weights(Graph& graph, Backend& backend) {
   for (Node& node : graph.nodes) {
     if (node.is(Primitive::kRecurrent) && node.outputs[0].dtype == DType::kFloat32) {
-      SCONCE_RETURN_IF_ERROR(pack(graph, node, backend));
+      SCONCE_RETURN_IF_ERROR(pack_recurrent(graph, node, backend));
+    } else if (node.is(Primitive::kQuantizedConvolution)) {
+      SCONCE_RETURN_IF_ERROR(transform_integers(graph, node));
     }
   }
   return absl::OkStatus();
