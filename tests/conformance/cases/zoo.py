@@ -195,7 +195,7 @@ def generate(root: str, name: str, build: Callable[[], Case]) -> str:
     return summary
 
 
-def main(table: Dict[str, Callable[[], Case]]) -> int:
+def main(table: Dict[str, Callable[[], Case]], write: Callable[..., str] = generate) -> int:
     parser = argparse.ArgumentParser(description="Writes conformance cases for whole models.")
     parser.add_argument("out_dir")
     parser.add_argument("names", nargs="*", help='groups, cases or "group/case"; all by default')
@@ -216,7 +216,7 @@ def main(table: Dict[str, Callable[[], Case]]) -> int:
             continue
         try:
             with torch.no_grad():
-                print(f"{name}: {generate(args.out_dir, name, build)}", flush=True)
+                print(f"{name}: {write(args.out_dir, name, build)}", flush=True)
         except Exception as failure:
             shutil.rmtree(os.path.join(args.out_dir, name), ignore_errors=True)
             print(f"FAILED {name}: {type(failure).__name__}: {failure}", flush=True)
