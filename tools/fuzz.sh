@@ -1,24 +1,25 @@
 #!/usr/bin/env bash
-# Builds the fuzzers with clang, AddressSanitizer and UBSan, seeds them, and runs each in turn.
+# Builds the fuzzers with clang, AddressSanitizer and UBSan, seeds them, and runs them: one
+# on each core, or JOBS at a time.
 set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
-LOADER_TARGETS=(zip checkpoint_pickle script_pickle model_json safetensors npy script)
-RUNTIME_TARGETS=(run operator)
+export LOADER_TARGETS="zip checkpoint_pickle script_pickle model_json safetensors npy script"
+export RUNTIME_TARGETS="run operator"
 FUZZ=tests/robustness/fuzz
 WORK=$CACHE/fuzz
 
 usage() {
   echo "Usage: tools/fuzz.sh SECONDS [TARGET...]    (for example: tools/fuzz.sh 900 zip npy)" >&2
-  echo "Targets that build only the loader: ${LOADER_TARGETS[*]}" >&2
-  echo "Targets that build the whole runtime: ${RUNTIME_TARGETS[*]}" >&2
+  echo "Targets that build only the loader: $LOADER_TARGETS" >&2
+  echo "Targets that build the whole runtime: $RUNTIME_TARGETS" >&2
   exit 2
 }
 
 part_of() {
-  [[ " ${LOADER_TARGETS[*]} " != *" $1 "* ]] || echo loader
-  [[ " ${RUNTIME_TARGETS[*]} " != *" $1 "* ]] || echo runtime
+  [[ " $LOADER_TARGETS " != *" $1 "* ]] || echo loader
+  [[ " $RUNTIME_TARGETS " != *" $1 "* ]] || echo runtime
 }
 
 # An output base of its own leaves the ordinary build as it is.
@@ -36,7 +37,7 @@ build_fuzzer() {
 [[ ${1:-} =~ ^[1-9][0-9]*$ ]] || usage
 seconds=$1
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=("${LOADER_TARGETS[@]}" "${RUNTIME_TARGETS[@]}")
+((${#targets[@]} > 0)) || read -ra targets <<<"$RUNTIME_TARGETS $LOADER_TARGETS"
 for target in "${targets[@]}"; do
   [[ -n $(part_of "$target") ]] || usage
 done
@@ -51,20 +52,24 @@ fi
 export ASAN_OPTIONS=detect_container_overflow=0:allocator_may_return_null=1
 export UBSAN_OPTIONS=print_stacktrace=1
 
-failed=0
-for target in "${targets[@]}"; do
-  part=$(part_of "$target")
-  (build_fuzzer "$part")
-  folder=$WORK/$target
+fuzz() {
+  local target=$1 folder=$WORK/$1
   mkdir -p "$folder/corpus"
   python3 -B "$ROOT/$FUZZ/seeds.py" "$target" "$SCONCE_FUZZ_SCHEMAS" "$folder/corpus"
-  if SCONCE_FUZZ_TARGET=$target "$WORK/bazel-bin/$FUZZ/${part}_fuzzer" -max_total_time="$seconds" \
-    -timeout=20 -max_len=30000 -artifact_prefix="$folder/" "$folder/corpus" 2>"$folder/log"; then
+  if SCONCE_FUZZ_TARGET=$target "$WORK/bazel-bin/$FUZZ/$(part_of "$target")_fuzzer" \
+    -max_total_time="$seconds" -timeout=20 -max_len=30000 -artifact_prefix="$folder/" \
+    "$folder/corpus" 2>"$folder/log"; then
     echo "$target: $(tail -n 1 "$folder/log"), and no finding"
   else
     tail -n 60 "$folder/log" >&2
     echo "$target: a finding. Once it is fixed, keep its input in $FUZZ/kept/$target"
-    failed=1
+    return 1
   fi
+}
+
+for part in $(for target in "${targets[@]}"; do part_of "$target"; done | sort -u); do
+  (build_fuzzer "$part")
 done
-exit "$failed"
+export -f fuzz part_of
+export ROOT FUZZ WORK seconds
+printf '%s\n' "${targets[@]}" | xargs -P "${JOBS:-$(nproc)}" -n 1 bash -c 'fuzz "$1"' fuzz

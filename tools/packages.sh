@@ -21,6 +21,7 @@ has_package() {
     libgtest-dev) pkg-config --exists gtest ;;
     libgmock-dev) pkg-config --exists gmock_main ;;
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;  # Any OpenCL driver will do.
+    ocl-icd-libopencl1) /sbin/ldconfig -p | grep libOpenCL.so.1 ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     opencl-c-headers) test -e /usr/include/CL/cl.h ;;

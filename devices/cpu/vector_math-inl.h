@@ -87,7 +87,14 @@ HWY_INLINE Floats vector_sigmoid(Floats x) {
 }
 
 HWY_INLINE Floats vector_tanh(Floats x) {
-  const Floats t = vector_expm1(hn::Abs(x) * splat(-2));
+  // t = e^y - 1 = 2^n * (e^r - 1) + 2^n - 1. The sum's low bits are the biased exponent of 2^n.
+  const Floats y = hn::IfThenElse(hn::Abs(x) > splat(10), splat(10), hn::Abs(x)) * splat(-2);
+  const Floats rounder = splat(0x1.8p23F + 127);
+  const Floats shifted = hn::MulAdd(y, splat(1.44269504F), rounder);
+  const Floats r = hn::MulAdd(shifted - rounder, splat(-0.693147182F), y);
+  const Floats power =
+      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<FloatTag>(), shifted)));
+  const Floats t = hn::MulAdd(power, expm1_near_zero(r), power - splat(1));
   return hn::CopySign(t / (t + splat(2)), x);
 }
 

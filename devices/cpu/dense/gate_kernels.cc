@@ -80,17 +80,32 @@ HWY_INLINE Vector<T> gru_cell(const Units<T, 3>& units) {
 template <typename T>
 HWY_INLINE Vector<T> lstm_cell(const Units<T, 4>& units) {
   const Vector<T> added = sigmoid_of(units.sum(0)) * tanh_of(units.sum(2));
-  const Vector<T> cell = hn::MulAdd(sigmoid_of(units.sum(1)), units.load(units.step.cell), added);
-  units.store(cell, units.step.cell);
-  return sigmoid_of(units.sum(3)) * tanh_of(cell);
+  return hn::MulAdd(sigmoid_of(units.sum(1)), units.load(units.step.cell), added);
+}
+
+template <typename T>
+HWY_INLINE Vector<T> lstm_output(const Units<T, 4>& units) {
+  return sigmoid_of(units.sum(3)) * tanh_of(units.load(units.step.cell));
+}
+
+template <typename T, int kGates, Vector<T> (*kCell)(const Units<T, kGates>&)>
+HWY_INLINE void map_units(const CellStep<T>& step, T* to) {
+  for (int64_t first = 0; first < step.units; first += kLanesOf<T>) {
+    const Units<T, kGates> units = {step, first, HWY_MIN(step.units - first, kLanesOf<T>)};
+    units.store(kCell(units), to);
+  }
 }
 
 template <typename T, int kGates, Vector<T> (*kCell)(const Units<T, kGates>&)>
 void take_step(const CellStep<T>& step) {
-  for (int64_t first = 0; first < step.units; first += kLanesOf<T>) {
-    const Units<T, kGates> units = {step, first, HWY_MIN(step.units - first, kLanesOf<T>)};
-    units.store(kCell(units), step.hidden);
-  }
+  map_units<T, kGates, kCell>(step, step.hidden);
+}
+
+// Two short chains of operations overlap better than one long one.
+template <typename T>
+void take_lstm_step(const CellStep<T>& step) {
+  map_units<T, 4, lstm_cell<T>>(step, step.cell);
+  map_units<T, 4, lstm_output<T>>(step, step.hidden);
 }
 
 // The highest of `peak` and the vectors that lie `stride` apart, in independent chains.
@@ -159,7 +174,7 @@ const GateKernels<T>& gate_kernels() {
       .step_tanh = take_step<T, 1, tanh_cell<T>>,
       .step_relu = take_step<T, 1, relu_cell<T>>,
       .step_gru = take_step<T, 3, gru_cell<T>>,
-      .step_lstm = take_step<T, 4, lstm_cell<T>>,
+      .step_lstm = take_lstm_step<T>,
       .add_scores = add_scores<T>,
       .replace_scores = replace_scores<T>,
       .scale_columns = scale_columns<T>,

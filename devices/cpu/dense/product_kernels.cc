@@ -147,6 +147,91 @@ void multiply(const Product<T>& product) {
   }
 }
 
+// The part of a streamed product that stays in the first cache while all rows pass over it.
+template <typename T>
+struct Stretch {
+  int64_t k;
+  int64_t depth;
+  const T* ahead;  // Each step fetches this much further.
+  int64_t ahead_step;
+};
+
+template <typename T, int kRows, int kVectors>
+HWY_NOINLINE void multiply_stretch(const Product<T>& product, const Stretch<T>& stretch,
+                                   int64_t row) {
+  constexpr int64_t kColumns = kVectors * kLanesOf<T>;
+  Tile<T, kRows, kVectors> tile;
+  tile.load((stretch.k == 0 ? product.addend : product.out.as_const()).from(row, 0));
+  const int64_t left_stride = product.left.row_stride;
+  const T* left = product.left.at(row, stretch.k);
+  const T* const end = left + stretch.depth;
+  const T* right = product.right.at(stretch.k, 0);
+  if constexpr (kRows == 1) {
+    // One row has too few sums to hide the latency of adding.
+    Tile<T, 1, kVectors> odd = {};
+    for (; left + 2 <= end; left += 2, right += 2 * kColumns) {
+      tile.add_outer_product(left, 0, right);
+      odd.add_outer_product(left + 1, 0, right + kColumns);
+    }
+    SCONCE_UNROLL for (int v = 0; v < kVectors; ++v) tile.sums[0][v] += odd.sums[0][v];
+  }
+  const int64_t ahead_step = stretch.ahead_step;
+  for (const T* ahead = stretch.ahead; left < end; ++left, right += kColumns, ahead += ahead_step) {
+    __builtin_prefetch(ahead);
+    Vector<T> factors[kRows];
+    SCONCE_UNROLL for (int r = 0; r < kRows; ++r) {
+      factors[r] = hn::Set(kTag<T>, left[r * left_stride]);
+    }
+    SCONCE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vector<T> weights = hn::LoadU(kTag<T>, right + v * kLanesOf<T>);
+      SCONCE_UNROLL for (int r = 0; r < kRows; ++r) {
+        tile.sums[r][v] = hn::MulAdd(factors[r], weights, tile.sums[r][v]);
+      }
+    }
+  }
+  tile.store(product.out.from(row, 0));
+}
+
+template <typename T, int kVectors, int kRows>
+HWY_INLINE void multiply_stretch_of(int64_t rows, const Product<T>& product,
+                                    const Stretch<T>& stretch, int64_t row) {
+  if (rows == kRows) return multiply_stretch<T, kRows, kVectors>(product, stretch, row);
+  if constexpr (kRows > 1) multiply_stretch_of<T, kVectors, kRows - 1>(rows, product, stretch, row);
+}
+
+template <typename T, int kVectors>
+void multiply_streamed(const Product<T>& product, const T* next) {
+  constexpr int kMostRows = kHas32Registers ? 4 : 3;
+  constexpr int64_t kColumns = kVectors * kLanesOf<T>;
+  constexpr int64_t kStretchBytes = 8 << 10;
+  const int64_t passes = divide_up(product.rows, kMostRows);
+  const int64_t most = passes == 1 ? product.depth : kStretchBytes / (kColumns * sizeof(T));
+  int64_t k = 0;
+  do {
+    const int64_t depth = HWY_MIN(most, product.depth - k);
+    Stretch<T> stretch = {k, depth,
+                          k + depth < product.depth ? product.right.at(k + depth, 0) : next,
+                          divide_up(kColumns, passes)};
+    if (passes == 1) stretch.ahead = product.right.at(16, 0);
+    for (int64_t pass = passes, row = 0; pass > 0; --pass) {
+      const int64_t rows = product.rows - row == kMostRows + 1
+                               ? (kMostRows + 1) / 2
+                               : HWY_MIN(product.rows - row, kMostRows);
+      multiply_stretch_of<T, kVectors, kMostRows>(rows, product, stretch, row);
+      stretch.ahead += depth * stretch.ahead_step;
+      row += rows;
+    }
+    k += depth;
+  } while (k < product.depth);
+}
+
+template <typename T>
+void multiply_streamed(const Product<T>& product, const T* next) {
+  if (product.rows == 0) return;
+  if (product.columns == 3 * kLanesOf<T>) return multiply_streamed<T, 3>(product, next);
+  multiply_streamed<T, 4>(product, next);
+}
+
 template <typename T>
 void pack(const Matrix<const T>& from, int64_t rows, int64_t columns, T* to) {
   // Contiguous rows are read a few at a time from end to end, which the prefetcher can follow.
@@ -254,6 +339,7 @@ const ProductKernels<T>& product_kernels() {
       .panel_columns = kPanelVectors * kLanesOf<T>,
       .multiply = multiply<T, false>,
       .multiply_packed = multiply<T, true>,
+      .multiply_streamed = multiply_streamed<T>,
       .multiply_by_dots = multiply_by_dots<T>,
       .pack = pack<T>,
       .copy = copy_matrix<T>,

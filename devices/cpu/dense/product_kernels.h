@@ -21,6 +21,11 @@ struct ProductKernels {
   void (*multiply)(const Product<T>& product);
   void (*multiply_packed)(const Product<T>& product);  // right.data is what `pack` wrote.
 
+  // As `multiply`, for a `right` of three or four vectors to a row that is too large to stay in the
+  // first cache. Its rows are adjacent, and so are the elements of a row of `left`. Meanwhile it
+  // fetches the start of `next`.
+  void (*multiply_streamed)(const Product<T>& product, const T* next);
+
   // For few columns. The vectors run along the depth, which is contiguous in both operands.
   void (*multiply_by_dots)(const Product<T>& product);
 

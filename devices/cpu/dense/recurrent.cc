@@ -235,12 +235,13 @@ class Recurrence {
     }
   }
 
-  void multiply_group(int64_t pass, int64_t group, Matrix<const T> hidden, int64_t rows,
-                      Matrix<T> out) const {
+  void multiply_group(int64_t pass, int64_t group, int64_t next, Matrix<const T> hidden,
+                      int64_t rows, Matrix<T> out) const {
     if (packed_ != nullptr) {
       const Matrix<const T> weights = packed_group(pass, group).as_const();
-      return kernels_.multiply(
-          {rows, group_columns(), width_, hidden, weights, {weights.at(width_, 0), 0}, out});
+      return kernels_.multiply_streamed(
+          {rows, group_columns(), width_, hidden, weights, {weights.at(width_, 0), 0}, out},
+          packed_group(pass, next).data);
     }
     for (int64_t gate = 0; gate < gates_; ++gate) {
       Product<T> product = gate_operands(pass, group, gate);
@@ -258,16 +259,22 @@ class Recurrence {
     const int64_t end = part.units.end(groups_);
     const Matrix<const T> previous = hidden_after(part.pass, step - 1).as_const();
     const Matrix<T> sums = hidden_gates_.from(part.pass * batch_, 0);
-    // Going to and fro starts each step with the weights that the cache has seen last.
-    for (int64_t i = first; i < end; ++i) {
-      const int64_t group = step % 2 == 0 ? i : first + end - 1 - i;
-      multiply_group(part.pass, group, previous.from(first_row, 0), end_row - first_row,
-                     sums.from(first_row, group * group_columns()));
-    }
-
     const Tensor& gates = passes_[part.pass].gates;
     const Matrix<const T> input = {
         elements_of<const T>(gates) + position(part.pass, step) * gates.stride(0), gates.stride(1)};
+    // Going to and fro starts each step with the weights that the cache has seen last.
+    for (int64_t i = first; i < end; ++i) {
+      const int64_t group = step % 2 == 0 ? i : first + end - 1 - i;
+      const int64_t next = std::clamp(step % 2 == 0 ? group + 1 : group - 1, first, end - 1);
+      for (int64_t row = first_row; row < end_row; ++row) {
+        for (int64_t gate = 0; gate < gates_; ++gate) {
+          __builtin_prefetch(input.at(row, gate * units_ + group * group_units_), 0, 2);
+        }
+      }
+      multiply_group(part.pass, group, next, previous.from(first_row, 0), end_row - first_row,
+                     sums.from(first_row, group * group_columns()));
+    }
+
     const Matrix<T> hidden = unprojected_.data == nullptr
                                  ? hidden_after(part.pass, step)
                                  : unprojected_.from(part.pass * batch_, 0);
