@@ -10,12 +10,10 @@ namespace sconce {
 namespace {
 
 absl::StatusOr<ir::Program> read_within_limits(std::shared_ptr<const ByteSource> source,
-                                               const LoadOptions& options,
-                                               const internal::Deadline& deadline) {
+                                               const LoadOptions& options) {
   const auto budget =
       options.max_memory ? std::make_shared<MemoryBudget>(*options.max_memory) : nullptr;
   const MemoryBudget::Scope charged(budget.get());
-  const internal::DeadlineScope limited(deadline);
   return archive::read_program(std::move(source), internal::OperatorTable::instance(),
                                options.file_limits);
 }
@@ -41,8 +39,9 @@ absl::StatusOr<Module> jit_load(std::shared_ptr<const ByteSource> source,
   SCONCE_REQUIRE(source != nullptr, "jit_load was given a null source");
   const RuntimeScope scope;
   const internal::Deadline deadline(options);
+  const internal::DeadlineScope limited(deadline);
   SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
-                          read_within_limits(std::move(source), options, deadline));
+                          read_within_limits(std::move(source), options));
   SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<internal::LoadedProgram> loaded,
                           internal::LoadedProgram::load(program, options, deadline));
   return Module(std::move(loaded));

@@ -93,7 +93,7 @@ require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev python3 python
 run_bazel build //tools:sconce //tests/gpu:gpu_test //tests/gpu:libsimulated_cuda.so
 
 if [[ $target == opencl ]]; then
-  require_packages pocl-opencl-icd opencl-c-headers
+  require_packages pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
   step "declarations" check_declarations -DSCONCE_HAS_OPENCL_HEADERS
 else
   find_toolkit

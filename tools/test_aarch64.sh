@@ -19,6 +19,6 @@ cd "$ROOT"
 flags=(--repo_env=CC=aarch64-linux-gnu-gcc --repo_env=PKG_CONFIG_PATH=$libraries/pkgconfig
   --define=sconce_cpu=aarch64 --run_under=qemu-aarch64 --symlink_prefix=/
   --test_timeout=900 --keep_going)
-BAZEL_STARTUP=(--output_base="$CACHE/aarch64")
+BAZEL_STARTUP=(--output_base="$CACHE/aarch64" --max_idle_secs=300)
 run_bazel test "${flags[@]}" "$@" -- //devices/cpu/... \
   //tests/operators:all //examples/molecule

@@ -15,5 +15,6 @@ export PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm
 flags=(--repo_env=CC="$prefix/bin/clang" --symlink_prefix=/ --keep_going --define=sconce_warnings=shown
   --repo_env=PKG_CONFIG_PATH="$prefix/lib/pkgconfig:$prefix/share/pkgconfig"
   --{repo,action}_env=CPLUS_INCLUDE_PATH="$prefix/include" --linkopt=-Wl,-rpath,"$prefix/lib")
+BAZEL_STARTUP=(--output_base="$CACHE/current-bazel" --max_idle_secs=300)
 run_bazel test "${flags[@]}" "$@" -- //tools:sconce \
   //devices/cpu/... //tests/operators:all //tests/files:all //tests/runtime:all //tests/embedded:all

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sconce/devices/host_access.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/staging.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/tape.h"
@@ -44,6 +45,7 @@ void pass_on_label(const Launch& launch) {
 }
 
 absl::Status run(Context& context, const Launch& launch, const Tensor* first) {
+  if (is_interrupted()) return Interruption::current()->status();
   const auto has_elements = [](const Tensor& t) { return t.defined() && t.numel() > 0; };
   if (std::none_of(launch.outputs.begin(), launch.outputs.end(), has_elements)) {
     return absl::OkStatus();

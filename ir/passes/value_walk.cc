@@ -7,6 +7,8 @@
 namespace sconce::ir {
 namespace {
 
+constexpr uint64_t kBytesPerCopy = 96;
+
 bool has_children(const Value& value) {
   return value.is_list() || value.is_tuple() || value.is_dict() || value.is_object() ||
          value.as_future() != nullptr;
@@ -143,7 +145,9 @@ absl::Status for_each_constant(C& code, F step) {
 absl::Status ValueVisitor::walk(const Value& value, const Site& site, Visit visit, int depth) {
   if (!has_children(value)) return visit(value, site);
   if (depth > kMaxValueDepth) return too_deep(site);
-  if (!seen_.insert(value.identity()).second) return absl::OkStatus();
+  const bool has_one_holder =
+      depth > 0 && static_cast<const RefCounted*>(value.identity())->is_unique();
+  if (!has_one_holder && !seen_.insert(value.identity()).second) return absl::OkStatus();
   std::vector<std::pair<Value, Value>> entries = entries_of(value);
   SCONCE_RETURN_IF_ERROR(for_each_child(value, entries, site, [&](Value& child, const Site& at) {
     return walk(child, at, visit, depth + 1);
@@ -163,6 +167,7 @@ absl::StatusOr<Value> ValueRewriter::rewrite(const Value& value, const Site& sit
   if (const auto known = copies_.find(value.identity()); known != copies_.end()) {
     return known->second;
   }
+  SCONCE_RETURN_IF_ERROR(growth_.add(kBytesPerCopy + value.items().size() * sizeof(Value)));
   Value copy = copies_[value.identity()] = shallow_copy(value);
   std::vector<std::pair<Value, Value>> entries = entries_of(value);
   SCONCE_RETURN_IF_ERROR(for_each_child(copy, entries, site, [&](Value& child, const Site& at) {

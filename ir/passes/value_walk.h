@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "absl/functional/function_ref.h"
+#include "sconce/devices/headroom.h"
 #include "sconce/ir/program.h"
 #include "sconce/ir/type.h"
 
@@ -45,6 +46,7 @@ class ValueRewriter {
 
  private:
   std::unordered_map<const void*, Value> copies_;
+  GrowthMeter growth_;
 };
 
 Site root_site();

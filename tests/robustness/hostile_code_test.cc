@@ -149,6 +149,8 @@ TEST(HostileCodeTest, AnEndlessSetstateMeetsTheDeadline) {
 TEST(HostileCodeTest, OneLongOperatorMeetsTheDeadline) {
   const std::string_view calls[] = {
       "sum(torch.expand(x, [1099511627776, 4]))",
+      "topk(torch.expand(one, [1099511627776]), 3)",
+      "unique_dim(torch.expand(x, [1099511627776, 4]), 1)",
       "mm(torch.expand(one, [256, 4294967296]), torch.expand(one, [4294967296, 256]))",
       "mm(torch.ones([8192, 8192]), torch.ones([8192, 8192]))",
       "conv2d(torch.ones([1, 8, 1024, 1024]), torch.ones([8, 8, 300, 300]))",

@@ -9,6 +9,7 @@
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
 #include "sconce/devices/cpu/scratch.h"
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/thread_pool.h"
@@ -166,6 +167,13 @@ absl::Status sort_in_working_dtype(Context& context, const Launch& launch) {
   const Tensor& x = launch.inputs[0];
   const Tensors outputs = launch.outputs;
   const auto [dim, descending] = *launch.as<prim::Sort>();
+  // A line is not interrupted, so one that only repeats an element must also fit in memory.
+  if (x.stride(dim) == 0 && x.size(dim) > kElementsPerTask) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor copy, prim::contiguous(context, x));
+    Launch of_copy = launch;
+    of_copy.inputs = {&copy, 1};
+    return sort_in_working_dtype(context, of_copy);
+  }
   const LineSorter model(x.size(dim), outputs[0].size(dim), descending);
   Shape sizes = to_shape(x.sizes());
   sizes[dim] = 1;
@@ -179,6 +187,7 @@ absl::Status sort_in_working_dtype(Context& context, const Launch& launch) {
                     : x.dtype() == DType::kFloat64 ? sort_lines<double>
                                                    : sort_lines<int64_t>;
   run_tasks(pool, tasks, [&](int64_t task, int thread) {
+    if (is_interrupted()) return;
     LineSorter sorter = model;
     sorter.use_buffers(scratch.slice<Entry>(thread));
     const int64_t begin = task * lines_per_task;
