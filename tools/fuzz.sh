@@ -31,6 +31,7 @@ build_fuzzer() {
     --per_file_copt='.*@-O1,-gline-tables-only,-U_FORTIFY_SOURCE' \
     --copt=$sanitizers,fuzzer-no-link --copt=-fno-sanitize=vptr,function \
     --copt=-fno-sanitize-recover=all --linkopt=$sanitizers --linkopt=-fsanitize-link-c++-runtime \
+    --linkopt=-lhwy \
     --show_result=0 --show_progress_rate_limit=30 "//$FUZZ:$1_fuzzer" >&2
 }
 

@@ -18,7 +18,8 @@ case ${1:-} in
     ;;
   threads)
     flags=(--per_file_copt='.*,-_avx512$,-_portable$@-fsanitize=thread,-O1,-g1,-Wno-error'
-      --linkopt=-fsanitize=thread --test_env=SCONCE_ISA=avx2 --test_env=TSAN_OPTIONS=halt_on_error=1
+      --linkopt=-fsanitize=thread --linkopt=-lhwy
+      --test_env=SCONCE_ISA=avx2 --test_env=TSAN_OPTIONS=halt_on_error=1
       "--test_filter=*Thread*:Plans.*")
     tests=(//tests/runtime:runtime_test //tests/robustness:robustness_test)
     ;;

@@ -5,8 +5,8 @@
 
 namespace sconce::cli {
 
-// The library looks at its deadline between operators. If one operator runs a second past it while
-// this lives, the process says so and exits with 1.
+// Some operators, such as factorizations, do not look at the deadline. If one runs a second past it
+// while this lives, the process says so and exits with 1.
 class Watchdog {
  public:
   explicit Watchdog(const LoadOptions& options);

@@ -168,7 +168,8 @@ HWY_NOINLINE void multiply_stretch(const Product<T>& product, const Stretch<T>& 
   const T* right = product.right.at(stretch.k, 0);
   if constexpr (kRows == 1) {
     // One row has too few sums to hide the latency of adding.
-    Tile<T, 1, kVectors> odd = {};
+    Tile<T, 1, kVectors> odd;
+    SCONCE_UNROLL for (int v = 0; v < kVectors; ++v) odd.sums[0][v] = hn::Zero(kTag<T>);
     for (; left + 2 <= end; left += 2, right += 2 * kColumns) {
       tile.add_outer_product(left, 0, right);
       odd.add_outer_product(left + 1, 0, right + kColumns);

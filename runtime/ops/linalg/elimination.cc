@@ -27,7 +27,7 @@ Index heaviest_row(const Matrix<T>& a, Index column, Index first) {
 
 template <typename T>
 [[gnu::noinline]] void swap_rows(Matrix<T>& a, Index one, Index other) {
-  if (one != other) a.row(one).swap(a.row(other));
+  if (one != other && a.cols() > 0) a.row(one).swap(a.row(other));
 }
 
 // The inner loop of every elimination.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/thread_pool.h"
 
@@ -106,7 +107,7 @@ absl::Status solve_each(Context& context, const Launch& launch, Solver real, Sol
   int64_t failed = count;
   absl::Status failure;
   parallel_for(context.threads, count, grain + 1, [&](int64_t begin, int64_t end) {
-    for (int64_t position = begin; position < end; ++position) {
+    for (int64_t position = begin; position < end && !is_interrupted(); ++position) {
       absl::Status status = solver(Problem(launch, position));
       if (status.ok()) continue;
       const std::lock_guard lock(mutex);

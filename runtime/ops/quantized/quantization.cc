@@ -42,7 +42,8 @@ int bit_width(DType dtype) {
 }
 
 IntegerRange range_of(DType dtype) {
-  const int64_t count = int64_t{1} << bit_width(dtype);
+  // Formulas are built before the dtype is known to be a quantized one.
+  const int64_t count = int64_t{1} << std::min(bit_width(dtype), bit_width(DType::kQInt32));
   const int64_t lowest = integer_dtype(dtype) == DType::kUInt8 ? 0 : -count / 2;
   return {lowest, lowest + count - 1};
 }
