@@ -23,6 +23,7 @@ has_package() {
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*.icd' ;;  # Any OpenCL driver will do.
     ocl-icd-libopencl1) /sbin/ldconfig -p | grep libOpenCL.so.1 ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    lld) command -v ld.lld ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     opencl-c-headers) test -e /usr/include/CL/cl.h ;;
     python3-venv) python3 -c 'import ensurepip' ;;

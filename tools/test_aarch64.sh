@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Cross-compiles for aarch64 on Debian, and runs the kernel and operator tests under qemu-user.
-# Arguments are flags for Bazel.
+# Cross-compiles for aarch64 on Debian, and runs the tests of kernels, operators and small models
+# under qemu-user. Arguments are flags for Bazel.
 set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
-require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev
+require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev lld
 libraries=/usr/lib/aarch64-linux-gnu
 if [[ ! -e $libraries/libgmock.a ]] || ! type aarch64-linux-gnu-g++ qemu-aarch64 >/dev/null 2>&1; then
   as_root=()
@@ -16,9 +16,10 @@ if [[ ! -e $libraries/libgmock.a ]] || ! type aarch64-linux-gnu-g++ qemu-aarch64
 fi
 
 cd "$ROOT"
-flags=(--repo_env=CC=aarch64-linux-gnu-gcc --repo_env=PKG_CONFIG_PATH=$libraries/pkgconfig
+# Bazel makes the compiler take its linker from /usr/bin, where only lld knows every architecture.
+flags=(--linkopt=-fuse-ld=lld --repo_env=CC=aarch64-linux-gnu-gcc --repo_env=PKG_CONFIG_PATH=$libraries/pkgconfig
   --define=sconce_cpu=aarch64 --run_under=qemu-aarch64 --symlink_prefix=/
   --test_timeout=900 --keep_going)
 BAZEL_STARTUP=(--output_base="$CACHE/aarch64" --max_idle_secs=300)
 run_bazel test "${flags[@]}" "$@" -- //devices/cpu/... \
-  //tests/operators:all //examples/molecule
+  //tests/operators:all //tests/runtime:runtime_test //tests/files:all
