@@ -18,8 +18,12 @@ fi
 cd "$ROOT"
 # Bazel makes the compiler take its linker from /usr/bin, where only lld knows every architecture.
 flags=(--linkopt=-fuse-ld=lld --repo_env=CC=aarch64-linux-gnu-gcc --repo_env=PKG_CONFIG_PATH=$libraries/pkgconfig
-  --define=sconce_cpu=aarch64 --run_under=qemu-aarch64 --symlink_prefix=/
-  --test_timeout=900 --keep_going)
+  --define=sconce_cpu=aarch64 --define=sconce_emulator=qemu-aarch64 --run_under=qemu-aarch64
+  --symlink_prefix=/ --keep_going)
 BAZEL_STARTUP=(--output_base="$CACHE/aarch64" --max_idle_secs=300)
-run_bazel test "${flags[@]}" "$@" -- //devices/cpu/... \
+run_bazel build "${flags[@]}" //examples/embedded:read_digit
+qemu-aarch64 "$(run_bazel info bazel-bin)/examples/embedded/read_digit" <examples/digits/seven.txt |
+  grep "That is a 7"
+# RealTime needs seccomp, which qemu-user refuses.
+run_bazel test "${flags[@]}" --test_timeout=900 --test_filter=-RealTime.* "$@" -- //devices/cpu/... \
   //tests/operators:all //tests/runtime:runtime_test //tests/files:all

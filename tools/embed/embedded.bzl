@@ -8,7 +8,7 @@ def _select_impl(context):
         outputs = [source],
         inputs = context.files.archives,
         tools = [context.executable._select],
-        command = '"$1" "${@:3}" >"$2"',
+        command = context.var.get("sconce_emulator", "") + ' "$1" "${@:3}" >"$2"',
         arguments = [context.executable._select.path, source.path] + context.attr.flags +
                     [archive.path for archive in context.files.archives],
         mnemonic = "SconceSelect",
