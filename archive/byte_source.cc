@@ -103,11 +103,12 @@ absl::StatusOr<std::shared_ptr<const ByteSource>> read_to_end(
     if (size == capacity) {
       capacity += capacity / 2 + kLeastGrowth;
       char* old = buffer.release();
-      buffer.reset(static_cast<char*>(std::realloc(old, capacity)));
-      if (buffer == nullptr) {
+      void* grown = std::realloc(old, capacity);
+      if (grown == nullptr) {
         std::free(old);
         return resource_exhausted(name, " does not fit in memory. Load it from a regular file");
       }
+      buffer.reset(static_cast<char*>(grown));
     }
     SCONCE_ASSIGN_OR_RETURN(const size_t count, read_some(buffer.get() + size, capacity - size));
     if (count == 0) break;

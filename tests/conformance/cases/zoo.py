@@ -1082,7 +1082,10 @@ def static_int8(export: Export, draw: Draw, settings: str) -> Export:
     def convert(model: nn.Module, inputs: Inputs) -> torch.jit.ScriptModule:
         model = copy.deepcopy(model)
         model.fuse()
-        model.qconfig = torch.ao.quantization.get_default_qconfig(settings)
+        # With activations of 8 bits, PyTorch's x86 engines saturate on a CPU without VNNI.
+        seven_bits = torch.ao.quantization.get_default_qconfig("x86").activation
+        weight = torch.ao.quantization.get_default_qconfig(settings).weight
+        model.qconfig = torch.ao.quantization.QConfig(seven_bits, weight)
         model = torch.ao.quantization.prepare(model)
         for _ in range(4):
             model(*draw())
