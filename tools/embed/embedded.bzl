@@ -58,7 +58,8 @@ def sconce_embedded_binary(
       embed: links the archives in as read-only data, for sconce::load_embedded.
       isa: the one instruction set to have kernels for, or None for all.
       plans: keeps plans and sconce::prepare.
-      smallest: gives up C++ exceptions and absl::Cord in the whole program. It needs GNU ld.
+      smallest: gives up C++ exceptions and absl::Cord in the whole program. It needs GNU ld
+        2.38 and glibc 2.36.
       gradients: keeps gradients, for a program that differentiates a model from outside.
       model_json: keeps the reader for PyTorch 1.0 to 1.2, and so protobuf.
       operators: further names, such as "aten::softmax", for models that are not at hand.
@@ -74,7 +75,7 @@ def sconce_embedded_binary(
     if smallest:
         script = "@sconce//tools/embed:without_unwinding.lds"
         copts = ["-fno-exceptions"] + copts
-        linkopts = ["-fuse-ld=bfd", "-Wl,--no-eh-frame-hdr", "-Wl,-T,$(location %s)" % script] + linkopts
+        linkopts = ["-fuse-ld=bfd", "-Wl,--no-eh-frame-hdr,-z,pack-relative-relocs", "-Wl,-T,$(location %s)" % script] + linkopts
         features = ["-supports_start_end_lib"] + features
         deps = deps + [script]
     switches = {
