@@ -13,8 +13,9 @@ namespace sconce::test {
 namespace {
 
 absl::Status run_target(std::string_view target, const std::string& input) {
-  if (target == "operator") return fuzz_operator(input).status();
-  if (target == "run") return fuzz_run(input);
+  constexpr double kSeconds = 60;  // Enough on a busy machine.
+  if (target == "operator") return fuzz_operator(input, kSeconds).status();
+  if (target == "run") return fuzz_run(input, kSeconds);
   return (target == "script" ? fuzz_script : fuzz_file)(input, internal::OperatorTable::instance());
 }
 

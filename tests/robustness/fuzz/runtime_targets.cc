@@ -45,13 +45,13 @@ void check_views(const Value& value) {
 
 }  // namespace
 
-absl::Status fuzz_run(std::string_view input) {
+absl::Status fuzz_run(std::string_view input, double seconds) {
   constexpr int kCallsUntilPlanned = 3;
   const std::string file = file_of(input);
   const LoadOptions options = {.devices = {.device = Device::cpu()},
                                .threads = 1,
                                .max_memory = kMemory,
-                               .timeout = std::chrono::milliseconds(200)};
+                               .timeout = std::chrono::duration<double>(seconds)};
   SCONCE_ASSIGN_OR_RETURN(const Module module,
                           jit_load(view_memory(file.data(), file.size()), options));
   bool has_run = false;
@@ -70,7 +70,7 @@ absl::Status fuzz_run(std::string_view input) {
   return has_run ? absl::OkStatus() : failed_precondition("no method ran");
 }
 
-absl::StatusOr<Value> fuzz_operator(std::string_view input) {
+absl::StatusOr<Value> fuzz_operator(std::string_view input, double seconds) {
   const std::string_view name = input.substr(0, input.find('\n'));
   const std::vector<const ir::Schema*> overloads =
       internal::OperatorTable::instance().overloads(name, 1);
@@ -89,7 +89,7 @@ absl::StatusOr<Value> fuzz_operator(std::string_view input) {
   const RuntimeScope scope;
   const auto budget = std::make_shared<MemoryBudget>(kMemory);
   const MemoryBudget::Scope charged(budget.get());
-  const LoadOptions options = {.timeout = std::chrono::milliseconds(50)};
+  const LoadOptions options = {.timeout = std::chrono::duration<double>(seconds)};
   const internal::Deadline deadline(options);
   const internal::DeadlineScope limited(deadline);
   BareContext context;

@@ -20,11 +20,11 @@ absl::Status fuzz_file(std::string_view input, const ir::SchemaTable& schemas);
 absl::Status fuzz_script(std::string_view source, const ir::SchemaTable& schemas);
 
 // Loads a model, calls each method until it runs as a plan, and saves it.
-absl::Status fuzz_run(std::string_view input);
+absl::Status fuzz_run(std::string_view input, double seconds = 0.2);
 
 // The input is an operator's name, a newline, and bytes that choose its overload and arguments.
 // Returns the results and the arguments.
-absl::StatusOr<Value> fuzz_operator(std::string_view input);
+absl::StatusOr<Value> fuzz_operator(std::string_view input, double seconds = 0.05);
 
 }  // namespace sconce::test
 
