@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "sconce/devices/abseil.h"
 
 namespace sconce {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "sconce/archive/array_files.h"
+#include "sconce/archive/arrays/array_files.h"
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/zip_format.h"
+#include "sconce/archive/zip/zip_format.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::archive {

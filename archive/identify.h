@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "sconce/archive/byte_source.h"
 #include "sconce/archive/limits.h"
-#include "sconce/archive/zip_reader.h"
+#include "sconce/archive/zip/zip_reader.h"
 
 namespace sconce::archive {
 

@@ -3,12 +3,12 @@
 #include <charconv>
 #include <utility>
 
-#include "sconce/archive/array_files.h"
+#include "sconce/archive/arrays/array_files.h"
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/decoder.h"
 #include "sconce/archive/identify.h"
-#include "sconce/archive/legacy_stream.h"
-#include "sconce/archive/model_json.h"
+#include "sconce/archive/model_json/reader.h"
+#include "sconce/archive/values/decoder.h"
+#include "sconce/archive/values/legacy_stream.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/script/compiler.h"
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "sconce/archive/array_files.h"
+#include "sconce/archive/arrays/array_files.h"
+#include "sconce/archive/arrays/names.h"
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/names.h"
-#include "sconce/archive/zip_writer.h"
+#include "sconce/archive/zip/zip_writer.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::archive {
 namespace {

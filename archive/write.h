@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "sconce/archive/encoder.h"
-#include "sconce/archive/output_file.h"
+#include "sconce/archive/io/output_file.h"
+#include "sconce/archive/values/encoder.h"
 #include "sconce/ir/value.h"
 
 namespace sconce::archive {

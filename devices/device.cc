@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/mutex.h"
 
 namespace sconce {
 namespace {
@@ -44,7 +45,7 @@ class TypeNames {
     for (std::string_view name : kKnownTypes) names_[count_++] = name;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::array<std::string, kMaxTypes> names_;
   size_t count_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "absl/status/statusor.h"
+#include "sconce/devices/abseil.h"
 
 namespace sconce {
 

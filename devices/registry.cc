@@ -8,6 +8,8 @@
 #include "sconce/devices/cpu/cpu_backend.h"
 #include "sconce/devices/meta/meta_backend.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
+#include "sconce/devices/support/mutex.h"
 
 namespace sconce {
 namespace {
@@ -38,7 +40,7 @@ absl::Status open_once(const internal::Driver& driver) {
   if (find_entry(type) != nullptr) return absl::OkStatus();
   absl::Status& failure = failures[driver.name];
   if (failure.ok()) {
-    absl::StatusOr<std::unique_ptr<Backend>> backend = driver.open();
+    absl::StatusOr<std::unique_ptr<Backend>> backend = as_guest(driver.open);
     failure = backend.ok() ? register_backend(driver.name, *std::move(backend)) : backend.status();
   }
   return failure;
@@ -96,7 +98,7 @@ absl::Status register_backend(std::string_view name, std::unique_ptr<Backend> ba
   SCONCE_ASSIGN_OR_RETURN(const Device private_use, Device::parse("privateuseone"));
   if (options.is_privateuseone && type != private_use) spellings.push_back(private_use);
 
-  static std::mutex mutex;
+  static Mutex mutex;
   const std::lock_guard lock(mutex);
   for (const Device spelling : spellings) {
     if (spelling.is_cpu() || spelling.is_meta() || find_entry(spelling) != nullptr) {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "sconce/devices/float16.h"
+#include "sconce/devices/support/float16.h"
 
 namespace sconce {
 namespace {

@@ -23,7 +23,10 @@ class Scalar {
         integer_(static_cast<int64_t>(value)),
         real_(static_cast<double>(value)) {}
   constexpr Scalar(double value)  // NOLINT: numbers convert implicitly.
-      : dtype_(DType::kFloat64), integer_(truncate_to_int(value)), real_(value) {}
+      : dtype_(DType::kFloat64),
+        // Ordering a NaN would spring the caller's floating-point trap.
+        integer_(__builtin_isnan(value) ? INT64_MIN : truncate_to_int(value)),
+        real_(value) {}
   static constexpr Scalar complex(double real, double imag) {
     Scalar number(real);
     number.dtype_ = DType::kComplex128;

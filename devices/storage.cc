@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sconce/devices/host_access.h"
-#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/support/memory_budget.h"
 
 namespace sconce {
 namespace {

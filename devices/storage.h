@@ -68,6 +68,8 @@ class Storage final : public RefCounted {
   absl::Status read(size_t offset, void* to, size_t bytes) const;
   absl::Status write(size_t offset, const void* from, size_t bytes);
 
+  // Internal, from here on. These serve Sconce's own caches, and change without notice.
+
   // Counts changes, so that whatever was derived from the bytes can tell when it is stale.
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
   void mark_changed() { version_.store(version() + 1, std::memory_order_relaxed); }

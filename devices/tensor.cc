@@ -2,9 +2,10 @@
 
 #include <cstring>
 
-#include "sconce/devices/host_access.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/support/float_environment.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/tensors/tracking.h"
 
 namespace sconce {
 namespace {
@@ -93,6 +94,7 @@ absl::StatusOr<Tensor> Tensor::full(Ints sizes, Scalar value, DType dtype) {
   SCONCE_REQUIRE(has_arithmetic(dtype), "a ", dtype, " tensor cannot be filled with a number");
   SCONCE_ASSIGN_OR_RETURN(Tensor tensor, empty(sizes, dtype));
   char* data = first_element(tensor);
+  const DefaultFloatEnvironment environment;
   for (int64_t i = 0; i < tensor.numel(); ++i) value.store(dtype, data + i * element_size(dtype));
   return tensor;
 }

@@ -26,6 +26,7 @@ enum class Layout : uint8_t {
   kSparseBsc = 6,
 };
 
+// Internal: these are here only for the inline functions of Tensor, and change without notice.
 namespace internal {
 
 struct Encoding;  // See tensor_encoding.h.

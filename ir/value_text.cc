@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce {
@@ -93,9 +94,11 @@ void append(const Value& value, int depth, std::string& out) {
 }  // namespace
 
 std::string to_string(const Value& value) {
-  std::string text;
-  append(value, 0, text);
-  return text;
+  return as_guest([&] {
+    std::string text;
+    append(value, 0, text);
+    return text;
+  });
 }
 
 }  // namespace sconce

@@ -1,8 +1,9 @@
 #include "sconce/runtime/gradients.h"
 
-#include "sconce/devices/host_access.h"
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
+#include "sconce/devices/support/host_access.h"
 #include "sconce/runtime/gradients/backward_pass.h"
 #include "sconce/runtime/gradients/call_tape.h"
 #include "sconce/runtime/gradients/history.h"
@@ -63,12 +64,12 @@ bool is_leaf(const Tensor& tensor) {
 absl::StatusOr<std::vector<Tensor>> grad(Tensors outputs, Tensors inputs,
                                          const GradientOptions& options) {
   LatePass pass(outputs, options);
-  return gradients::differentiate(pass.context, pass.request, inputs);
+  return as_guest([&] { return gradients::differentiate(pass.context, pass.request, inputs); });
 }
 
 absl::Status backward(Tensors outputs, const GradientOptions& options) {
   LatePass pass(outputs, options);
-  return gradients::accumulate_gradients(pass.context, pass.request);
+  return as_guest([&] { return gradients::accumulate_gradients(pass.context, pass.request); });
 }
 
 Tensor gradient_of(const Tensor& tensor) { return gradients::gradient_so_far(tensor); }
@@ -84,7 +85,9 @@ absl::Status descend(const Tensor& parameter, const Tensor& gradient, double rat
                  "the gradient ", gradient, " does not fit the parameter ", parameter);
   const RuntimeScope scope;
   Context context;
-  return prim::evaluate_into(context, parameter - prim::Expr(gradient) * rate, parameter);
+  return as_guest([&] {
+    return prim::evaluate_into(context, parameter - prim::Expr(gradient) * rate, parameter);
+  });
 }
 
 bool is_gradient_mode_on() { return gradients::thread_gradient_mode(); }

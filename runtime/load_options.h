@@ -15,8 +15,9 @@ namespace sconce {
 struct LoadOptions {
   DeviceRequest devices;
 
-  // CPU threads for a call, the caller's included: 1 starts none, and 0 means one for each core.
-  // Clones share them.
+  // CPU threads for a call, the caller's included: 1 starts none. 0 means one for each core
+  // that the process may use, by its affinity, its cgroup's quota and OMP_NUM_THREADS. All modules
+  // draw on one pool of workers.
   int threads = 0;
 
   // Lets calls that recur run as plans: fused, and on the CPU with packed weights, where they are
@@ -47,7 +48,7 @@ struct LoadOptions {
 
   // Real models stay far below these. Passing one is ResourceExhausted.
   archive::Limits file_limits;
-  int max_call_depth = 400;  // Calls and blocks together. Each takes about a kilobyte of stack.
+  int max_call_depth = 400;                            // Calls and blocks together.
   uint64_t max_container_bytes = uint64_t{256} << 20;  // Strings, lists, dicts and objects.
 };
 

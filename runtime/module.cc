@@ -2,16 +2,17 @@
 
 #include <set>
 
-#include "sconce/devices/host_access.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
+#include "sconce/devices/support/host_access.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/passes/effects.h"
 #include "sconce/ir/typing.h"
-#include "sconce/runtime/attribute_path.h"
-#include "sconce/runtime/bind_weights.h"
-#include "sconce/runtime/method_call.h"
-#include "sconce/runtime/module_tree.h"
+#include "sconce/runtime/interpreter/method_call.h"
+#include "sconce/runtime/load/attribute_path.h"
+#include "sconce/runtime/load/bind_weights.h"
+#include "sconce/runtime/load/module_tree.h"
 
 namespace sconce {
 namespace {
@@ -61,7 +62,9 @@ Value Module::object() const {
 
 absl::StatusOr<Value> Module::run_method(std::string_view name, std::vector<Value> arguments,
                                          const KeywordArguments& keywords) const {
-  return internal::run_method(*program_, object(), name, std::move(arguments), keywords);
+  return as_guest([&] {
+    return internal::run_method(*program_, object(), name, std::move(arguments), keywords);
+  });
 }
 
 absl::StatusOr<Value> Module::forward(std::vector<Value> arguments,
@@ -70,7 +73,8 @@ absl::StatusOr<Value> Module::forward(std::vector<Value> arguments,
 }
 
 absl::StatusOr<Value> Module::call(std::vector<Value> arguments) const {
-  return internal::run_forward_with_hooks(*program_, object(), std::move(arguments));
+  return as_guest(
+      [&] { return internal::run_forward_with_hooks(*program_, object(), std::move(arguments)); });
 }
 
 std::vector<std::string> Module::method_names() const {
@@ -80,13 +84,14 @@ std::vector<std::string> Module::method_names() const {
 absl::StatusOr<std::string> Module::signature(std::string_view method) const {
   SCONCE_ASSIGN_OR_RETURN(const int function,
                           internal::require_method(*program_, object(), method));
-  return internal::method_signature(*program_->routine(function).function);
+  return as_guest(
+      [&] { return internal::method_signature(*program_->routine(function).function); });
 }
 
 absl::StatusOr<bool> Module::changes_state(std::string_view method) const {
   SCONCE_ASSIGN_OR_RETURN(const int function,
                           internal::require_method(*program_, object(), method));
-  return ir::changes_state(*program_->program().code, function, object());
+  return as_guest([&] { return ir::changes_state(*program_->program().code, function, object()); });
 }
 
 absl::StatusOr<Value> Module::attribute(std::string_view name) const {
@@ -108,8 +113,8 @@ absl::Status Module::set_attribute(std::string_view name, const Value& value) {
   const int slot = owner == nullptr ? -1 : owner->as_object()->type->find_field(last);
   if (slot < 0) return no_attribute(name);
   ir::Object& target = *owner->as_object();
-  absl::StatusOr<Value> checked =
-      ir::conform(value, target.type->children[slot], ir::Conversions::kAsPython);
+  absl::StatusOr<Value> checked = as_guest(
+      [&] { return ir::conform(value, target.type->children[slot], ir::Conversions::kAsPython); });
   if (!checked.ok()) return annotate(checked.status(), concat("cannot set '", name, "': "));
   target.slots[slot] = *std::move(checked);
   return absl::OkStatus();
@@ -165,9 +170,13 @@ bool Module::is_training() const {
 
 void Module::seed(uint64_t seed) { program_->seed(seed); }
 
-absl::Status Module::set_threads(int threads) { return program_->set_threads(threads); }
+absl::Status Module::set_threads(int threads) {
+  return as_guest([&] { return program_->set_threads(threads); });
+}
 
-Device Module::device() const { return program_->device(); }
+Device Module::device() const {
+  return as_guest([&] { return program_->device(); });
+}
 
 absl::Status Module::to(Device device) { return to(DeviceRequest{device}); }
 
@@ -183,17 +192,18 @@ absl::Status Module::to(const DeviceRequest& request) {
     return failed_precondition("cannot move to ", *request.device, ": ", unbound[0],
                                " is on meta and has no data. Use bind_weights(weights, device)");
   }
-  return program_->replace(program_->program(), request);
+  return as_guest([&] { return program_->replace(program_->program(), request); });
 }
 
 const RemapReport& Module::remap_report() const { return program_->report(); }
 
 std::vector<std::string> Module::unbound_weights() const {
-  return internal::unbound_weights(program_->program());
+  return as_guest([&] { return internal::unbound_weights(program_->program()); });
 }
 
 absl::Status Module::bind_weights(std::string_view path, std::optional<Device> device) {
-  SCONCE_ASSIGN_OR_RETURN(const Named<Tensor> weights, internal::read_weights(path));
+  SCONCE_ASSIGN_OR_RETURN(const Named<Tensor> weights,
+                          as_guest([&] { return internal::read_weights(path); }));
   return annotate(bind_weights(weights, device), concat(path, ": "));
 }
 
@@ -203,17 +213,20 @@ absl::Status Module::bind_weights(const Named<Tensor>& weights, std::optional<De
   SCONCE_ASSIGN_OR_RETURN(
       const Device target,
       resolve_device(device.value_or(current.is_meta() ? Device::cpu() : current)));
-  const RuntimeScope scope;
-  Context context;
-  program_->configure(context);
-  SCONCE_ASSIGN_OR_RETURN(const ir::Program bound,
-                          internal::bind_weights(context, program_->program(), weights, target));
-  if (target == current) return program_->replace_tensors(bound);
-  return program_->replace(bound, DeviceRequest{target});
+  return as_guest([&] {
+    const RuntimeScope scope;
+    Context context;
+    program_->configure(context);
+    SCONCE_ASSIGN_OR_RETURN(const ir::Program bound,
+                            internal::bind_weights(context, program_->program(), weights, target));
+    if (target == current) return program_->replace_tensors(bound);
+    return program_->replace(bound, DeviceRequest{target});
+  });
 }
 
 absl::StatusOr<Module> Module::clone() const {
-  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<internal::LoadedProgram> copy, program_->clone());
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<internal::LoadedProgram> copy,
+                          as_guest([&] { return program_->clone(); }));
   return Module(std::move(copy), path_);
 }
 

@@ -16,18 +16,13 @@
 #include "sconce/devices/tensor.h"
 #include "sconce/ir/placement.h"
 #include "sconce/ir/value.h"
+#include "sconce/runtime/named.h"
 
 namespace sconce {
 
 namespace internal {
 class LoadedProgram;
 }  // namespace internal
-
-using KeywordArguments = std::vector<std::pair<std::string, Value>>;
-
-// A name is a path from this module, such as "layer1.0.conv.weight".
-template <typename T>
-using Named = std::vector<std::pair<std::string, T>>;
 
 // A loaded TorchScript module, or one of its submodules. Copies refer to the same module.
 //

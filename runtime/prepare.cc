@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sconce/devices/host_access.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
+#include "sconce/devices/support/host_access.h"
 #include "sconce/ir/passes/effects.h"
-#include "sconce/runtime/method_call.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/interpreter/method_call.h"
+#include "sconce/runtime/load/place.h"
+#include "sconce/runtime/load/state_snapshot.h"
 #include "sconce/runtime/plans/plan_cache.h"
-#include "sconce/runtime/state_snapshot.h"
 
 namespace sconce {
 namespace {
@@ -206,7 +207,7 @@ PreparedCall::~PreparedCall() = default;
 
 absl::Status PreparedCall::run(absl::Span<const Value> arguments,
                                absl::Span<const Tensor> outputs) {
-  return state_->run(arguments, outputs);
+  return as_guest([&] { return state_->run(arguments, outputs); });
 }
 
 int64_t PreparedCall::unplanned_runs() const { return state_->unplanned_runs(); }
@@ -222,10 +223,11 @@ absl::StatusOr<PreparedCall> prepare(const Module& module, std::string_view meth
                           internal::require_method(program, module.object(), method));
   std::vector<Value> arguments = examples;
   arguments.insert(arguments.begin(), module.object());
-  SCONCE_RETURN_IF_ERROR(internal::check_call(*program.routine(function).function, arguments, {}));
+  SCONCE_RETURN_IF_ERROR(as_guest(
+      [&] { return internal::check_call(*program.routine(function).function, arguments, {}); }));
   auto state = std::make_unique<PreparedCall::State>(module, method, function, std::move(arguments),
                                                      examples.size());
-  SCONCE_RETURN_IF_ERROR(state->rehearse());
+  SCONCE_RETURN_IF_ERROR(as_guest([&] { return state->rehearse(); }));
   return PreparedCall(std::move(state));
 }
 

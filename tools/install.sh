@@ -27,11 +27,9 @@ PUBLIC_HEADERS=(
 
 put() { install -D -m 644 "$1" "$prefix/$2"; }
 
-put_with_version() {
-  local version
-  version=$(sed -n 's/^#define SCONCE_VERSION "\(.*\)"$/\1/p' runtime/c/sconce.h)
+put_filled_in() {
   put "tools/package/$1" "$2/$1"
-  sed -i "s/@VERSION@/$version/" "$prefix/$2/$1"
+  sed -i "s/@VERSION@/$version/; s/@PROTOBUF@/$protobuf/" "$prefix/$2/$1"
 }
 
 declare -A installed_headers
@@ -77,10 +75,18 @@ for folder in runtime/torch/include bazel-bin/runtime/torch/include; do
   done < <(find "$folder/" -name '*.h' -printf '%P\n')
 done
 
+# shellcheck disable=SC2046
+abseil=$(echo SCONCE_ABSEIL | "${CC:-g++}" -E -P -x c++ -std=c++20 $(pkg-config --cflags absl_base) \
+  -imacros devices/abseil.h - | tail -n 1)
+sed -i "s/^\(#define SCONCE_INSTALLED_ABSEIL\) .*/\1 $abseil/" "$prefix/include/sconce/devices/abseil.h"
+
+version=$(sed -n 's/^#define SCONCE_VERSION "\(.*\)"$/\1/p' runtime/c/sconce.h)
+# It is inside the library, unless its source could not be had.
+protobuf=$(nm --undefined-only "$prefix/lib/libsconce.a" | grep 6google8protobuf >/dev/null && echo " protobuf" || :)
 for package in sconce sconce-c sconce-torch; do
-  put_with_version "$package.pc" lib/pkgconfig
+  put_filled_in "$package.pc" lib/pkgconfig
 done
-put_with_version SconceConfigVersion.cmake lib/cmake/Sconce
-put tools/package/SconceConfig.cmake lib/cmake/Sconce/SconceConfig.cmake
+put_filled_in SconceConfigVersion.cmake lib/cmake/Sconce
+put_filled_in SconceConfig.cmake lib/cmake/Sconce
 put tools/package/TorchConfig.cmake lib/sconce/torch/TorchConfig.cmake
 echo "Installed Sconce under $prefix. See docs/installing.md for how to build against it." >&2

@@ -5,7 +5,7 @@ ROOT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sconce
 BAZEL_STARTUP=()
 BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev nlohmann-json3-dev
-  libeigen3-dev libprotobuf-dev protobuf-compiler)
+  libeigen3-dev libprotobuf-dev protobuf-compiler dpkg-dev)
 
 has_package() {
   case $1 in
@@ -24,7 +24,7 @@ has_package() {
     ocl-icd-libopencl1) /sbin/ldconfig -p | grep libOpenCL.so.1 ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     lld) command -v ld.lld ;;
-    dpkg-dev) command -v dpkg-shlibdeps ;;
+    dpkg-dev) command -v dpkg-source || ! command -v dpkg ;;  # Only Debian has a use for it.
     opencl-c-headers) test -e /usr/include/CL/cl.h ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;

@@ -10,7 +10,7 @@ source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
 case ${1:-} in
   loader)
-    files='^archive/,^ir/,^devices/[^/]*$,^tests/files/'
+    files='^archive/,^ir/,^devices/[^/]*$,^devices/tensors/,^devices/support/,^tests/files/'
     flags=(--per_file_copt="$files@-fsanitize=address,-fsanitize=undefined,-fno-sanitize-recover=all,-O0,-U_FORTIFY_SOURCE,-g1"
       "--linkopt=-fsanitize=address,undefined" --test_env=ASAN_OPTIONS=allocator_may_return_null=1
       "--test_filter=-EnduranceTest.*:FuzzTest.Each*:FuzzTest.No*:*OneLongOperator*")

@@ -20,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROJECT_INCLUDE = re.compile(rb'^#include "sconce/(.+?)"', re.MULTILINE)
 NEEDS_LIBTORCH = {"tests/saving/exchange_libtorch.cc", "tools/bench/libtorch_bench.cc"}
-USES_TORCH_HEADER = ("examples/libtorch/", "tests/libtorch/")
+USES_TORCH_HEADER = ("examples/libtorch/", "tests/hosts/torch_", "tests/libtorch/")
 TORCH_INCLUDE = "runtime/torch/include"
 CPP_FLAGS = ["-std=c++20", "-fno-exceptions"]
 # What sconce_simd_library passes for the one instruction set that every machine has.

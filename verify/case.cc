@@ -6,7 +6,7 @@
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/stubs/common.h"
 #include "google/protobuf/text_format.h"
-#include "sconce/archive/text_file.h"
+#include "sconce/archive/io/text_file.h"
 #include "sconce/devices/status.h"
 #include "sconce/verify/sconce_case.pb.h"
 

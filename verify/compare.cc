@@ -5,7 +5,8 @@
 #include <cstring>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/support/float_environment.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::verify {
@@ -151,6 +152,7 @@ void add_tensors(const Value& value, int depth, std::vector<Tensor>& found) {
 }  // namespace
 
 absl::Status compare_tensors(const Tensor& got, const Tensor& want, const Comparison& how) {
+  const DefaultFloatEnvironment environment;
   SCONCE_REQUIRE(got.dtype() == want.dtype() && got.sizes() == want.sizes(), "got ", got, ", not ",
                  want);
   SCONCE_REQUIRE(got.layout() == want.layout(), "the layouts differ");

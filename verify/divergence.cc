@@ -5,8 +5,8 @@
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
-#include "sconce/runtime/loaded_program.h"
-#include "sconce/runtime/module_tree.h"
+#include "sconce/runtime/load/loaded_program.h"
+#include "sconce/runtime/load/module_tree.h"
 #include "sconce/verify/replay.h"
 
 namespace sconce::verify::internal {

@@ -3,9 +3,9 @@
 #include <sstream>
 
 #include "sconce/devices/status.h"
+#include "sconce/runtime/interpreter/method_call.h"
 #include "sconce/runtime/jit_load.h"
-#include "sconce/runtime/method_call.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/runtime/saving/checkpoint.h"
 
 namespace sconce::verify::internal {

@@ -2,8 +2,8 @@
 #ifndef SCONCE_VERIFY_REPLAY_H_
 #define SCONCE_VERIFY_REPLAY_H_
 
+#include "sconce/runtime/interpreter/profiler.h"
 #include "sconce/runtime/module.h"
-#include "sconce/runtime/profiler.h"
 #include "sconce/verify/case.h"
 #include "sconce/verify/compare.h"
 #include "sconce/verify/verify.h"

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
 #include "sconce/runtime/saving/checkpoint.h"
 #include "sconce/verify/divergence.h"
 #include "sconce/verify/replay.h"
@@ -113,10 +114,8 @@ void trace(const Case& recorded, size_t last_call, Device reference, const Optio
   }
 }
 
-}  // namespace
-
-std::vector<Result> verify_case(std::string_view path, absl::Span<const Device> devices,
-                                const Options& options) {
+std::vector<Result> try_case(std::string_view path, absl::Span<const Device> devices,
+                             const Options& options) {
   const absl::StatusOr<Case> recorded = internal::read_case(path);
   std::vector<Result> results;
   for (const Device device : devices) {
@@ -133,6 +132,13 @@ std::vector<Result> verify_case(std::string_view path, absl::Span<const Device> 
     }
   }
   return results;
+}
+
+}  // namespace
+
+std::vector<Result> verify_case(std::string_view path, absl::Span<const Device> devices,
+                                const Options& options) {
+  return as_guest([&] { return try_case(path, devices, options); });
 }
 
 std::string_view to_string(Outcome outcome) {

@@ -5,17 +5,17 @@
 #include <map>
 #include <utility>
 
+#include "sconce/archive/arrays/deferred.h"
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/decoder.h"
-#include "sconce/archive/deferred.h"
-#include "sconce/archive/model_json.h"
 #include "sconce/archive/model_json/byte_masks.h"
 #include "sconce/archive/model_json/class_source.h"
 #include "sconce/archive/model_json/model.pb.h"
-#include "sconce/archive/script_objects.h"
-#include "sconce/devices/headroom.h"
+#include "sconce/archive/model_json/reader.h"
+#include "sconce/archive/values/decoder.h"
+#include "sconce/archive/values/script_objects.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/support/headroom.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::archive {

@@ -8,7 +8,7 @@
 #include "sconce/devices/conformance/operands.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/registry.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::conformance {
 namespace {

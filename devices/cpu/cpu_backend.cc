@@ -2,10 +2,10 @@
 
 #include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/cpu/kernel_set.h"
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/cores.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   std::string description(int index) const override {
-    return concat(ThreadPool::available_cores(), " cores, ", active_isa(), " kernels");
+    return concat(default_thread_count(), " cores, ", active_isa(), " kernels");
   }
 
   absl::StatusOr<void*> allocate(int index, size_t bytes) override {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/memory_budget.h"
 
 namespace sconce::cpu {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "sconce/devices/gpu/drivers/cuda_queue.h"
 #include "sconce/devices/gpu/machine.h"
-#include "sconce/devices/host_access.h"
-#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/support/memory_budget.h"
 
 namespace sconce::cuda {
 namespace {

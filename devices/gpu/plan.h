@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "sconce/devices/gpu/gpu.h"
-#include "sconce/devices/recording.h"
+#include "sconce/devices/plan/recording.h"
 
 namespace sconce::gpu {
 

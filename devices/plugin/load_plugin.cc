@@ -13,6 +13,7 @@
 #include "sconce/devices/plugin/sconce_plugin.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
 
 namespace sconce {
 namespace {
@@ -147,7 +148,8 @@ absl::Status register_plugin(const SconcePlugin& plugin) {
 
   SCONCE_ASSIGN_OR_RETURN(const SconcePlugin table, read_table(plugin));
   int32_t device_count = 1;
-  if (table.start != nullptr) SCONCE_RETURN_IF_ERROR(call(table, table.start, &device_count));
+  if (table.start != nullptr)
+    SCONCE_RETURN_IF_ERROR(as_guest([&] { return call(table, table.start, &device_count); }));
   return (*started)[&plugin] =
              register_backend(table.name, std::make_unique<PluginBackend>(table, device_count),
                               {.is_privateuseone = table.is_privateuseone != 0});
@@ -157,7 +159,8 @@ absl::Status load_plugin(std::string_view path) {
   SCONCE_REQUIRE(!path.empty() && path.find('\0') == std::string_view::npos,
                  "the path of a plug-in is empty or holds a zero byte");
   // Given a bare name, dlopen would search the system's folders.
-  const absl::Status status = open_and_register(concat(path.starts_with('/') ? "" : "./", path));
+  const absl::Status status =
+      as_guest([&] { return open_and_register(concat(path.starts_with('/') ? "" : "./", path)); });
   return status.ok() ? status : annotate(status, concat("cannot load the plug-in ", path, ": "));
 }
 

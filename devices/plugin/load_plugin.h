@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "sconce/devices/abseil.h"
 
 struct SconcePlugin;
 

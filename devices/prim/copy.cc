@@ -1,10 +1,10 @@
 #include "sconce/devices/prim/copy.h"
 
 #include "sconce/devices/prim/dispatch.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/registry.h"
-#include "sconce/devices/tape.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::prim {
 namespace {

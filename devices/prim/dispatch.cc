@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "sconce/devices/host_access.h"
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/staging.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/devices/registry.h"
-#include "sconce/devices/tape.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::prim {
 namespace {

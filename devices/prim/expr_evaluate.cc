@@ -5,7 +5,7 @@
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/expr_graph.h"
 #include "sconce/devices/prim/promotion.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 
 namespace sconce::prim {
 namespace {

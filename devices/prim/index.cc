@@ -6,8 +6,8 @@
 #include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tape.h"
 
 namespace sconce::prim {
 namespace {

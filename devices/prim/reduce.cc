@@ -8,8 +8,8 @@
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tape.h"
 
 namespace sconce::prim {
 namespace {

@@ -6,7 +6,7 @@
 #include "sconce/devices/prim/strides.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::prim {
 namespace {

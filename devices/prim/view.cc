@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tape.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::prim {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/graph.h"
 #include "sconce/ir/passes/value_walk.h"
 

@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "absl/functional/function_ref.h"
-#include "sconce/devices/headroom.h"
+#include "sconce/devices/support/headroom.h"
 #include "sconce/ir/program.h"
 #include "sconce/ir/type.h"
 

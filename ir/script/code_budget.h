@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "sconce/devices/headroom.h"
+#include "sconce/devices/support/headroom.h"
 #include "sconce/ir/type.h"
 #include "sconce/ir/value.h"
 

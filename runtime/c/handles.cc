@@ -40,7 +40,9 @@ SconceStatus* deliver_value(SconceValue** out, absl::FunctionRef<absl::StatusOr<
   });
 }
 
-SconceStatus* attempt(absl::FunctionRef<absl::Status()> action) { return give_status(action()); }
+SconceStatus* attempt(absl::FunctionRef<absl::Status()> action) {
+  return give_status(as_guest(action));
+}
 
 absl::StatusOr<Device> read_device(const char* name) {
   SCONCE_REQUIRE(name != nullptr, "the device is NULL; name one, such as \"cpu\"");

@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
 #include "sconce/runtime/c/sconce.h"
 #include "sconce/runtime/module.h"
 
@@ -31,7 +32,7 @@ SconceStatus* give_status(const absl::Status& status);
 template <typename T>
 SconceStatus* deliver(T** out, absl::FunctionRef<absl::StatusOr<T*>()> make) {
   if (out == nullptr) return give_status(invalid_argument("the parameter `out` is NULL"));
-  const absl::StatusOr<T*> made = make();
+  const absl::StatusOr<T*> made = as_guest(make);
   *out = made.value_or(nullptr);
   return give_status(made.status());
 }

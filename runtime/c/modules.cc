@@ -4,9 +4,9 @@
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/c/handles.h"
 #include "sconce/runtime/gradients.h"
+#include "sconce/runtime/interpreter/method_call.h"
 #include "sconce/runtime/jit_load.h"
-#include "sconce/runtime/method_call.h"
-#include "sconce/runtime/module_tree.h"
+#include "sconce/runtime/load/module_tree.h"
 
 struct SconceOptions : sconce::LoadOptions {};
 struct SconceModule : sconce::Module {};

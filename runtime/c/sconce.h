@@ -138,8 +138,9 @@ SconceStatus* sconce_value_load_memory(const void* bytes, size_t size, const cha
 SconceStatus* sconce_value_save(const SconceValue* value, const char* path);
 SconceStatus* sconce_value_save_memory(const SconceValue* value, SconceValue** out);
 
-// A file of libtorch's torch::save, as a string. It loads as a module whose attributes are the
-// entries of the dict.
+// A file of libtorch's torch::save, at a path or as a string. It loads as a module whose attributes
+// are the entries of the dict.
+SconceStatus* sconce_archive_save(const SconceValue* entries, const char* path);
 SconceStatus* sconce_archive_save_memory(const SconceValue* entries, SconceValue** out);
 
 // Tensors. Strides count elements, and NULL strides mean row-major.

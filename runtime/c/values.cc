@@ -3,12 +3,12 @@
 
 #include "sconce/devices/plugin/load_plugin.h"
 #include "sconce/devices/registry.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/cores.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/c/handles.h"
 #include "sconce/runtime/move_value.h"
-#include "sconce/runtime/operator_call.h"
+#include "sconce/runtime/ops/table/operator_call.h"
 #include "sconce/runtime/saving/archives.h"
 #include "sconce/runtime/saving/checkpoint.h"
 
@@ -31,6 +31,15 @@ SconceValue* give_sequence(Value (*make)(std::vector<Value>), const SconceValue*
                            size_t count) {
   absl::StatusOr<std::vector<Value>> values = read_values(items, count);
   return values.ok() ? give(make(*std::move(values))) : nullptr;
+}
+
+absl::StatusOr<OutputArchive> archive_of(const SconceValue* entries) {
+  SCONCE_ASSIGN_OR_RETURN(const KeywordArguments named, read_keywords(entries));
+  OutputArchive archive;
+  for (const auto& [name, value] : named) {
+    value.is_tensor() ? archive.write(name, value.as_tensor()) : archive.write(name, value);
+  }
+  return archive;
 }
 
 }  // namespace
@@ -204,13 +213,17 @@ SconceStatus* sconce_value_save_memory(const SconceValue* value, SconceValue** o
   });
 }
 
+SconceStatus* sconce_archive_save(const SconceValue* entries, const char* path) {
+  return attempt([&]() -> absl::Status {
+    SCONCE_REQUIRE_POINTER(path);
+    SCONCE_ASSIGN_OR_RETURN(const OutputArchive archive, archive_of(entries));
+    return archive.save_to(path);
+  });
+}
+
 SconceStatus* sconce_archive_save_memory(const SconceValue* entries, SconceValue** out) {
   return deliver_value(out, [&]() -> absl::StatusOr<Value> {
-    SCONCE_ASSIGN_OR_RETURN(const KeywordArguments named, read_keywords(entries));
-    OutputArchive archive;
-    for (const auto& [name, value] : named) {
-      value.is_tensor() ? archive.write(name, value.as_tensor()) : archive.write(name, value);
-    }
+    SCONCE_ASSIGN_OR_RETURN(const OutputArchive archive, archive_of(entries));
     std::ostringstream stream;
     SCONCE_RETURN_IF_ERROR(archive.save_to(stream));
     return std::move(stream).str();
@@ -232,7 +245,7 @@ SconceValue* sconce_devices() {
   return give(Value::list({devices.begin(), devices.end()}));
 }
 
-int32_t sconce_available_cores() { return ThreadPool::available_cores(); }
+int32_t sconce_available_cores() { return default_thread_count(); }
 
 SconceStatus* sconce_load_plugin(const char* path) {
   return attempt([&]() -> absl::Status {

@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "sconce/devices/prim/copy.h"
-#include "sconce/devices/tape.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/runtime/gradients/history.h"
 #include "sconce/runtime/gradients/step.h"
 #include "sconce/runtime/gradients/view_nodes.h"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "sconce/devices/tape.h"
+#include "sconce/devices/prim/tape.h"
 
 namespace sconce::gradients {
 

@@ -1,7 +1,7 @@
 // The gradients of fused primitives: each is computed again, spelled out, and differentiated.
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
-#include "sconce/devices/tape.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/runtime/gradients/backward_pass.h"
 #include "sconce/runtime/gradients/decompositions.h"
 #include "sconce/runtime/gradients/history.h"

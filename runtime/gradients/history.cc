@@ -3,7 +3,8 @@
 #include <mutex>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/support/mutex.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/gradients/view_nodes.h"
 
 namespace sconce::gradients {
@@ -32,7 +33,7 @@ void keep_gradient_of(History& history, const Edge& edge) {
 
 // A leaf gets its node when it is first used, which several threads may do at once.
 Edge edge_of_leaf(TensorImpl& leaf) {
-  static std::mutex mutex;
+  static Mutex mutex;
   const std::lock_guard lock(mutex);
   History& history = history_of(leaf);
   if (!history.whole) {

@@ -9,7 +9,7 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/resample.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/gradients/rules.h"
 
 namespace sconce::gradients {

@@ -12,7 +12,7 @@
 #include <string_view>
 
 #include "sconce/devices/context.h"
-#include "sconce/devices/memory_budget.h"
+#include "sconce/devices/support/memory_budget.h"
 #include "sconce/runtime/gradients/geometry.h"
 
 namespace sconce::gradients {

@@ -4,7 +4,7 @@
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 
 namespace sconce::gradients {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::plans {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "sconce/devices/host_access.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::plans {

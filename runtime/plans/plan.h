@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "sconce/devices/recording.h"
+#include "sconce/devices/plan/recording.h"
 #include "sconce/runtime/plans/guard.h"
 
 namespace sconce::plans {

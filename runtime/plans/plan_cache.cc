@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 
 namespace sconce::plans {
 namespace {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "sconce/devices/support/mutex.h"
 #include "sconce/runtime/plans/recorder.h"
 
 namespace sconce::plans {
@@ -81,7 +82,7 @@ class PlanCache {
   void make_room();
 
   const Device device_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::vector<FunctionHistory> functions_;
   std::unordered_map<uint64_t, Entry> entries_;
   std::set<SlotKey> state_slots_;

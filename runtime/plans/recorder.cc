@@ -6,8 +6,8 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::plans {

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "sconce/devices/host_access.h"
+#include "sconce/devices/support/host_access.h"
 #include "sconce/ir/schema.h"
 #include "sconce/runtime/plans/plan.h"
 

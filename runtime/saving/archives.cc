@@ -5,13 +5,14 @@
 
 #include "sconce/archive/write.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/support/guest.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/passes/value_walk.h"
 #include "sconce/ir/printer/source_text.h"
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/jit_load.h"
-#include "sconce/runtime/loaded_program.h"
+#include "sconce/runtime/load/loaded_program.h"
 
 namespace sconce {
 namespace {
@@ -138,11 +139,11 @@ void OutputArchive::write(std::string_view key, const OutputArchive& nested) {
 }
 
 absl::Status OutputArchive::save_to(std::string_view path) const {
-  return ModuleBuilder().save(*this, path);
+  return as_guest([&] { return ModuleBuilder().save(*this, path); });
 }
 
 absl::Status OutputArchive::save_to(std::ostream& stream) const {
-  return ModuleBuilder().save(*this, stream);
+  return as_guest([&] { return ModuleBuilder().save(*this, stream); });
 }
 
 absl::Status InputArchive::load_from(std::string_view path, std::optional<Device> device) {

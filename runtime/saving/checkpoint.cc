@@ -2,9 +2,10 @@
 
 #include "sconce/archive/read.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
 #include "sconce/ir/passes/remap_devices.h"
-#include "sconce/runtime/loaded_program.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/load/loaded_program.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/runtime/saving/save_program.h"
 
 namespace sconce {
@@ -24,19 +25,21 @@ absl::StatusOr<Value> load_from(const absl::StatusOr<std::shared_ptr<const ByteS
 }  // namespace
 
 absl::Status save(const Value& value, std::string_view path, CheckpointFormat format) {
-  return archive::write_checkpoint(value, path, internal::dialect_of(format));
+  return as_guest(
+      [&] { return archive::write_checkpoint(value, path, internal::dialect_of(format)); });
 }
 
 absl::Status save(const Value& value, std::ostream& stream, CheckpointFormat format) {
-  return archive::write_checkpoint(value, stream, internal::dialect_of(format));
+  return as_guest(
+      [&] { return archive::write_checkpoint(value, stream, internal::dialect_of(format)); });
 }
 
 absl::StatusOr<Value> load(std::string_view path, const DeviceRequest& devices) {
-  return load_from(open_file(path), devices);
+  return as_guest([&] { return load_from(open_file(path), devices); });
 }
 
 absl::StatusOr<Value> load(std::istream& stream, const DeviceRequest& devices) {
-  return load_from(read_stream(stream), devices);
+  return as_guest([&] { return load_from(read_stream(stream), devices); });
 }
 
 absl::StatusOr<Value> load(std::string_view path, Device device) {

@@ -4,14 +4,15 @@
 #include <unordered_set>
 
 #include "sconce/archive/read.h"
-#include "sconce/archive/transcriber.h"
+#include "sconce/archive/values/transcriber.h"
 #include "sconce/devices/prim/strides.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/support/guest.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/passes/remap_devices.h"
 #include "sconce/ir/passes/value_walk.h"
-#include "sconce/runtime/bind_weights.h"
-#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/load/bind_weights.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 #include "sconce/runtime/saving/save_program.h"
 
 namespace sconce {
@@ -139,13 +140,15 @@ absl::Status convert_checkpoint(const Source& source, const archive::Destination
 }  // namespace
 
 absl::Status convert(std::string_view from, std::string_view to, const ConvertOptions& options) {
-  SCONCE_ASSIGN_OR_RETURN(const Source source, open_file(from));
-  SCONCE_ASSIGN_OR_RETURN(const archive::FormatDescription format,
-                          archive::describe_format(source));
-  archive::Destination destination(to);
-  destination.on_progress = options.on_progress;
-  return format.is_program ? convert_program(source, destination, options)
-                           : convert_checkpoint(source, destination, options);
+  return as_guest([&] {
+    SCONCE_ASSIGN_OR_RETURN(const Source source, open_file(from));
+    SCONCE_ASSIGN_OR_RETURN(const archive::FormatDescription format,
+                            archive::describe_format(source));
+    archive::Destination destination(to);
+    destination.on_progress = options.on_progress;
+    return format.is_program ? convert_program(source, destination, options)
+                             : convert_checkpoint(source, destination, options);
+  });
 }
 
 }  // namespace sconce

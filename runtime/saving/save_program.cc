@@ -1,11 +1,12 @@
 #include "sconce/runtime/saving/save_program.h"
 
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/guest.h"
 #include "sconce/ir/passes/remap_devices.h"
 #include "sconce/ir/printer/saved_sources.h"
-#include "sconce/runtime/interpreter.h"
+#include "sconce/runtime/interpreter/interpreter.h"
 #include "sconce/runtime/module.h"
-#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 
 namespace sconce {
 namespace {
@@ -53,12 +54,12 @@ absl::Status internal::save_program(const ir::Program& program,
 
 absl::Status Module::save(std::string_view path,
                           const std::map<std::string, std::string>& extra) const {
-  return save_module(*program_, object(), extra, path);
+  return as_guest([&] { return save_module(*program_, object(), extra, path); });
 }
 
 absl::Status Module::save(std::ostream& stream,
                           const std::map<std::string, std::string>& extra) const {
-  return save_module(*program_, object(), extra, stream);
+  return as_guest([&] { return save_module(*program_, object(), extra, stream); });
 }
 
 }  // namespace sconce

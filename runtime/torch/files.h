@@ -32,12 +32,6 @@ torch::jit::Module load_module(const optional<Device>& device, Load load, Source
   return {module, std::make_shared<Follower>(threads)};
 }
 
-inline void write_file(const std::string& path, const Handle& bytes) {
-  std::ofstream file(path, std::ios::binary);
-  TORCH_CHECK(file.is_open(), "cannot open ", path, " for writing");
-  write(file, bytes);
-}
-
 }  // namespace c10::bridge
 
 namespace torch::jit {
@@ -92,11 +86,10 @@ void save(const std::vector<Tensor>& tensors, Target&& target) {
   const bridge::Handle entries = bridge::new_dict();
   for (size_t i = 0; i < tensors.size(); ++i)
     entries.set(std::to_string(i), tensors[i].handle().get());
-  const bridge::Handle bytes = bridge::Handle::from(sconce_archive_save_memory, entries.get());
   if constexpr (std::is_convertible_v<Target&, std::ostream&>) {
-    bridge::write(target, bytes);
+    bridge::write(target, bridge::Handle::from(sconce_archive_save_memory, entries.get()));
   } else {
-    bridge::write_file(target, bytes);
+    bridge::check(sconce_archive_save(entries.get(), std::string(target).c_str()));
   }
 }
 

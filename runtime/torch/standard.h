@@ -53,4 +53,6 @@
 #include <variant>
 #include <vector>
 
+#include "sconce/runtime/torch/namespaces.h"
+
 #endif  // SCONCE_RUNTIME_TORCH_STANDARD_H_

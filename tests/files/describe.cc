@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <iterator>
 
 #include "sconce/archive/read.h"
-#include "sconce/archive/zip_format.h"
+#include "sconce/archive/zip/zip_format.h"
 #include "sconce/devices/status.h"
 #include "sconce/runtime/jit_load.h"
 #include "sconce/tests/files/describe.h"

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "sconce/devices/registry.h"
-#include "sconce/runtime/method_call.h"
+#include "sconce/runtime/interpreter/method_call.h"
 #include "sconce/runtime/move_value.h"
 #include "sconce/runtime/prepare.h"
 #include "sconce/tests/gpu/setup.h"

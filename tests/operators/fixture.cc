@@ -4,7 +4,7 @@
 
 #include "sconce/archive/read.h"
 #include "sconce/devices/status.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/load/place.h"
 
 namespace sconce::test {
 namespace {

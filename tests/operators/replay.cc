@@ -4,7 +4,7 @@
 
 #include "gtest/gtest.h"
 #include "sconce/devices/status.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/tests/operators/fixture.h"
 #include "sconce/tests/support/compare.h"
 #include "sconce/tests/support/opaque_backend.h"

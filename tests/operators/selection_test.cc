@@ -5,10 +5,10 @@
 #include <map>
 
 #include "gtest/gtest.h"
-#include "sconce/devices/tensor_encoding.h"
-#include "sconce/runtime/method_call.h"
-#include "sconce/runtime/place.h"
-#include "sconce/runtime/profiler.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
+#include "sconce/runtime/interpreter/method_call.h"
+#include "sconce/runtime/interpreter/profiler.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/tests/operators/fixture.h"
 
 namespace sconce::test {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/zip_writer.h"
+#include "sconce/archive/zip/zip_writer.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::test {

@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <set>
 
-#include "sconce/devices/tensor_encoding.h"
-#include "sconce/runtime/operator_table.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 #include "sconce/tests/robustness/fuzz/targets.h"
 #include "sconce/tests/robustness/heap.h"
 #include "sconce/tests/robustness/helpers.h"

@@ -18,6 +18,11 @@ expect 2 'needs MODEL' run
 expect 2 'no flag --fast' run $fixtures/xor.pt --fast
 expect 2 'needs a value' run $fixtures/xor.pt --device
 expect 2 'whole number' run $fixtures/xor.pt --threads many
+cp $fixtures/xor.pt "$scratch/m.pt"
+ln -s m.pt "$scratch/link.pt"
+expect 2 'would overwrite' run "$scratch/m.pt" rand:1x2 --output "$scratch/m.pt"
+expect 2 'would overwrite' run $fixtures/xor.pt rand:1x2 --weights "$scratch/m.pt" --output "$scratch/link.pt"
+expect 2 'would overwrite' bench "$scratch/m.pt" rand:1x2 --trace "$scratch/./m.pt"
 expect 2 'in one way' run $fixtures/xor.pt 1 --inputs x.pt
 
 expect 0 'float32\[2, 1\] +\[\[0\.99[0-9]*\], +\[0\.00' run $fixtures/xor.pt '[[0, 1], [1, 1]]:float32'

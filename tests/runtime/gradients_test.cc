@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "sconce/runtime/move_value.h"
-#include "sconce/runtime/operator_call.h"
+#include "sconce/runtime/ops/table/operator_call.h"
 #include "sconce/tests/runtime/helpers.h"
 #include "sconce/tests/support/compare.h"
 #include "sconce/tests/support/opaque_backend.h"

@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "sconce/runtime/custom_operator.h"
-#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 #include "sconce/tests/runtime/helpers.h"
 
 namespace sconce::test {

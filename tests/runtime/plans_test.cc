@@ -3,8 +3,8 @@
 #include <random>
 #include <thread>
 
-#include "sconce/runtime/method_call.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/interpreter/method_call.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/runtime/prepare.h"
 #include "sconce/tests/runtime/helpers.h"
 #include "sconce/tests/support/compare.h"

@@ -9,8 +9,8 @@
 
 #include "sconce/archive/read.h"
 #include "sconce/archive/write.h"
-#include "sconce/archive/zip_writer.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/archive/zip/zip_writer.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/move_value.h"
 #include "sconce/runtime/saving/archives.h"
@@ -214,6 +214,14 @@ TEST_F(OutputFileTest, FollowsLinksAndKeepsPermissions) {
     EXPECT_EQ(must(load(folder_ + target)).as_int(), 5);
   }
   EXPECT_EQ(static_cast<int>(std::filesystem::status(path_).permissions()), 0640);
+}
+
+TEST_F(OutputFileTest, KeepsTheOwner) {
+  if (::chown(path_.c_str(), 1234, 5678) != 0) GTEST_SKIP() << "only root can give a file away";
+  ASSERT_OK(save(Value(1), path_));
+  struct stat facts = {};
+  ::stat(path_.c_str(), &facts);
+  EXPECT_EQ(std::pair(facts.st_uid, facts.st_gid), std::pair(1234U, 5678U));
 }
 
 TEST_F(OutputFileTest, WritesToAPipeAndSurvivesItsClosing) {

@@ -4,7 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "sconce/archive/write.h"
 #include "sconce/devices/registry.h"
-#include "sconce/runtime/method_call.h"
+#include "sconce/runtime/interpreter/method_call.h"
 #include "sconce/tools/cli/allocation_count.h"
 #include "sconce/tools/cli/inputs.h"
 #include "sconce/tools/cli/json.h"
@@ -60,6 +60,7 @@ void print_report(const Value& report) {
 }
 
 absl::Status bench(const CommandLine& line) {
+  SCONCE_RETURN_IF_ERROR(check_spares_model(line, kTrace));
   SCONCE_ASSIGN_OR_RETURN(LoadOptions options, load_options(line));
   options.on_print = nullptr;
   auto start = Clock::now();

@@ -6,7 +6,7 @@
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/graph.h"
-#include "sconce/runtime/module_tree.h"
+#include "sconce/runtime/load/module_tree.h"
 #include "sconce/tools/cli/escape.h"
 
 namespace sconce::cli {

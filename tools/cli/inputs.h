@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sconce/runtime/load/place.h"
 #include "sconce/runtime/module.h"
-#include "sconce/runtime/place.h"
 #include "sconce/tools/cli/command.h"
 
 namespace sconce::cli {

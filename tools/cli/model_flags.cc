@@ -1,5 +1,7 @@
 #include "sconce/tools/cli/model_flags.h"
 
+#include <filesystem>
+
 #include "absl/strings/numbers.h"
 #include "sconce/devices/plugin/load_plugin.h"
 #include "sconce/runtime/jit_load.h"
@@ -82,6 +84,17 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
   SCONCE_ASSIGN_OR_RETURN(options.devices, device_request(line));
   SCONCE_RETURN_IF_ERROR(load_plugins(line));
   return options;
+}
+
+absl::Status check_spares_model(const CommandLine& line, const Flag& output) {
+  const std::optional<std::string_view> target = line.value(output);
+  for (const std::string_view source : {line.operands()[0], line.value(kWeights).value_or("")}) {
+    std::error_code absent;
+    if (!target || !std::filesystem::equivalent(*target, source, absent)) continue;
+    return wrong_call(concat(output.name, " ", *target, " would overwrite ", source,
+                             ", which the model is loaded from. Name another file"));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& options) {

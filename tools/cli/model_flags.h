@@ -14,7 +14,8 @@ inline constexpr Flag kDevice{"--device", "DEVICE", "Put everything there: cpu, 
 inline constexpr Flag kMap{"--map", "FROM=TO", "Move only what is on FROM; may be repeated", true};
 inline constexpr Flag kPlugin{"--plugin", "LIB", "Load a device plug-in; may be repeated", true};
 inline constexpr Flag kWeights{"--weights", "FILE", "Bind a state_dict or safetensors file"};
-inline constexpr Flag kThreads{"--threads", "N", "CPU threads; one for each core by default"};
+inline constexpr Flag kThreads{"--threads", "N",
+                               "CPU threads; by default the cores that it may use"};
 inline constexpr Flag kNoPlans{"--no-plans", "", "Interpret every call, however often it recurs"};
 inline constexpr Flag kBfloat16{"--bfloat16", "", "Multiply in bfloat16, if the CPU can"};
 inline constexpr Flag kMmap{"--mmap", "", "Map the model's file and use its weights in place"};
@@ -39,6 +40,9 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line);
 
 // Loads the first operand, binds its weights and seeds it.
 absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& options);
+
+// A wrong_call if `output` names the file of the model or of its weights, by any path.
+absl::Status check_spares_model(const CommandLine& line, const Flag& output);
 
 }  // namespace sconce::cli
 

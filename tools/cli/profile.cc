@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "sconce/devices/prim/flops.h"
-#include "sconce/runtime/module_tree.h"
+#include "sconce/runtime/load/module_tree.h"
 #include "sconce/tools/cli/command.h"
 #include "sconce/tools/cli/summary.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "sconce/runtime/profiler.h"
+#include "sconce/runtime/interpreter/profiler.h"
 
 namespace sconce::cli {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/passes/value_walk.h"
 
 namespace sconce::cli {

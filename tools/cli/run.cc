@@ -1,5 +1,5 @@
 #include "sconce/archive/write.h"
-#include "sconce/runtime/place.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/tools/cli/inputs.h"
 #include "sconce/tools/cli/json.h"
 #include "sconce/tools/cli/model_flags.h"
@@ -23,6 +23,7 @@ absl::Status write_result(const Value& result, std::string_view path) {
 }
 
 absl::Status run(const CommandLine& line) {
+  SCONCE_RETURN_IF_ERROR(check_spares_model(line, kOutput));
   SCONCE_ASSIGN_OR_RETURN(const LoadOptions options, load_options(line));
   SCONCE_ASSIGN_OR_RETURN(const Module module, load_module(line, options));
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> calls, read_calls(line, module));

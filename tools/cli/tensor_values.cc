@@ -5,7 +5,7 @@
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
-#include "sconce/runtime/operator_call.h"
+#include "sconce/runtime/ops/table/operator_call.h"
 
 namespace sconce::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "sconce/ir/graph.h"
 #include "sconce/ir/passes/remap_devices.h"
 #include "sconce/ir/passes/value_walk.h"
-#include "sconce/runtime/all_tables.h"
-#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/ops/table/all_tables.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 
 namespace sconce::embed {
 namespace {

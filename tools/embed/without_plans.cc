@@ -1,6 +1,6 @@
 // Stands in for what the interpreter knows of plans, so that the linker takes none of
 // runtime/plans.
-#include "sconce/runtime/interpreter.h"
+#include "sconce/runtime/interpreter/interpreter.h"
 #include "sconce/runtime/plans/recorder.h"
 
 namespace sconce {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 
 namespace {
 

@@ -34,7 +34,7 @@ Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-Sconce developers} <${DEBEMAIL:-sconce@example.invalid}>
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
 Depends: ${depends#shlibs:Depends=}
-Recommends: libabsl-dev, libprotobuf-dev, zlib1g-dev, pkg-config
+Recommends: libabsl-dev, zlib1g-dev, pkg-config
 Section: science
 Priority: optional
 Description: runs TorchScript models without libtorch

@@ -1,20 +1,26 @@
 """Joins a library and all that it depends on into one object file."""
 
-def _merged_library(context):
-    toolchain = context.attr._toolchain[cc_common.CcToolchainInfo]
-    archives = [
+def _archives(target):
+    return [
         library.pic_static_library or library.static_library
-        for linked in context.attr.library[CcInfo].linking_context.linker_inputs.to_list()
+        for linked in target[CcInfo].linking_context.linker_inputs.to_list()
         for library in linked.libraries
         if library.pic_static_library or library.static_library
     ]
-    merged, archive = context.outputs.object, context.outputs.archive
-    context.actions.run_shell(
-        inputs = depset(archives, transitive = [toolchain.all_files]),
-        outputs = [merged, archive],
-        arguments = [toolchain.ld_executable, toolchain.ar_executable, merged.path, archive.path] +
-                    [file.path for file in archives],
-        command = '"$1" -r -o "$3" --whole-archive "${@:5}" && "$2" rcsD "$4" "$3"',
+
+def _merged_library(context):
+    toolchain = context.attr._toolchain[cc_common.CcToolchainInfo]
+    whole, as_needed = _archives(context.attr.library), _archives(context.attr.protobuf)
+    outputs = [context.outputs.object, context.outputs.archive]
+    arguments = context.actions.args()
+    arguments.add_all([toolchain.ld_executable, toolchain.nm_executable])
+    arguments.add_all([toolchain.objcopy_executable, toolchain.ar_executable] + outputs)
+    arguments.add_all(["--whole-archive"] + whole + ["--no-whole-archive"] + as_needed)
+    context.actions.run(
+        executable = context.file._script,
+        inputs = depset(whole + as_needed, transitive = [toolchain.all_files]),
+        outputs = outputs,
+        arguments = [arguments],
         use_default_shell_env = True,
         mnemonic = "MergeLibrary",
     )
@@ -27,6 +33,8 @@ merged_library = rule(
         "archive": attr.output(doc = "holds `object` alone"),
         "library": attr.label(providers = [CcInfo]),
         "object": attr.output(),
+        "protobuf": attr.label(providers = [CcInfo], doc = "goes inside, where nothing else can see it"),
+        "_script": attr.label(default = "merge.sh", allow_single_file = True),
         "_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
 )

@@ -15,7 +15,7 @@
 #include "sconce/devices/prim/recurrent.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

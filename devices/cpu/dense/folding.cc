@@ -5,8 +5,8 @@
 
 #include "sconce/devices/cpu/dense/multiplier.h"
 #include "sconce/devices/cpu/dense/working_types.h"
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #define SCONCE_DEVICES_CPU_DENSE_FOLDING_H_
 
 #include "sconce/devices/cpu/dense/windows.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 

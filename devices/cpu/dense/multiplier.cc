@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu {
 namespace {

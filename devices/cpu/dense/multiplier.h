@@ -9,7 +9,7 @@
 #include "sconce/devices/cpu/dense/matrix.h"
 #include "sconce/devices/cpu/dense/product_kernels.h"
 #include "sconce/devices/cpu/scratch.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 

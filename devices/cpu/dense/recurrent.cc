@@ -13,10 +13,10 @@
 #include "sconce/devices/cpu/dense/working_types.h"
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/scratch.h"
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

@@ -14,7 +14,7 @@
 #include "sconce/devices/prim/random.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

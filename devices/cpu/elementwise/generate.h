@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "sconce/devices/cpu/elementwise/convert.h"
+#include "sconce/devices/support/thread_pool.h"
 #include "sconce/devices/tensor.h"
-#include "sconce/devices/thread_pool.h"
 
 namespace sconce::cpu {
 

@@ -6,7 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "sconce/devices/cpu/elementwise/tile.h"
 #include "sconce/devices/prim/elementwise.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 

@@ -6,7 +6,7 @@
 
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/cpu/vector_math-inl.h"
-#include "sconce/devices/float16.h"
+#include "sconce/devices/support/float16.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "sconce/devices/backend.h"
-#include "sconce/devices/recording.h"
+#include "sconce/devices/plan/recording.h"
 
 namespace sconce::cpu::plan {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sconce/devices/cpu/prepared/prepared.h"
-#include "sconce/devices/recording.h"
+#include "sconce/devices/plan/recording.h"
 
 namespace sconce::cpu::plan {
 

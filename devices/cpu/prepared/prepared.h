@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "sconce/devices/cpu/prepared/activation.h"
+#include "sconce/devices/support/thread_pool.h"
 #include "sconce/devices/tensor.h"
-#include "sconce/devices/thread_pool.h"
 
 namespace sconce::cpu {
 

@@ -8,8 +8,9 @@
 #include <mutex>
 #include <vector>
 
-#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/memory_budget.h"
+#include "sconce/devices/support/mutex.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -105,7 +106,7 @@ class WeightCache {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<Key, std::weak_ptr<const float>> entries_;
   std::weak_ptr<Slab> open_slab_;
 };

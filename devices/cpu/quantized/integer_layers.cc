@@ -5,9 +5,9 @@
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/quantized/byte_image.h"
 #include "sconce/devices/cpu/quantized/integer_winograd.h"
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

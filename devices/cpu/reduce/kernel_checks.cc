@@ -9,7 +9,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

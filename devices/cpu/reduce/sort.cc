@@ -9,10 +9,10 @@
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
 #include "sconce/devices/cpu/scratch.h"
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

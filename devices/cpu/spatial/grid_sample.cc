@@ -6,7 +6,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/resample.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

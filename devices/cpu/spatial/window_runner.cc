@@ -7,10 +7,10 @@
 #include <tuple>
 #include <type_traits>
 
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::cpu {
 namespace {

@@ -1,5 +1,5 @@
 // torch.autograd, and the properties of a tensor that concern it.
-#include "sconce/devices/tape.h"
+#include "sconce/devices/prim/tape.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/gradients/backward_pass.h"
 #include "sconce/runtime/gradients/history.h"

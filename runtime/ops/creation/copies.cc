@@ -1,7 +1,7 @@
 // Copying a tensor, and converting it to another dtype, device or memory format.
 #include "sconce/devices/prim/copy.h"
-#include "sconce/devices/tensor_encoding.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/creation/float8.h"
 #include "sconce/runtime/ops/creation/number_range.h"
 #include "sconce/runtime/ops/creation/options.h"

@@ -6,7 +6,7 @@
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/indexing/segments.h"
 #include "sconce/runtime/ops/indexing/tables.h"
 #include "sconce/runtime/ops/indexing/update.h"

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "sconce/devices/headroom.h"
-#include "sconce/devices/memory_budget.h"
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/support/headroom.h"
+#include "sconce/devices/support/memory_budget.h"
 #include "sconce/ir/cycles.h"
 #include "sconce/runtime/ops/language/tables.h"
 

@@ -2,7 +2,7 @@
 #include "absl/strings/numbers.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
 

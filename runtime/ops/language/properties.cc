@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "sconce/devices/prim/promotion.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
 

@@ -15,8 +15,8 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tensor_encoding.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/layers/tables.h"
 
 namespace sconce::ops {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "sconce/devices/interruption.h"
 #include "sconce/devices/prim/host_routine.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::ops::linalg {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/runtime/ops/pointwise/formula.h"
 #include "sconce/runtime/ops/pointwise/tables.h"
 

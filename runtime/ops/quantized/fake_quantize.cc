@@ -9,7 +9,7 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/quantized/quantization.h"
 #include "sconce/runtime/ops/quantized/tables.h"
 

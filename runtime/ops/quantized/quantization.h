@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "sconce/devices/prim/quantized.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/runtime/ops/op.h"
 
 namespace sconce::ops {

@@ -6,8 +6,8 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tensor_encoding.h"
-#include "sconce/devices/tracking.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/shape/tables.h"
 
 namespace sconce::ops {

@@ -8,7 +8,7 @@
 #include "sconce/devices/prim/normalize.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/runtime/ops/indexing/segments.h"
 #include "sconce/runtime/ops/sparse/layouts.h"
 #include "sconce/runtime/ops/sparse/tables.h"

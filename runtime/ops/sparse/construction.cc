@@ -7,7 +7,7 @@
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/sort.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/runtime/ops/sparse/layouts.h"
 #include "sconce/runtime/ops/sparse/tables.h"
 

@@ -8,7 +8,7 @@
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/runtime/ops/indexing/segments.h"
 
 namespace sconce::ops::sparse {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/thread_pool.h"
+#include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::ops {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::test {

@@ -1,7 +1,7 @@
 #include "absl/strings/str_split.h"
 #include "sconce/archive/read.h"
 #include "sconce/devices/status.h"
-#include "sconce/devices/tensor_encoding.h"
+#include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/passes/effects.h"
 #include "sconce/ir/passes/remap_devices.h"

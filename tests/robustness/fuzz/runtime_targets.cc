@@ -2,11 +2,11 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "sconce/devices/host_access.h"
-#include "sconce/devices/memory_budget.h"
-#include "sconce/runtime/call_limits.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/support/memory_budget.h"
 #include "sconce/runtime/jit_load.h"
-#include "sconce/runtime/operator_table.h"
+#include "sconce/runtime/load/deadline.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 #include "sconce/tests/robustness/fuzz/arguments.h"
 #include "sconce/tests/robustness/fuzz/targets.h"
 

@@ -1,0 +1,175 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "sconce/devices/memory.h"
+#include "sconce/devices/status.h"
+#include "sconce/devices/support/headroom.h"
+#include "sconce/devices/support/mutex.h"
+
+namespace sconce {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kLargestBlock = size_t{1} << 46;
+
+// The system allocator hands blocks this large back to the kernel, so that the next call of a
+// model would fault every page in again. They are kept instead, within these bounds.
+constexpr size_t kSmallestKept = size_t{16} << 10;
+constexpr size_t kMostBytesKept = size_t{256} << 20;
+constexpr size_t kMostBlocksKept = 256;
+
+// Eight sizes to each doubling let similar requests share blocks. Pages never touched cost nothing.
+size_t size_class(size_t bytes) {
+  const size_t step = std::bit_floor(bytes) / 8;
+  return (bytes + step - 1) / step * step;
+}
+
+// Lies just before each block.
+struct Header {
+  void* allocation;
+  size_t capacity;
+};
+
+Header& header_of(void* block) { return static_cast<Header*>(block)[-1]; }
+
+// Aligns by hand, because the aligned operator new is several times slower than the plain one.
+void* allocate_aligned(size_t bytes, size_t alignment) {
+  static_assert(sizeof(Header) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
+  void* raw = ::operator new(bytes + alignment, std::nothrow);
+  if (raw == nullptr) return nullptr;
+  char* aligned =
+      static_cast<char*>(raw) + alignment - reinterpret_cast<uintptr_t>(raw) % alignment;
+  header_of(aligned) = {raw, bytes};
+  return aligned;
+}
+
+void free_aligned(void* block) { ::operator delete(header_of(block).allocation); }
+
+// One call for many pages is several times faster than a fault for each.
+void fault_in([[maybe_unused]] char* begin, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t before = reinterpret_cast<uintptr_t>(begin) % page;
+  if (bytes >= kSmallestKept) madvise(begin - before, before + bytes, MADV_POPULATE_WRITE);
+#endif
+}
+
+void* allocate_large(size_t bytes) {
+  const size_t huge_bytes = bytes / kHugePage * kHugePage;
+  void* block = allocate_aligned(size_class(bytes), huge_bytes > 0 ? kHugePage : kAlignment);
+  if (block == nullptr) return nullptr;
+#ifdef MADV_HUGEPAGE
+  if (huge_bytes > 0) madvise(block, huge_bytes, MADV_HUGEPAGE);
+#endif
+  fault_in(static_cast<char*>(block) + huge_bytes, bytes - huge_bytes);
+  return block;
+}
+
+class HostMemory final : public DeviceMemory {
+ public:
+  HostMemory() { kept_.reserve(kMostBlocksKept + 1); }
+
+  absl::StatusOr<void*> allocate(int index, size_t bytes) override {
+    void* block = nullptr;
+    if (bytes < kSmallestKept) {
+      SCONCE_RETURN_IF_ERROR(expect_allocation(bytes));
+      block = allocate_aligned(bytes, kAlignment);
+    } else if (bytes <= kLargestBlock) {
+      block = reuse(size_class(bytes));
+      if (block != nullptr) return block;
+      SCONCE_RETURN_IF_ERROR(expect_allocation(size_class(bytes)));
+      block = allocate_large(bytes);
+      if (block == nullptr) {
+        trim();
+        block = allocate_large(bytes);
+      }
+    }
+    if (block == nullptr) return resource_exhausted("out of memory");
+    return block;
+  }
+
+  void release(int index, void* handle, size_t bytes) override {
+    if (bytes < kSmallestKept || bytes > kMostBytesKept / 2) return free_aligned(handle);
+    const std::lock_guard lock(mutex_);
+    kept_.push_back({handle, header_of(handle).capacity});
+    kept_bytes_ += kept_.back().size;
+    while (kept_bytes_ > kMostBytesKept || kept_.size() > kMostBlocksKept) free_oldest();
+  }
+
+  absl::Status copy_from_host(int index, void* handle, size_t offset, const void* from,
+                              size_t bytes) override {
+    std::memcpy(static_cast<char*>(handle) + offset, from, bytes);
+    return absl::OkStatus();
+  }
+
+  absl::Status copy_to_host(int index, void* handle, size_t offset, void* to,
+                            size_t bytes) override {
+    std::memcpy(to, static_cast<char*>(handle) + offset, bytes);
+    return absl::OkStatus();
+  }
+
+  void trim() {
+    const std::lock_guard lock(mutex_);
+    while (!kept_.empty()) free_oldest();
+  }
+
+ private:
+  struct Block {
+    void* address;
+    size_t size;
+  };
+
+  // Takes the best fit, and of those the newest, which is the likeliest to be in the cache.
+  void* reuse(size_t size) {
+    constexpr size_t kMostWaste = 4;
+    const std::lock_guard lock(mutex_);
+    auto found = kept_.rend();
+    size_t best = kMostWaste * size + 1;
+    for (auto block = kept_.rbegin(); block != kept_.rend() && best > size; ++block) {
+      if (block->size < size || block->size >= best) continue;
+      found = block;
+      best = block->size;
+    }
+    if (found == kept_.rend()) return nullptr;
+    void* address = found->address;
+    kept_bytes_ -= best;
+    kept_.erase(std::next(found).base());
+    return address;
+  }
+
+  void free_oldest() {
+    free_aligned(kept_.front().address);
+    kept_bytes_ -= kept_.front().size;
+    kept_.erase(kept_.begin());
+  }
+
+  Mutex mutex_;
+  std::vector<Block> kept_;  // Oldest first.
+  size_t kept_bytes_ = 0;
+};
+
+HostMemory& instance() {
+  static auto* const memory = new HostMemory;  // Never destroyed: static tensors may outlive it.
+  return *memory;
+}
+
+// A host that unloads the library would otherwise lose the kept blocks for good.
+const struct TrimAtUnload {
+  ~TrimAtUnload() { instance().trim(); }
+} kTrimAtUnload;
+
+}  // namespace
+
+DeviceMemory& host_memory() { return instance(); }
+
+void trim_host_memory() { instance().trim(); }
+
+}  // namespace sconce

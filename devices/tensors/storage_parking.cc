@@ -1,0 +1,59 @@
+// Lets packed weights replace the originals, so that memory does not double.
+//
+// A thread enters a RuntimeScope and then looks at the residence. A thread that parks sets the
+// residence and then counts the scopes. So one of the two always sees the other.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "sconce/devices/storage.h"
+#include "sconce/devices/support/host_access.h"
+#include "sconce/devices/support/mutex.h"
+
+namespace sconce {
+namespace {
+
+Mutex parking_mutex;
+
+void drop_whole_pages(void* data, size_t bytes) {
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(data) % page;
+  madvise(static_cast<char*>(data) + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
+}  // namespace
+
+void Storage::park(Ref<const StorageSource> stand_in) {
+  const std::lock_guard lock(parking_mutex);
+  if (residence_ != Residence::kParkable) return;
+  residence_ = Residence::kParked;
+  if (!RuntimeScope::is_alone()) {
+    residence_ = Residence::kParkable;
+    return;
+  }
+  stand_in_ = std::move(stand_in);
+  drop_whole_pages(handle_, size_);
+}
+
+void Storage::pin() const {
+  if (!may_be_parked()) return;
+  const std::lock_guard lock(parking_mutex);
+  if (is_parked()) {
+    stand_in_->read(handle_, size_).IgnoreError();  // It only copies memory.
+    stand_in_ = nullptr;
+  }
+  residence_ = Residence::kFixed;
+}
+
+void Storage::keep_resident() const {
+  if (is_parked() || !RuntimeScope::is_active()) pin();
+}
+
+Ref<const StorageSource> Storage::stand_in() const {
+  if (!is_parked()) return nullptr;
+  const std::lock_guard lock(parking_mutex);
+  return stand_in_;
+}
+
+}  // namespace sconce

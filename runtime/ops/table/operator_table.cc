@@ -1,0 +1,151 @@
+#include "sconce/runtime/ops/table/operator_table.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "sconce/runtime/ops/table/parts.h"
+
+namespace sconce::internal {
+namespace {
+
+using Definitions = std::vector<const ops::OpDef*>;
+
+struct ByName {
+  bool operator()(const ops::OpDef* a, std::string_view b) const { return name_of(*a) < b; }
+  bool operator()(std::string_view a, const ops::OpDef* b) const { return a < name_of(*b); }
+};
+
+Definitions sorted(const std::vector<ops::OpDefs>& tables) {
+  std::vector<std::pair<std::string_view, const ops::OpDef*>> named;
+  for (const ops::OpDefs table : tables) {
+    for (const ops::OpDef& definition : table) named.emplace_back(name_of(definition), &definition);
+  }
+  std::stable_sort(named.begin(), named.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  Definitions definitions;
+  definitions.reserve(named.size());
+  for (const auto& entry : named) definitions.push_back(entry.second);
+  return definitions;
+}
+
+absl::Span<const ops::OpDef* const> named(const Definitions& definitions, std::string_view name) {
+  const auto [begin, end] =
+      std::equal_range(definitions.begin(), definitions.end(), name, ByName());
+  return absl::MakeConstSpan(definitions).subspan(begin - definitions.begin(), end - begin);
+}
+
+// An override for this very overload wins over one for the whole name.
+Operator::Function find_override(const Definitions& overrides, const ir::Schema& schema) {
+  Operator::Function found = nullptr;
+  for (const ops::OpDef* candidate : named(overrides, schema.name)) {
+    if (candidate->schema == concat(schema.name, ".", schema.overload)) return candidate->invoke;
+    if (candidate->schema == schema.name) found = candidate->invoke;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string_view name_of(const ops::OpDef& definition) {
+  return {definition.schema, std::strcspn(definition.schema, ".(")};
+}
+
+OperatorTable& OperatorTable::instance() {
+  static auto* const table = new OperatorTable;
+  return *table;
+}
+
+OperatorTable::OperatorTable()
+    : definitions_(sorted(linked_parts().operators)),
+      sparse_overrides_(sorted(linked_parts().sparse_overrides)),
+      quantized_overrides_(sorted(linked_parts().quantized_overrides)) {}
+
+std::vector<const ir::Schema*> OperatorTable::overloads(std::string_view name,
+                                                        int file_version) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<const ir::Schema*> schemas;
+  for (const Operator* candidate : find(std::string(name))) {
+    if (candidate->below_version == 0 || file_version < candidate->below_version) {
+      schemas.push_back(candidate);
+    }
+  }
+  return schemas;
+}
+
+absl::Status OperatorTable::add(Operator custom) {
+  const std::lock_guard lock(mutex_);
+  for (const Operator* other : find(custom.name)) {
+    if (other->custom && other->overload == custom.overload) {
+      return make_error(absl::StatusCode::kAlreadyExists,
+                        {ir::signature(*other),
+                         " is registered already; give this one another "
+                         "overload name, as in ",
+                         custom.name, ".other"});
+    }
+  }
+  Operators& overloads = by_name_[custom.name];
+  const auto is_custom = [](const Operator* other) { return static_cast<bool>(other->custom); };
+  overloads.insert(std::find_if_not(overloads.begin(), overloads.end(), is_custom),
+                   &operators_.emplace_back(std::move(custom)));
+  return absl::OkStatus();
+}
+
+const OperatorTable::Operators& OperatorTable::find(const std::string& name) const {
+  if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
+  Operators found;
+  add_defined(name, found);
+  add_derived(name, found);
+  // Unknown names are not kept, so files cannot make the table grow.
+  static const auto* const none = new Operators;
+  if (found.empty()) return *none;
+  std::stable_partition(found.begin(), found.end(),
+                        [](const Operator* candidate) { return candidate->below_version > 0; });
+  return by_name_[name] = std::move(found);
+}
+
+void OperatorTable::add_defined(const std::string& name, Operators& out) const {
+  for (const ops::OpDef* definition : named(definitions_, name)) {
+    if (definition->alias_of != nullptr) {
+      const Operators& targets = find(definition->alias_of);
+      out.insert(out.end(), targets.begin(), targets.end());
+      continue;
+    }
+    // A test parses every built-in schema.
+    absl::StatusOr<ir::Schema> schema = ir::parse_schema(definition->schema);
+    if (!schema.ok()) continue;
+    Operator& defined = operators_.emplace_back(Operator{*std::move(schema)});
+    defined.function = definition->invoke;
+    defined.below_version = definition->below_version;
+    defined.for_sparse = find_override(sparse_overrides_, defined);
+    defined.for_quantized = find_override(quantized_overrides_, defined);
+    out.push_back(&defined);
+  }
+}
+
+void OperatorTable::add_derived(const std::string& name, Operators& out) const {
+  const auto derive_all = [&](Operators bases, Operator::Variant variant) {
+    for (const Operator* base : bases) {
+      std::optional<Operator> derived = derive(*base, variant);
+      if (derived) out.push_back(&operators_.emplace_back(*std::move(derived)));
+    }
+  };
+  if (name.ends_with("_") && !name.ends_with("__")) {
+    const std::string base = name.substr(0, name.size() - 1);
+    for (const ops::OpDef* definition : named(definitions_, base)) {
+      // An alias shares the in-place forms that were written by hand, too.
+      if (definition->alias_of != nullptr) add_defined(concat(definition->alias_of, "_"), out);
+    }
+    derive_all(find(base), Operator::Variant::kInPlace);
+  }
+  constexpr std::string_view kCopy = "_copy";
+  if (name.ends_with(kCopy) && out.empty()) {
+    Operators views;
+    add_defined(name.substr(0, name.size() - kCopy.size()), views);
+    derive_all(views, Operator::Variant::kCopy);
+  }
+  Operators own = out;
+  std::erase_if(own, [&name](const Operator* candidate) { return candidate->name != name; });
+  derive_all(own, Operator::Variant::kOut);
+}
+
+}  // namespace sconce::internal
