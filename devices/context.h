@@ -8,6 +8,7 @@
 
 namespace sconce {
 
+class LaunchQueue;
 class Tape;
 class ThreadPool;
 
@@ -40,6 +41,7 @@ struct Context {
   bool allows_bfloat16 = false;
   bool forbids_host_fallback = false;
   int64_t host_fallbacks = 0;
+  LaunchQueue* queue = nullptr;  // Internal.
 };
 
 }  // namespace sconce

@@ -45,25 +45,62 @@ void Storage::mark_volatile() {
 absl::StatusOr<Ref<Storage>> Storage::allocate(DeviceMemory& memory, Device device, size_t bytes) {
   Ref<Storage> storage(new Storage(device, bytes));
   storage->memory_ = &memory;
-  if (bytes == 0) return storage;
+  SCONCE_RETURN_IF_ERROR(storage->regain_memory());
+  return storage;
+}
+
+absl::Status Storage::regain_memory() {
+  if (size_ == 0 || owns_handle_) return absl::OkStatus();
+  std::shared_ptr<const void> charge;
   if (MemoryBudget* budget = MemoryBudget::current()) {
-    SCONCE_ASSIGN_OR_RETURN(storage->owner_, budget->take(bytes));
+    SCONCE_ASSIGN_OR_RETURN(charge, budget->take(size_));
   }
-  absl::StatusOr<void*> handle = memory.allocate(memory_index(device), bytes);
+  absl::StatusOr<void*> handle = memory_->allocate(memory_index(device_), size_);
   if (!handle.ok()) {
-    return annotate(handle.status(), concat("cannot allocate ", bytes, " bytes on ", device, ": "));
+    return annotate(handle.status(),
+                    concat("cannot allocate ", size_, " bytes on ", device_, ": "));
   }
-  storage->handle_ = *handle;
-  storage->owns_handle_ = true;
+  handle_ = *handle;
+  owns_handle_ = true;
+  owner_ = std::move(charge);
+  return absl::OkStatus();
+}
+
+void Storage::give_up_memory() {
+  if (owns_handle_) memory_->release(memory_index(device_), handle_, size_);
+  handle_ = nullptr;
+  owns_handle_ = false;
+  owner_ = nullptr;
+  residence_ = Residence::kFixed;
+}
+
+void Storage::abandon() {
+  give_up_memory();
+  device_ = Device::meta();
+}
+
+void Storage::mirror(Ref<Storage> original) {
+  give_up_memory();
+  original_ = std::move(original);
+  residence_ = Residence::kMirror;
+}
+
+void Storage::attach(const Ref<RefCounted>& attachment) {
+  RefCounted* none = nullptr;
+  if (attachment_.compare_exchange_strong(none, attachment.get())) attachment->add_ref();
+}
+
+Ref<Storage> Storage::window(DeviceMemory& memory, Device device, size_t bytes) {
+  Ref<Storage> storage(new Storage(device, bytes));
+  storage->memory_ = &memory;
+  storage->is_volatile_ = true;
   return storage;
 }
 
 Ref<Storage> Storage::wrap(void* data, size_t bytes, std::shared_ptr<const void> owner) {
-  Ref<Storage> storage(new Storage(Device::cpu(), bytes));
-  storage->memory_ = &host_memory();
+  Ref<Storage> storage = window(host_memory(), Device::cpu(), bytes);
   storage->handle_ = data;
   storage->owner_ = std::move(owner);
-  storage->is_volatile_ = true;
   return storage;
 }
 
@@ -85,6 +122,7 @@ Ref<Storage> Storage::deferred_copy(Device device) const {
 }
 
 Storage::~Storage() {
+  if (const RefCounted* attached = attachment()) attached->drop_ref();
   if (owns_handle_) memory_->release(memory_index(device_), handle_, size_);
 }
 
@@ -98,7 +136,7 @@ absl::Status Storage::place(DeviceMemory& memory, Device device) {
     SCONCE_ASSIGN_OR_RETURN(placed, allocate(memory, device, size_));
     SCONCE_RETURN_IF_ERROR(placed->write(0, host->handle(), size_));
   }
-  RuntimeScope::note_access(*this);
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*this));
   device_ = device;
   memory_ = placed->memory_;
   handle_ = placed->handle_;
@@ -122,7 +160,7 @@ absl::StatusOr<bool> Storage::borrow() {
 
 absl::Status Storage::take_own_copy() {
   SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> copy, allocate(host_memory(), device_, size_));
-  if (size_ > 0) std::memcpy(copy->handle_, handle_, size_);
+  if (size_ > 0) std::memcpy(copy->handle_, handle(), size_);
   // The old bytes stay alive, since a reader may still hold their address.
   handle_ = copy->handle_;
   owner_ = std::make_shared<std::pair<Ref<Storage>, std::shared_ptr<const void>>>(copy, owner_);
@@ -145,8 +183,9 @@ absl::Status Storage::check_range(size_t offset, size_t bytes) const {
 absl::Status Storage::read(size_t offset, void* to, size_t bytes) const {
   SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
   if (bytes == 0) return absl::OkStatus();
-  RuntimeScope::note_access(*this);
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*this));
   const RuntimeScope scope;
+  if (const Storage* mirrored = original()) return mirrored->read(offset, to, bytes);
   if (const Ref<const StorageSource> packed = bytes == size_ ? stand_in() : nullptr) {
     return packed->read(to, bytes);
   }
@@ -160,7 +199,7 @@ absl::Status Storage::write(size_t offset, const void* from, size_t bytes) {
   SCONCE_RETURN_IF_ERROR(check_range(offset, bytes));
   if (source_) return failed_precondition("a storage cannot be written before it is placed");
   if (bytes == 0) return absl::OkStatus();
-  RuntimeScope::note_access(*this);
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*this));
   SCONCE_RETURN_IF_ERROR(make_writable());
   mark_changed();
   return memory_->copy_from_host(memory_index(device_), handle(), offset, from, bytes);

@@ -54,8 +54,8 @@ class Storage final : public RefCounted {
 
   // What the device's allocate() returned: a pointer on the CPU. Null unless placed and not empty.
   void* handle() const {
-    if (may_be_parked()) [[unlikely]] {
-      keep_resident();
+    if (residence_ > Residence::kReadOnly) [[unlikely]] {
+      return find_handle();
     }
     return handle_;
   }
@@ -82,8 +82,33 @@ class Storage final : public RefCounted {
   // which gives the storage a copy of its own.
   void mark_read_only() { residence_ = Residence::kReadOnly; }
   absl::Status make_writable() {
-    return residence_ == Residence::kReadOnly ? take_own_copy() : absl::OkStatus();
+    const bool is_shared = residence_ == Residence::kReadOnly || original() != nullptr;
+    return is_shared ? take_own_copy() : absl::OkStatus();
   }
+
+  // Gives up this CPU storage's bytes, and reads those of `original` until it is made writable.
+  void mirror(Ref<Storage> original);
+  Storage* original() const { return residence_ == Residence::kMirror ? original_.get() : nullptr; }
+
+  // A storage is blank from mark_blank() until its handle is first taken.
+  void mark_blank() { residence_ = Residence::kBlank; }
+  bool is_blank() const { return residence_ == Residence::kBlank; }
+
+  // A result that is yet to be computed needs no memory. One that never will be is moved to meta.
+  void give_up_memory();
+  absl::Status regain_memory();
+  void abandon();
+
+  // A storage with no bytes of its own, which point_at() moves about on a device.
+  static Ref<Storage> window(DeviceMemory& memory, Device device, size_t bytes);
+
+  // See plan/lineage.h.
+  uint64_t lineage() const { return lineage_; }
+  void add_lineage(uint64_t layers) { lineage_ |= layers; }
+
+  // See plan/weight.h. Only the first that is attached stays.
+  RefCounted* attachment() const { return attachment_.load(std::memory_order_acquire); }
+  void attach(const Ref<RefCounted>& attachment);
 
   // A large storage that was placed on the CPU can give its pages back while `stand_in`, such as
   // packed weights, holds the same values. The next handle() restores them, for good. Parking does
@@ -98,7 +123,7 @@ class Storage final : public RefCounted {
   uint64_t serial() const { return serial_; }
   static uint64_t next_serial();
 
-  // Moves a storage that wrap() made, and so every view of it, to other bytes.
+  // Moves a storage that wrap() or window() made, and so every view of it, to other bytes.
   void point_at(void* data) { handle_ = data; }
 
   // The attribute that holds this storage, such as "head.weight", for errors. May be empty. On
@@ -107,10 +132,10 @@ class Storage final : public RefCounted {
   void set_label(std::string label) { label_ = std::move(label); }
 
  private:
-  enum class Residence : uint8_t { kFixed, kReadOnly, kParkable, kParked };
+  enum class Residence : uint8_t { kFixed, kReadOnly, kMirror, kBlank, kParkable, kParked };
 
   Storage(Device device, size_t bytes);
-  void keep_resident() const;
+  void* find_handle() const;
   Ref<const StorageSource> stand_in() const;
   absl::Status take_own_copy();
   absl::StatusOr<bool> borrow();
@@ -127,7 +152,10 @@ class Storage final : public RefCounted {
   DeviceMemory* memory_ = nullptr;
   Ref<const StorageSource> source_;
   mutable Ref<const StorageSource> stand_in_;  // While parked, or the lender of read-only bytes.
+  Ref<Storage> original_;
   std::shared_ptr<const void> owner_;
+  std::atomic<RefCounted*> attachment_{nullptr};
+  uint64_t lineage_ = 0;
   std::string label_;
 };
 

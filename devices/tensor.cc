@@ -35,9 +35,12 @@ bool fits(const Storage& storage, DType dtype, Ints sizes, Ints strides, int64_t
 }
 
 char* first_element(const Tensor& tensor) {
-  char* base = static_cast<char*>(tensor.storage()->handle());
-  if (base == nullptr || !tensor.device().is_cpu() || tensor.is_sparse()) return nullptr;
-  RuntimeScope::note_access(*tensor.storage());
+  const Storage& storage = *tensor.storage();
+  if (!tensor.device().is_cpu() || tensor.is_sparse() || !RuntimeScope::note_access(storage).ok()) {
+    return nullptr;
+  }
+  char* base = static_cast<char*>(storage.handle());
+  if (base == nullptr) return nullptr;
   return tensor.numel() == 0 ? base : base + tensor.storage_offset() * element_size(tensor.dtype());
 }
 
@@ -131,7 +134,7 @@ absl::Status Tensor::copy_to(void* to, size_t count, DType wanted) const {
                  " tensor share bytes, so they cannot be read as an array; dequantize it first");
   const size_t width = element_size(dtype());
   if (is_contiguous()) return storage()->read(storage_offset() * width, to, count * width);
-  RuntimeScope::note_access(*storage());
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*storage()));
   const RuntimeScope scope;
   Tensor staged = *this;
   if (const_raw_data() == nullptr) {

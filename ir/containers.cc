@@ -1,9 +1,13 @@
 #include "sconce/ir/containers.h"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
+#include <mutex>
 
 #include "absl/hash/hash.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/mutex.h"
 
 namespace sconce::ir {
 namespace {
@@ -42,8 +46,60 @@ size_t Dict::bucket_of(const Value& key) const {
   return at;
 }
 
-void Dict::reindex(size_t buckets) {
-  buckets_.assign(buckets, 0);
+// An erased entry stays in place, under a key that equals nothing, until half of them are such.
+struct Dict::Gaps {
+  bool has(size_t position) const { return position < is_gap.size() && is_gap[position]; }
+
+  std::vector<bool> is_gap;
+  size_t count = 0;
+  size_t first_entry = 0;
+
+  // Readers may share the dict, so they leave entries_ alone and make this, which a change drops.
+  Mutex mutex;
+  std::optional<Entries> listed;
+};
+
+Dict::Dict() = default;
+Dict::~Dict() = default;
+
+Dict::Dict(const Dict& other)
+    : RefCounted(other),
+      key_type(other.key_type),
+      value_type(other.value_type),
+      entries_(other.entries()),
+      buckets_(other.buckets_) {
+  if (other.gaps_ != nullptr) rebuild();
+}
+
+size_t Dict::size() const { return entries_.size() - (gaps_ == nullptr ? 0 : gaps_->count); }
+
+const std::pair<Value, Value>& Dict::oldest() const {
+  return entries_[gaps_ == nullptr ? 0 : gaps_->first_entry];
+}
+
+const Dict::Entries& Dict::entries_without_gaps() const {
+  const std::lock_guard lock(gaps_->mutex);
+  if (gaps_->listed) return *gaps_->listed;
+  Entries& listed = gaps_->listed.emplace();
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (!gaps_->has(i)) listed.push_back(entries_[i]);
+  }
+  return listed;
+}
+
+// A listing has paid for closing the gaps already.
+void Dict::prepare_change() {
+  const bool closes_gaps = gaps_ != nullptr && (gaps_->listed || gaps_->count > size());
+  if (closes_gaps || entries_.size() * 2 >= buckets_.size()) rebuild();
+}
+
+void Dict::rebuild() {
+  if (gaps_ != nullptr) {
+    entries_without_gaps();
+    entries_ = *std::move(gaps_->listed);
+    gaps_ = nullptr;
+  }
+  buckets_.assign(std::bit_ceil(std::max<size_t>(8, 3 * entries_.size())), 0);
   for (uint32_t i = 0; i < entries_.size(); ++i) buckets_[bucket_of(entries_[i].first)] = i + 1;
 }
 
@@ -53,7 +109,7 @@ const Value* Dict::find(const Value& key) const {
 }
 
 void Dict::set(Value key, Value value) {
-  if (entries_.size() * 2 >= buckets_.size()) reindex(std::max<size_t>(8, buckets_.size() * 2));
+  prepare_change();
   uint32_t& position = buckets_[bucket_of(key)];
   if (position != 0) {
     entries_[position - 1].second = std::move(value);
@@ -64,18 +120,22 @@ void Dict::set(Value key, Value value) {
 }
 
 bool Dict::erase(const Value& key) {
-  if (entries_.empty()) return false;
-  const uint32_t position = std::exchange(buckets_[bucket_of(key)], 0);
-  if (position == 0) return false;
-  entries_.erase(entries_.begin() + position - 1);
-  // No other key can have probed past the newest one.
-  if (position <= entries_.size()) reindex(buckets_.size());
+  if (find(key) == nullptr) return false;
+  prepare_change();
+  const size_t position = buckets_[bucket_of(key)] - 1;
+  if (gaps_ == nullptr) gaps_ = std::make_unique<Gaps>();
+  gaps_->is_gap.resize(entries_.size());
+  gaps_->is_gap[position] = true;
+  ++gaps_->count;
+  while (gaps_->has(gaps_->first_entry)) ++gaps_->first_entry;
+  entries_[position] = {std::numeric_limits<double>::quiet_NaN(), Value()};
   return true;
 }
 
 void Dict::clear() {
   entries_.clear();
   buckets_.clear();
+  gaps_ = nullptr;
 }
 
 Value make_list(TypePtr element_type, std::vector<Value> items) {

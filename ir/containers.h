@@ -2,6 +2,7 @@
 #ifndef SCONCE_IR_CONTAINERS_H_
 #define SCONCE_IR_CONTAINERS_H_
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -30,18 +31,35 @@ class Dict final : public RefCounted {
   TypePtr key_type;
   TypePtr value_type;
 
-  const std::vector<std::pair<Value, Value>>& entries() const { return entries_; }
+  using Entries = std::vector<std::pair<Value, Value>>;
+
+  Dict();
+  Dict(const Dict& other);
+  ~Dict() override;
+
+  size_t size() const;
+  size_t capacity() const { return entries_.capacity(); }
+
+  // The first call after an erase takes linear time. All else takes constant time, on average.
+  const Entries& entries() const { return gaps_ == nullptr ? entries_ : entries_without_gaps(); }
+
+  const std::pair<Value, Value>& oldest() const;  // It must not be empty.
   const Value* find(const Value& key) const;
   void set(Value key, Value value);  // A key that is there keeps its place.
-  bool erase(const Value& key);      // Takes linear time, except for the last key.
+  bool erase(const Value& key);
   void clear();
 
  private:
-  size_t bucket_of(const Value& key) const;
-  void reindex(size_t buckets);
+  struct Gaps;
 
-  std::vector<std::pair<Value, Value>> entries_;
+  size_t bucket_of(const Value& key) const;
+  const Entries& entries_without_gaps() const;
+  void prepare_change();
+  void rebuild();
+
+  Entries entries_;
   std::vector<uint32_t> buckets_;  // Open addressing: one more than a position in entries_, or 0.
+  std::unique_ptr<Gaps> gaps_;     // Null unless erasing has left some in entries_.
 };
 
 // An instance of a class or module.

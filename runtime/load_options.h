@@ -20,8 +20,8 @@ struct LoadOptions {
   // draw on one pool of workers.
   int threads = 0;
 
-  // Lets calls that recur run as plans: fused, and on the CPU with packed weights, where they are
-  // several times faster. They differ only in rounding.
+  // Lets calls after the first run as plans: fused, and on the CPU with packed weights, where they
+  // are several times faster. They differ only in rounding.
   bool plans = true;
 
   // Lets plans multiply float32 weights in bfloat16, where the CPU has instructions for that.
@@ -50,6 +50,16 @@ struct LoadOptions {
   archive::Limits file_limits;
   int max_call_depth = 400;                            // Calls and blocks together.
   uint64_t max_container_bytes = uint64_t{256} << 20;  // Strings, lists, dicts and objects.
+
+  // Lets plans compute 3 x 3 convolutions by Winograd's algorithm, which is up to twice as fast but
+  // leaves rounding noise where a sum would be exactly zero or whole. Results that the model itself
+  // compares, rounds or indexes with never use it. Turn it off if the application does so.
+  bool winograd = true;
+
+  // Bytes that the module and its clones may keep only to save time: plans, weights computed from
+  // other weights, and packed weights that do not replace their originals. These also give way
+  // whenever max_memory is short.
+  std::optional<uint64_t> max_cache_bytes;
 };
 
 }  // namespace sconce

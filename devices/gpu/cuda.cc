@@ -85,7 +85,7 @@ absl::StatusOr<void*> device_memory(const Tensor& tensor) {
   SCONCE_REQUIRE(tensor.defined() && !tensor.is_sparse() && !tensor.storage()->is_deferred(),
                  "this needs a strided tensor that holds data");
   SCONCE_RETURN_IF_ERROR(find_gpu(tensor.device()).status());
-  RuntimeScope::note_access(*tensor.storage());
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*tensor.storage()));
   tensor.storage()->mark_volatile();
   return reinterpret_cast<void*>(gpu::address_of(tensor));
 }

@@ -46,7 +46,7 @@ absl::Status GrowthMeter::check() {
   if (Interruption* interruption = Interruption::current()) {
     SCONCE_RETURN_IF_ERROR(interruption->poll());
   }
-  if (const MemoryBudget* budget = MemoryBudget::current()) {
+  if (MemoryBudget* budget = MemoryBudget::current()) {
     SCONCE_RETURN_IF_ERROR(budget->check_room(total_));
   }
   // A vector that doubles takes its share of the total all at once.

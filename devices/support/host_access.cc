@@ -36,11 +36,11 @@ int RuntimeScope::threads_inside() { return threads_in_scopes.load(std::memory_o
 
 bool RuntimeScope::is_active() { return innermost != nullptr; }
 
-void RuntimeScope::note_access(const Storage& storage) {
+absl::Status RuntimeScope::note_access(const Storage& storage) {
   HostAccessWatcher* watcher = innermost == nullptr ? nullptr : innermost->watcher_;
-  if (watcher == nullptr) return;
+  if (watcher == nullptr) return absl::OkStatus();
   const RuntimeScope unwatched;
-  watcher->on_host_access(storage);
+  return watcher->on_host_access(storage);
 }
 
 }  // namespace sconce

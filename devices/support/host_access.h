@@ -2,6 +2,8 @@
 #ifndef SCONCE_DEVICES_SUPPORT_HOST_ACCESS_H_
 #define SCONCE_DEVICES_SUPPORT_HOST_ACCESS_H_
 
+#include "absl/status/status.h"
+
 namespace sconce {
 
 class Storage;
@@ -9,8 +11,9 @@ class Storage;
 class HostAccessWatcher {
  public:
   virtual ~HostAccessWatcher() = default;
-  // Before the bytes are read or written, or a pointer to them is handed out.
-  virtual void on_host_access(const Storage& storage) = 0;
+  // Before the bytes are read or written, or a pointer to them is handed out. An error means that
+  // they are not there.
+  virtual absl::Status on_host_access(const Storage& storage) = 0;
 };
 
 // While it lives, this thread runs Sconce's own code, which keeps no pointer into a storage.
@@ -27,7 +30,7 @@ class RuntimeScope {
   static bool is_active();
   static bool is_alone();  // Whether this thread, and no other, is in one.
   static int threads_inside();
-  static void note_access(const Storage& storage);
+  static absl::Status note_access(const Storage& storage);
 
  private:
   HostAccessWatcher* watcher_;

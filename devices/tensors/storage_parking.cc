@@ -37,6 +37,7 @@ void Storage::park(Ref<const StorageSource> stand_in) {
 }
 
 void Storage::pin() const {
+  if (const Storage* mirrored = original()) return mirrored->pin();
   if (!may_be_parked()) return;
   const std::lock_guard lock(parking_mutex);
   if (is_parked()) {
@@ -46,8 +47,11 @@ void Storage::pin() const {
   residence_ = Residence::kFixed;
 }
 
-void Storage::keep_resident() const {
+void* Storage::find_handle() const {
+  if (const Storage* mirrored = original()) return mirrored->handle();
+  if (is_blank()) residence_ = Residence::kFixed;
   if (is_parked() || !RuntimeScope::is_active()) pin();
+  return handle_;
 }
 
 Ref<const StorageSource> Storage::stand_in() const {

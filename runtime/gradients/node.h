@@ -15,6 +15,10 @@
 #include "sconce/devices/support/memory_budget.h"
 #include "sconce/runtime/gradients/geometry.h"
 
+namespace sconce::plan {
+class Planner;
+}  // namespace sconce::plan
+
 namespace sconce::gradients {
 
 class Node;
@@ -25,6 +29,7 @@ struct Resources {
   std::shared_ptr<ThreadPool> threads;
   std::shared_ptr<MemoryBudget> budget;
   bool forbids_host_fallback = false;
+  std::shared_ptr<plan::Planner> planner;  // Null if plans are off.
 };
 
 // One output of a node: the value that a tensor had at one time.

@@ -14,8 +14,9 @@ uint64_t own_bytes(const Value& value) {
   if (value.kind() < Value::Kind::kTensor) return 0;
   if (value.is_tensor()) return kBytesOfATensor;
   const size_t slots = value.is_object() ? value.as_object()->slots.size() : 0;
+  const size_t entries = value.is_dict() ? value.as_dict()->size() : 0;
   return kBytesOfABox + value.as_string().size() +
-         (slots + value.items().size() + 3 * value.entries().size()) * sizeof(Value);
+         (slots + value.items().size() + 3 * entries) * sizeof(Value);
 }
 
 void ValueCensus::count(const Value& value) {

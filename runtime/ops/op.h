@@ -23,11 +23,19 @@
 
 namespace sconce::ops {
 
+// What an operator depends on, other than its arguments' shapes and values.
+enum class Sees : uint8_t {
+  kValuesOnly,
+  kStorage,  // Where its tensors lie in their storages.
+  kProcess,  // Identities, counters or the state of a generator, so no plan can repeat it.
+};
+
 struct OpDef {
   const char* schema;
   absl::Status (*invoke)(const Call& call);
   const char* alias_of = nullptr;
   int below_version = 0;
+  Sees sees = Sees::kValuesOnly;
 };
 
 using OpDefs = absl::Span<const OpDef>;
@@ -92,8 +100,8 @@ absl::Status thunk(const Call& call) {
 }  // namespace detail
 
 template <auto kFunction>
-constexpr OpDef define_op(const char* schema) {
-  return {schema, &detail::thunk<kFunction>};
+constexpr OpDef define_op(const char* schema, Sees sees = Sees::kValuesOnly) {
+  return {schema, &detail::thunk<kFunction>, nullptr, 0, sees};
 }
 
 // An old meaning, which comes first in files whose version is below `version`.

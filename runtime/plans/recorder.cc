@@ -206,13 +206,14 @@ void Recorder::on_operator(const ir::Schema& schema, absl::Span<const Value* con
   }
 }
 
-void Recorder::on_host_access(const Storage& storage) {
-  if (!is_recording()) return;
+absl::Status Recorder::on_host_access(const Storage& storage) {
+  if (!is_recording()) return absl::OkStatus();
   Tracked& state = tracked(storage);
-  if (state.live >= 0) return refuse(concat(origin_.name, " reads the values of a tensor"));
+  if (state.live >= 0) refuse(concat(origin_.name, " reads the values of a tensor"));
   rely_on(Ref<Storage>(const_cast<Storage*>(&storage)));
   state.fills.reset();
   if (is_fresh(storage)) state.frozen = -1;
+  return absl::OkStatus();
 }
 
 int Recorder::add_buffer(Recording::Buffer buffer) {

@@ -45,7 +45,7 @@ class Recorder final : public Observer, public HostAccessWatcher {
 
   void before_launch(const Launch& launch) override;
   void on_launch(const Launch& launch, bool staged) override;
-  void on_host_access(const Storage& storage) override;
+  absl::Status on_host_access(const Storage& storage) override;
 
   bool is_empty() const { return plan_->recording.steps.empty(); }
   Outcome finish(const Value& result);

@@ -140,7 +140,8 @@ absl::StatusOr<Value> extreme(CallContext& context, List& list) {
 // Reading lists.
 
 int64_t length(const Value& container) {
-  return std::ssize(container.items()) + std::ssize(container.entries());
+  return static_cast<int64_t>(container.is_dict() ? container.as_dict()->size()
+                                                  : container.items().size());
 }
 
 absl::StatusOr<Value> item_at(List& list, int64_t index) {
@@ -320,8 +321,8 @@ absl::StatusOr<Value> value_at(Dict& dict, const Value& key) {
 
 absl::Status set_entry(Dict& dict, const Value& key, const Value& value) {
   constexpr size_t kItemsPerEntry = 3;  // With its buckets.
-  SCONCE_RETURN_IF_ERROR(check_length(kItemsPerEntry * (dict.entries().size() + 1), kMaxListLength,
-                                      kItemsPerEntry * dict.entries().capacity()));
+  SCONCE_RETURN_IF_ERROR(check_length(kItemsPerEntry * (dict.size() + 1), kMaxListLength,
+                                      kItemsPerEntry * dict.capacity()));
   SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(dict, {key, value}));
   dict.set(key, value);
   return absl::OkStatus();
@@ -356,8 +357,8 @@ absl::Status delete_entry(Dict& dict, const Value& key) { return pop_entry(dict,
 
 // TorchScript takes the first entry, where Python takes the last.
 absl::StatusOr<Value> pop_first(Dict& dict) {
-  if (dict.entries().empty()) return not_found("KeyError: popitem(): the dictionary is empty");
-  const std::pair<Value, Value> entry = dict.entries().front();
+  if (dict.size() == 0) return not_found("KeyError: popitem(): the dictionary is empty");
+  const std::pair<Value, Value> entry = dict.oldest();
   dict.erase(entry.first);
   return Value::tuple({entry.first, entry.second});
 }
@@ -463,7 +464,7 @@ absl::Status check_length(double length, int64_t limit, size_t capacity) {
   if (length > static_cast<double>(limit)) {
     return resource_exhausted("the result would be too long: the limit is ", limit);
   }
-  const MemoryBudget* budget = MemoryBudget::current();
+  MemoryBudget* budget = MemoryBudget::current();
   const auto bytes = static_cast<uint64_t>(std::max(length, 0.0)) * (kMaxStringLength / limit);
   if (budget != nullptr) SCONCE_RETURN_IF_ERROR(budget->check_room(bytes));
   if (length <= static_cast<double>(capacity)) return absl::OkStatus();
