@@ -185,7 +185,7 @@ absl::Status Storage::read(size_t offset, void* to, size_t bytes) const {
   if (bytes == 0) return absl::OkStatus();
   SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*this));
   const RuntimeScope scope;
-  if (const Storage* mirrored = original()) return mirrored->read(offset, to, bytes);
+  if (is_mirror()) return original_->read(offset, to, bytes);
   if (const Ref<const StorageSource> packed = bytes == size_ ? stand_in() : nullptr) {
     return packed->read(to, bytes);
   }

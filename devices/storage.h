@@ -82,13 +82,15 @@ class Storage final : public RefCounted {
   // which gives the storage a copy of its own.
   void mark_read_only() { residence_ = Residence::kReadOnly; }
   absl::Status make_writable() {
-    const bool is_shared = residence_ == Residence::kReadOnly || original() != nullptr;
+    const bool is_shared = residence_ == Residence::kReadOnly || is_mirror();
     return is_shared ? take_own_copy() : absl::OkStatus();
   }
 
   // Gives up this CPU storage's bytes, and reads those of `original` until it is made writable.
   void mirror(Ref<Storage> original);
-  Storage* original() const { return residence_ == Residence::kMirror ? original_.get() : nullptr; }
+  bool is_mirror() const { return residence_ == Residence::kMirror; }
+  // The original of a mirror, and else this storage.
+  Storage& source() const { return is_mirror() ? *original_ : const_cast<Storage&>(*this); }
 
   // A storage is blank from mark_blank() until its handle is first taken.
   void mark_blank() { residence_ = Residence::kBlank; }
@@ -106,7 +108,7 @@ class Storage final : public RefCounted {
   uint64_t lineage() const { return lineage_; }
   void add_lineage(uint64_t layers) { lineage_ |= layers; }
 
-  // See plan/weight.h. Only the first that is attached stays.
+  // What a cache knows of it, as in plan/weight.h. Only the first that is attached stays.
   RefCounted* attachment() const { return attachment_.load(std::memory_order_acquire); }
   void attach(const Ref<RefCounted>& attachment);
 

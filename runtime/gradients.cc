@@ -1,5 +1,6 @@
 #include "sconce/runtime/gradients.h"
 
+#include "sconce/devices/plan/planner.h"
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/support/guest.h"
@@ -24,6 +25,12 @@ class LatePass {
     if (resources_ == nullptr) return;
     context.threads = resources_->threads.get();
     context.forbids_host_fallback = resources_->forbids_host_fallback;
+  }
+
+  absl::Status run(absl::FunctionRef<absl::Status()> work) {
+    plan::Planner* planner = resources_ == nullptr ? nullptr : resources_->planner.get();
+    return as_guest(
+        [&] { return planner == nullptr ? work() : planner->run(context, nullptr, work); });
   }
 
   const gradients::Request request;
@@ -64,12 +71,17 @@ bool is_leaf(const Tensor& tensor) {
 absl::StatusOr<std::vector<Tensor>> grad(Tensors outputs, Tensors inputs,
                                          const GradientOptions& options) {
   LatePass pass(outputs, options);
-  return as_guest([&] { return gradients::differentiate(pass.context, pass.request, inputs); });
+  absl::StatusOr<std::vector<Tensor>> slopes;
+  SCONCE_RETURN_IF_ERROR(pass.run([&] {
+    slopes = gradients::differentiate(pass.context, pass.request, inputs);
+    return slopes.status();
+  }));
+  return slopes;
 }
 
 absl::Status backward(Tensors outputs, const GradientOptions& options) {
   LatePass pass(outputs, options);
-  return as_guest([&] { return gradients::accumulate_gradients(pass.context, pass.request); });
+  return pass.run([&] { return gradients::accumulate_gradients(pass.context, pass.request); });
 }
 
 Tensor gradient_of(const Tensor& tensor) { return gradients::gradient_so_far(tensor); }

@@ -116,6 +116,10 @@ absl::Status Module::set_attribute(std::string_view name, const Value& value) {
   absl::StatusOr<Value> checked = as_guest(
       [&] { return ir::conform(value, target.type->children[slot], ir::Conversions::kAsPython); });
   if (!checked.ok()) return annotate(checked.status(), concat("cannot set '", name, "': "));
+  if (program_->planner() != nullptr && target.slots[slot].is_tensor() && value.is_tensor()) {
+    program_->planner()->note_replacement(*target.slots[slot].as_tensor().storage(),
+                                          *value.as_tensor().storage());
+  }
   target.slots[slot] = *std::move(checked);
   return absl::OkStatus();
 }

@@ -43,13 +43,17 @@ absl::Status check_outputs(const std::vector<plans::TensorForm>& results, Tensor
   return absl::OkStatus();
 }
 
-void collect_forms(const plans::Plan& plan, const plans::Recipe& recipe,
-                   std::vector<plans::TensorForm>& forms) {
-  if (recipe.kind == plans::Recipe::Kind::kTensor) forms.push_back(plan.tensors[recipe.index].form);
-  if (recipe.value.is_tensor()) forms.emplace_back(recipe.value.as_tensor());
+// Gives each tensor of a result, and whether a run makes it anew.
+void visit_forms(const plans::Plan& plan, const plans::Recipe& recipe,
+                 absl::FunctionRef<void(const plans::TensorForm&, bool)> visit) {
+  if (recipe.kind == plans::Recipe::Kind::kTensor) {
+    const plans::Plan::MadeTensor& made = plan.tensors[recipe.index];
+    visit(made.form, made.source == plans::Plan::MadeTensor::Source::kResult);
+  }
+  if (recipe.value.is_tensor()) visit(plans::TensorForm(recipe.value.as_tensor()), false);
   const size_t step = recipe.value.is_dict() ? 2 : 1;
   for (size_t i = step - 1; i < recipe.children.size(); i += step)
-    collect_forms(plan, recipe.children[i], forms);
+    visit_forms(plan, recipe.children[i], visit);
 }
 
 absl::Status write_output(Context& context, const Tensor& output, const Tensor& result) {
@@ -115,6 +119,7 @@ class PreparedCall::State {
   struct Stage {
     std::unique_ptr<plans::Runner> runner;
     std::vector<plans::TensorForm> results;
+    std::vector<Tensor> copies;  // Room for each result that is not the plan's own.
   };
 
   Context make_context() const {
@@ -150,7 +155,15 @@ class PreparedCall::State {
     const MemoryBudget::Scope charged(module_.program().budget());
     Stage& stage = stages_.emplace_back();
     SCONCE_ASSIGN_OR_RETURN(stage.runner, plans::Runner::create(context, plan));
-    collect_forms(*plan, plan->result, stage.results);
+    absl::Status status;
+    visit_forms(*plan, plan->result, [&](const plans::TensorForm& form, bool is_new) {
+      const absl::StatusOr<Tensor> copy = is_new ? Tensor() : Tensor::empty(form.sizes, form.dtype);
+      status.Update(copy.status());
+      stage.results.push_back(form);
+      stage.copies.push_back(copy.value_or(Tensor()));
+    });
+    SCONCE_RETURN_IF_ERROR(status);
+    results_.resize(std::max(results_.size(), stage.results.size()));
     found_.resize(std::max(found_.size(), plan->guard.variables.size()));
     return stage.runner->reserve();
   }
@@ -167,10 +180,22 @@ class PreparedCall::State {
   absl::Status run_stage(const Stage& stage, Tensors outputs) {
     SCONCE_RETURN_IF_ERROR(check_outputs(stage.results, outputs));
     Context context = make_context();
+    const internal::Deadline deadline(module_.program().options());
+    const internal::DeadlineScope limited(deadline);
     SCONCE_RETURN_IF_ERROR(stage.runner->run(context, found_, nullptr));
-    const Tensor* output = outputs.data();
-    return stage.runner->visit_result(
-        [&](const Tensor& result) { return write_output(context, *output++, result); });
+    const Interruption::Scope finishes_writing(nullptr);
+    // An output may be an input too, so results that are views of inputs are set aside first.
+    size_t i = 0;
+    absl::Status status = stage.runner->visit_result([&](const Tensor& result) {
+      const Tensor& copy = stage.copies[i];
+      results_[i++] = copy.defined() ? copy : result;
+      return copy.defined() ? write_output(context, copy, result) : absl::OkStatus();
+    });
+    for (i = 0; i < outputs.size(); ++i) {
+      if (status.ok()) status = write_output(context, outputs[i], results_[i]);
+      results_[i] = Tensor();
+    }
+    return status;
   }
 
   absl::Status run_unplanned(absl::Span<const Value> arguments, Tensors outputs) {
@@ -182,6 +207,10 @@ class PreparedCall::State {
     SCONCE_RETURN_IF_ERROR(
         check_outputs(std::vector<plans::TensorForm>(results.begin(), results.end()), outputs));
     Context context = make_context();
+    for (Tensor& tensor : results) {
+      SCONCE_ASSIGN_OR_RETURN(tensor,
+                              prim::clone(context, tensor));  // It may be one of the outputs.
+    }
     for (size_t i = 0; i < results.size(); ++i)
       SCONCE_RETURN_IF_ERROR(write_output(context, outputs[i], results[i]));
     return absl::OkStatus();
@@ -197,6 +226,7 @@ class PreparedCall::State {
   const size_t given_;
   std::vector<Stage> stages_;
   std::vector<const Tensor*> found_;
+  std::vector<Tensor> results_;
   int64_t unplanned_runs_ = 0;
 };
 

@@ -22,8 +22,9 @@ class PreparedCall {
   ~PreparedCall();
 
   // Runs the method, and copies the tensors of its result, in order, into `outputs`: CPU tensors of
-  // their shapes and dtypes. Other outputs are refused before anything has run, if the arguments
-  // are like the examples. Arguments that are not still work, as an ordinary call.
+  // their shapes and dtypes, which may be among the arguments too. Other outputs are refused before
+  // anything has run, if the arguments are like the examples. Arguments that are not still work, as
+  // an ordinary call.
   absl::Status run(absl::Span<const Value> arguments, absl::Span<const Tensor> outputs);
 
   // How many runs have been such ordinary calls, which allocate.

@@ -62,9 +62,9 @@ class CpuBackend final : public Backend {
   }
 
   static bool has_parked_weight(const Launch& launch) {
-    return (launch.primitive == Primitive::kMatmul ||
-            launch.primitive == Primitive::kConvolution) &&
-           launch.inputs[1].storage()->is_parked();
+    if (launch.primitive != Primitive::kMatmul && launch.primitive != Primitive::kConvolution)
+      return false;
+    return launch.inputs[1].storage()->source().is_parked();
   }
 
   absl::Status check_processor() const {

@@ -37,7 +37,7 @@ absl::Status GpuBackend::run(Context& context, int index, const Launch& launch) 
 
 absl::StatusOr<std::shared_ptr<Executable>> GpuBackend::compile(Context& context,
                                                                 const Recording& recording) {
-  return compile_plan(*gpus_[recording.device.index()], recording);
+  return compile_plan(*this, context, recording);
 }
 
 }  // namespace sconce::gpu

@@ -3,14 +3,15 @@
 
 #include <memory>
 
-#include "sconce/devices/gpu/gpu.h"
+#include "sconce/devices/backend.h"
 #include "sconce/devices/plan/recording.h"
 
 namespace sconce::gpu {
 
 // Joins the recording's elementwise steps and batch norms, and lays its temporaries out in one
-// arena. The GPU must support every step.
-absl::StatusOr<std::shared_ptr<Executable>> compile_plan(Gpu& gpu, const Recording& recording);
+// arena.
+absl::StatusOr<std::shared_ptr<Executable>> compile_plan(Backend& backend, Context& context,
+                                                         const Recording& recording);
 
 }  // namespace sconce::gpu
 

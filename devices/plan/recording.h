@@ -1,7 +1,8 @@
-// The primitives of one call, and what a backend makes of them to repeat it quickly. Internal.
+// The launches of a call or of a stretch of one, and what a backend makes of them. Internal.
 #ifndef SCONCE_DEVICES_PLAN_RECORDING_H_
 #define SCONCE_DEVICES_PLAN_RECORDING_H_
 
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,17 +13,29 @@
 
 namespace sconce {
 
+// How far a step's result may stray from that of its own kernel. See lineage.h.
+enum class Exactness : uint8_t {
+  kWithinRounding,
+  kKeepsExactSums,  // What would come out as zero, whole or equal to its neighbour still does.
+  kAsLaunched,      // Besides that, no arithmetic after it is reordered or approximated.
+};
+
 struct Recording {
   // A constant, an external, or else a temporary, whose bytes nothing outside can see.
   struct Buffer {
     size_t bytes = 0;
     Ref<Storage> constant;  // Never written, and unchanged for as long as the recording is used.
     int external = -1;      // Its place among the addresses that each run is given.
+    // An external is seen after a failure from this step on, so later writes must all happen.
+    int visible_from = INT_MAX;
 
     bool is_temporary() const { return !constant && external < 0; }
   };
 
   struct View {
+    static View of(const Tensor& tensor, int buffer);
+    absl::StatusOr<Tensor> in(Ref<Storage> storage, size_t first_byte = 0) const;
+
     int buffer = -1;  // -1 for an undefined tensor.
     DType dtype = DType::kFloat32;
     Shape sizes;
@@ -36,11 +49,15 @@ struct Recording {
 
   // A Launch, with views in place of its tensors.
   struct Step {
+    static Step of(const Launch& launch);  // Without its views.
+    Launch launch(Tensors input_tensors, Tensors output_tensors) const;
+
     Primitive primitive = Primitive::kCopy;
     std::vector<std::byte> parameters;
     std::vector<View> inputs;
     std::vector<View> outputs;
     bool reads_outputs = false;
+    Exactness exactness = Exactness::kWithinRounding;
     int origin = 0;  // The recorder's number for where it came from.
 
     template <typename P>
@@ -58,7 +75,13 @@ struct Recording {
   Device device;  // Of every buffer.
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+  bool allows_winograd = true;
+  bool has_fixed_numbers = true;  // Unless so, its numbers are kept out of packed weights.
 };
+
+// Whether some values make it fail, as an index out of range does. The failure is part of its
+// meaning.
+bool can_fail(const Launch& launch);
 
 // Gives what a recording's steps would, up to rounding. One thread may use it at a time.
 class Executable {
@@ -82,7 +105,7 @@ class Executable {
   virtual size_t arena_bytes() const = 0;
 
   // `arena` is aligned to 64 bytes and holds nothing between runs. An external that is written
-  // overlaps no other. On failure `failed_origin` is that of the step.
+  // overlaps no other. It stops at an interruption. On failure `failed_origin` is that of the step.
   virtual absl::Status run(Context& context, absl::Span<void* const> externals, void* arena,
                            Listener* listener, int& failed_origin) = 0;
 };

@@ -7,8 +7,9 @@
 #include <cstring>
 #include <map>
 #include <mutex>
-#include <optional>
 
+#include "sconce/devices/plugin/call.h"
+#include "sconce/devices/plugin/compiled_stretch.h"
 #include "sconce/devices/plugin/operation.h"
 #include "sconce/devices/plugin/sconce_plugin.h"
 #include "sconce/devices/registry.h"
@@ -18,30 +19,7 @@
 namespace sconce {
 namespace {
 
-absl::StatusCode status_code(SconceCode code) {
-  switch (code) {
-    case SCONCE_OUT_OF_MEMORY:
-      return absl::StatusCode::kResourceExhausted;
-    case SCONCE_INVALID_ARGUMENT:
-      return absl::StatusCode::kInvalidArgument;
-    case SCONCE_UNAVAILABLE:
-      return absl::StatusCode::kUnavailable;
-    default:
-      return absl::StatusCode::kInternal;
-  }
-}
-
-// Calls one of the plug-in's functions that take a SconceError last.
-template <typename Function, typename... Arguments>
-absl::Status call(const SconcePlugin& plugin, Function function, Arguments... arguments) {
-  SconceError error = {sizeof(SconceError)};
-  const SconceCode code = function(arguments..., &error);
-  if (code == SCONCE_OK) return absl::OkStatus();
-  const std::string_view message(error.message, strnlen(error.message, sizeof(error.message)));
-  return make_error(
-      status_code(code),
-      {"the ", plugin.name, " plug-in failed: ", message.empty() ? "it gave no reason" : message});
-}
+using plugin::call;
 
 class PluginBackend final : public Backend {
  public:
@@ -79,19 +57,20 @@ class PluginBackend final : public Backend {
 
   bool supports(const Launch& launch) const override {
     if (plugin_.supports == nullptr) return false;
-    bool is_supported = false;
-    plugin::with_operation(launch, [&](const SconceOperation& operation) {
-      is_supported = plugin_.supports(&operation);
-    });
-    return is_supported;
+    const plugin::Operation operation(launch, plugin_.minor_version, /*has_blocks=*/false);
+    return operation.get() != nullptr && plugin_.supports(operation.get());
   }
 
   absl::Status run(Context& context, int index, const Launch& launch) override {
-    std::optional<absl::Status> status;
-    plugin::with_operation(launch, [&](const SconceOperation& operation) {
-      status = call(plugin_, plugin_.run, index, &operation);
-    });
-    return status ? *status : Backend::run(context, index, launch);
+    const plugin::Operation operation(launch, plugin_.minor_version);
+    if (operation.get() == nullptr) return Backend::run(context, index, launch);
+    return call(plugin_, plugin_.run, index, operation.get());
+  }
+
+  absl::StatusOr<std::shared_ptr<Executable>> compile(Context& context,
+                                                      const Recording& recording) override {
+    return plugin_.compile == nullptr ? nullptr
+                                      : plugin::compile_stretch(plugin_, *this, recording);
   }
 
  private:
@@ -117,6 +96,9 @@ absl::StatusOr<SconcePlugin> read_table(const SconcePlugin& given) {
                  "a plug-in must set name, allocate, release, copy_from_host and copy_to_host");
   SCONCE_REQUIRE((plugin.supports == nullptr) == (plugin.run == nullptr),
                  "a plug-in must set both supports and run, or neither");
+  SCONCE_REQUIRE((plugin.compile == nullptr) == (plugin.run_compiled == nullptr) &&
+                     (plugin.compile == nullptr) == (plugin.release_compiled == nullptr),
+                 "a plug-in must set compile, run_compiled and release_compiled, or none of them");
   return plugin;
 }
 

@@ -5,6 +5,7 @@
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
+#include "sconce/devices/prim/growth.h"
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/view.h"
@@ -166,7 +167,10 @@ absl::StatusOr<Tensor> cat(Context& context, Tensors parts, int64_t dim) {
   SCONCE_ASSIGN_OR_RETURN(dim, wrap_dim(dim, first->dim()));
   SCONCE_ASSIGN_OR_RETURN(const Shape sizes, joined_shape(parts, *first, dim));
   const bool channels_last = std::all_of(parts.begin(), parts.end(), prefers_channels_last);
-  SCONCE_ASSIGN_OR_RETURN(Tensor result, allocate(context, sizes, dtype, device, channels_last));
+  SCONCE_ASSIGN_OR_RETURN(Tensor result,
+                          channels_last ? Tensor() : append_in_place(context, parts, dim, sizes));
+  if (result.defined()) return result;
+  SCONCE_ASSIGN_OR_RETURN(result, allocate(context, sizes, dtype, device, channels_last));
   int64_t start = 0;
   for (const Tensor& part : parts) {
     if (part.numel() == 0) continue;
@@ -176,6 +180,7 @@ absl::StatusOr<Tensor> cat(Context& context, Tensors parts, int64_t dim) {
     SCONCE_RETURN_IF_ERROR(copy(context, place, part));
     start += part.size(dim);
   }
+  note_growth(context, parts, result);
   return result;
 }
 

@@ -1,9 +1,11 @@
 #include "sconce/devices/prim/copy.h"
 
 #include "sconce/devices/prim/dispatch.h"
+#include "sconce/devices/prim/launch_queue.h"
 #include "sconce/devices/prim/tape.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/registry.h"
+#include "sconce/devices/support/host_access.h"
 #include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::prim {
@@ -37,6 +39,7 @@ absl::Status move_bytes(Context& context, const Tensor& to, const Tensor& from) 
     SCONCE_RETURN_IF_ERROR(move_bytes(context, host, from));
     return move_bytes(context, to, host);
   }
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*from.storage()));
   const size_t offset = from.storage_offset() * element_size(from.dtype());
   const size_t bytes = std::min(to.storage()->size(), from.storage()->size() - offset);
   return to.device().is_cpu() ? from.storage()->read(offset, to.raw_data(), bytes)
@@ -101,8 +104,14 @@ absl::StatusOr<Tensor> empty_strided(Context& context, Ints sizes, Ints strides,
   if (device.is_meta()) return Tensor::view_of(Storage::meta(bytes), dtype, sizes, strides, 0);
   SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
   DeviceMemory& memory = device.is_cpu() ? host_memory() : *find_backend(device);
-  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> storage, Storage::allocate(memory, device, bytes));
-  return Tensor::view_of(std::move(storage), dtype, sizes, strides, 0);
+  absl::StatusOr<Ref<Storage>> storage = Storage::allocate(memory, device, bytes);
+  if (!storage.ok() && context.queue != nullptr) {  // Waiting launches hold on to their inputs.
+    SCONCE_RETURN_IF_ERROR(context.queue->flush("memory is short"));
+    storage = Storage::allocate(memory, device, bytes);
+  }
+  SCONCE_RETURN_IF_ERROR(storage.status());
+  if (context.queue != nullptr) (*storage)->mark_blank();
+  return Tensor::view_of(*std::move(storage), dtype, sizes, strides, 0);
 }
 
 absl::StatusOr<Tensor> empty(Context& context, Ints sizes, DType dtype, Device device) {
@@ -213,7 +222,9 @@ absl::StatusOr<Tensor> read(Context& context, const Tensor& x, std::optional<DTy
   if (context.observer != nullptr) context.observer->on_read(x);
   SCONCE_ASSIGN_OR_RETURN(Tensor host, to_device(context, x, Device::cpu()));
   SCONCE_ASSIGN_OR_RETURN(host, to_dtype(context, host, dtype.value_or(x.dtype())));
-  return contiguous(context, host);
+  SCONCE_ASSIGN_OR_RETURN(host, contiguous(context, host));
+  SCONCE_RETURN_IF_ERROR(RuntimeScope::note_access(*host.storage()));  // It may still be queued.
+  return host;
 }
 
 absl::StatusOr<Scalar> item(Context& context, const Tensor& x) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sconce/devices/prim/growth.h"
+#include "sconce/devices/prim/launch_queue.h"
 #include "sconce/devices/prim/staging.h"
 #include "sconce/devices/prim/tape.h"
 #include "sconce/devices/registry.h"
@@ -65,15 +67,23 @@ absl::Status run(Context& context, const Launch& launch, const Tensor* first) {
   Observer* observer = std::exchange(context.observer, nullptr);
   const RuntimeScope unwatched;
   if (observer != nullptr) observer->before_launch(launch);
-  absl::Status status = staged ? run_on_host(context, launch)
-                               : backend.run(context, std::max(device.index(), 0), launch);
+  const std::vector<Tensor> in_blocks = read_from_blocks(launch);
+  Launch actual = launch;
+  if (!in_blocks.empty()) actual.inputs = in_blocks;
+  LaunchQueue* queue = std::exchange(context.queue, nullptr);
+  const absl::StatusOr<bool> is_queued = queue != nullptr ? queue->take(actual, staged) : false;
+  const bool runs_now = is_queued.ok() && !*is_queued;
+  absl::Status status = !runs_now ? is_queued.status()
+                        : staged  ? run_on_host(context, actual)
+                                  : backend.run(context, std::max(device.index(), 0), actual);
+  context.queue = queue;
   context.observer = observer;
 
   for (const Tensor& output : launch.outputs) {
     if (output.defined()) output.storage()->mark_changed();
   }
   if (device.is_meta()) pass_on_label(launch);
-  if (observer != nullptr && status.ok()) observer->on_launch(launch, staged);
+  if (observer != nullptr && runs_now && status.ok()) observer->on_launch(launch, staged);
   return status;
 }
 

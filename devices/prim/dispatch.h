@@ -11,7 +11,8 @@
 namespace sconce::prim {
 
 // Checks that the tensors share a device and runs `launch` there, through the CPU if the backend
-// declines it. Then counts the change to each output and tells the observer.
+// declines it, unless the context's queue takes it for later. Then counts the change to each output
+// and tells the observer.
 absl::Status dispatch(Context& context, const Launch& launch);
 
 template <typename P>

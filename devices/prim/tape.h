@@ -2,6 +2,7 @@
 #ifndef SCONCE_DEVICES_PRIM_TAPE_H_
 #define SCONCE_DEVICES_PRIM_TAPE_H_
 
+#include <string_view>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -12,6 +13,16 @@ namespace sconce {
 
 class Tape {
  public:
+  // Is told of each node of a backward pass, by the name of the operator that made it.
+  class Watcher {
+   public:
+    virtual void begin_gradient(std::string_view name) = 0;
+    virtual void end_gradient() = 0;
+
+   protected:
+    ~Watcher() = default;
+  };
+
   virtual ~Tape() = default;
 
   // Once it has met a tracked tensor it must see every launch, since any may overwrite what it
@@ -26,6 +37,8 @@ class Tape {
   // `result` derives from `operand`, which is empty, so that no launch says so.
   virtual absl::Status record_dependence(Context& context, const Tensor& result,
                                          const Tensor& operand) = 0;
+
+  Watcher* watcher = nullptr;
 
  protected:
   bool is_engaged_ = false;

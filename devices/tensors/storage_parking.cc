@@ -2,25 +2,18 @@
 //
 // A thread enters a RuntimeScope and then looks at the residence. A thread that parks sets the
 // residence and then counts the scopes. So one of the two always sees the other.
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <mutex>
 
 #include "sconce/devices/storage.h"
 #include "sconce/devices/support/host_access.h"
 #include "sconce/devices/support/mutex.h"
+#include "sconce/devices/support/pages.h"
 
 namespace sconce {
 namespace {
 
 Mutex parking_mutex;
-
-void drop_whole_pages(void* data, size_t bytes) {
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  const uintptr_t skipped = -reinterpret_cast<uintptr_t>(data) % page;
-  madvise(static_cast<char*>(data) + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
-}
 
 }  // namespace
 
@@ -37,7 +30,7 @@ void Storage::park(Ref<const StorageSource> stand_in) {
 }
 
 void Storage::pin() const {
-  if (const Storage* mirrored = original()) return mirrored->pin();
+  if (is_mirror()) return original_->pin();
   if (!may_be_parked()) return;
   const std::lock_guard lock(parking_mutex);
   if (is_parked()) {
@@ -48,7 +41,7 @@ void Storage::pin() const {
 }
 
 void* Storage::find_handle() const {
-  if (const Storage* mirrored = original()) return mirrored->handle();
+  if (is_mirror()) return original_->handle();
   if (is_blank()) residence_ = Residence::kFixed;
   if (is_parked() || !RuntimeScope::is_active()) pin();
   return handle_;

@@ -12,18 +12,6 @@ namespace {
 constexpr int kMaxDepth = 200;
 constexpr int64_t kMaxSteps = int64_t{1} << 23;
 
-// PyTorch's schemas leave out that these can return their first argument.
-constexpr std::string_view kUnmarkedViews[] = {
-    "aten::dropout",         "aten::alpha_dropout",
-    "aten::feature_dropout", "aten::feature_alpha_dropout",
-    "aten::type_as",         "aten::atleast_1d",
-    "aten::atleast_2d",      "aten::atleast_3d",
-    "aten::einsum",          "aten::meshgrid",
-    "aten::sum_to_size",     "aten::broadcast_tensors",
-    "aten::_unsafe_view",    "aten::unsafe_split",
-    "aten::unsafe_chunk",    "aten::to_dense",
-};
-
 bool can_hold_references(const Type& type) {
   if (type.kind == TypeKind::kUnion || type.kind == TypeKind::kTuple) {
     return std::any_of(type.children.begin(), type.children.end(),
@@ -204,21 +192,22 @@ class Analysis {
     if (schema.name == "aten::__not__" && inputs[0].known) {
       frame.facts[node.outputs[0]].known = !inputs[0].known->as_bool();
     }
-    const bool is_view =
-        std::count(std::begin(kUnmarkedViews), std::end(kUnmarkedViews), schema.name) > 0;
     // Containers hold what they are given; tensors share only what the schema says.
     const bool is_generic = !inputs.empty() && !schema.parameters.empty() &&
                             is_generic_type(*schema.parameters[0].type);
     int shared = -1;
     for (size_t i = 0; i < std::min(inputs.size(), schema.parameters.size()); ++i) {
       const Parameter& parameter = schema.parameters[i];
-      if (parameter.is_aliased || is_generic || (is_view && i == 0)) {
+      if (parameter.is_aliased || is_generic) {
         shared = merge(shared, inputs[i].group);
       }
       if (parameter.is_written) write(inputs[i], !is_generic);
       if (parameter.name.starts_with("running_") && may_update_statistics(schema, inputs)) {
         write(inputs[i], true);
       }
+    }
+    for (size_t i = schema.parameters.size(); i < inputs.size(); ++i) {
+      shared = merge(shared, inputs[i].group);  // Nothing is known of variadic arguments.
     }
     for (const ValueId output : node.outputs) share(frame, output, {shared});
   }

@@ -124,9 +124,12 @@ class BackwardPass {
     }
     for (auto state = states_.rbegin(); state != states_.rend(); ++state) {
       if (!state->runs) continue;
-      const absl::Status status = run_node(*state);
-      if (status.ok()) continue;
       const std::string_view name = state->node->operator_name;
+      Tape::Watcher* const watcher = context_.tape->watcher;
+      if (watcher != nullptr) watcher->begin_gradient(name);
+      const absl::Status status = run_node(*state);
+      if (watcher != nullptr) watcher->end_gradient();
+      if (status.ok()) continue;
       return name.empty() ? status : annotate(status, concat("in the gradient of ", name, ": "));
     }
     std::vector<Tensor> results(targets.size());

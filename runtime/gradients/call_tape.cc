@@ -84,8 +84,6 @@ bool touches_tracked(const Tensor& output) {
 CallTape::CallTape(const std::shared_ptr<const Resources>* resources) : resources_(resources) {}
 CallTape::~CallTape() = default;
 
-bool CallTape::has_live_savings() const { return savings_->is_in_use(); }
-
 absl::Status CallTape::enrol(Node& node) {
   is_engaged_ = true;
   node.operator_name = operator_name_;

@@ -25,9 +25,6 @@ class CallTape final : public Tape {
   // For errors, and for the few rules that depend on it. The name must last for ever.
   void begin_operator(std::string_view name) { operator_name_ = name; }
 
-  // Whether a history still holds tensors that this call saved, so that every write must be seen.
-  bool guards_tensors() const { return savings_ != nullptr && has_live_savings(); }
-
   absl::Status record_launch(Context& context, const Launch& launch,
                              absl::FunctionRef<absl::Status()> compute) override;
   absl::Status record_view(Context& context, const Tensor& viewed, const Tensor& view) override;
@@ -35,7 +32,6 @@ class CallTape final : public Tape {
                                  const Tensor& operand) override;
 
  private:
-  bool has_live_savings() const;
   absl::Status enrol(Node& node);
   absl::Status run(Context& context, const Launch& launch,
                    absl::FunctionRef<absl::Status()> compute);

@@ -8,11 +8,6 @@
 
 namespace sconce::gradients {
 
-SavedTensor::SavedTensor(const Tensor& tensor, std::shared_ptr<const void> token)
-    : token_(std::move(token)) {
-  hold(tensor);
-}
-
 void SavedTensor::hold(const Tensor& tensor) {
   alias_ = detached(tensor);
   was_volatile_ = tensor.storage()->is_volatile();
@@ -32,7 +27,7 @@ absl::StatusOr<Tensor> SavedTensor::get() const {
 
 std::shared_ptr<const SavedTensor> Savings::save(const Tensor& tensor) {
   if (until_forgetting_-- == 0) forget_dropped();
-  auto saved = std::make_shared<SavedTensor>(tensor, token_);
+  auto saved = std::make_shared<SavedTensor>(tensor);
   by_serial_[tensor.storage()->serial()].push_back(saved);
   return saved;
 }

@@ -15,7 +15,7 @@ namespace sconce::gradients {
 
 class SavedTensor {
  public:
-  SavedTensor(const Tensor& tensor, std::shared_ptr<const void> token);
+  explicit SavedTensor(const Tensor& tensor) { hold(tensor); }
 
   // FailedPrecondition if it has changed.
   absl::StatusOr<Tensor> get() const;
@@ -28,7 +28,6 @@ class SavedTensor {
   Tensor alias_;
   uint32_t version_;
   bool was_volatile_;
-  std::shared_ptr<const void> token_;
 };
 
 class Savings {
@@ -38,12 +37,9 @@ class Savings {
   // Before a write. The context must have no tape.
   absl::Status protect_from_write(Context& context, const Storage& storage);
 
-  bool is_in_use() const { return token_.use_count() > 1; }
-
  private:
   void forget_dropped();
 
-  std::shared_ptr<const void> token_ = std::make_shared<char>();
   absl::flat_hash_map<uint64_t, absl::InlinedVector<std::weak_ptr<SavedTensor>, 1>> by_serial_;
   size_t until_forgetting_ = 0;
 };

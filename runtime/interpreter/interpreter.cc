@@ -112,13 +112,14 @@ class Interpreter::Frame {
 Interpreter::Interpreter(const LoadedProgram& program, Profiler* profiler)
     : program_(program),
       profiler_(profiler),
-      plans_(program.plans()),
+      uses_plans_(program.planner() != nullptr),
       tape_(&program.resources()),
       deadline_(program.options()),
       growth_until_census_(growth_between_censuses(program.options())),
       next_probe_(probe_after(growth_until_census_)) {
   program.configure(*this);
   observer = profiler;
+  if (profiler != nullptr) tape_.watcher = &profile_feed_.emplace(*profiler);
   tape = &tape_;
   grad_enabled = gradients::thread_gradient_mode();
 }
@@ -127,18 +128,21 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
   Frame frame(program_.routine(function));
   std::copy(arguments.begin(), arguments.end(), frame.at(0));
   Value result;
-  const RuntimeScope scope(recorder_);
+  const RuntimeScope scope(recorder_ != nullptr ? static_cast<HostAccessWatcher*>(recorder_)
+                                                : queue);
   const MemoryBudget::Scope charged(program_.budget());
   const DeadlineScope limited(deadline_);
   SCONCE_RETURN_IF_ERROR(check_limits());
-  SCONCE_RETURN_IF_ERROR(invoke(function, frame, result));
+  const auto interpret = [&] { return finish(frame, result); };
+  // With a queue, this is a call back from an operator.
+  SCONCE_RETURN_IF_ERROR(uses_plans_ && queue == nullptr
+                             ? run_with_plans(function, arguments, result, interpret)
+                             : interpret());
   return result;
 }
 
-absl::Status Interpreter::invoke(int function, Frame& frame, Value& result) {
-  if (plans_ == nullptr || tape_.guards_tensors()) return finish(frame, result);
-  return run_with_plans(function, {frame.at(0), frame.routine.function->body.inputs.size()}, result,
-                        [&] { return finish(frame, result); });
+absl::Status Interpreter::end_stretch(std::string_view reason) {
+  return queue == nullptr ? absl::OkStatus() : queue->flush(reason);
 }
 
 absl::StatusOr<int> Interpreter::find_method(const Value& object, std::string_view name,
@@ -165,7 +169,7 @@ bool Interpreter::has_method(const Value& object, std::string_view name) const {
 
 void Interpreter::print(std::string_view line) {
   if (recorder_ != nullptr) recorder_->refuse("it prints");
-  program_.print(line);
+  if (end_stretch("the model prints").ok()) program_.print(line);  // The queue keeps a failure.
 }
 
 void Interpreter::warn(std::string_view message) { program_.warn(message); }
@@ -237,6 +241,7 @@ absl::Status Interpreter::run(const Sequence& sequence, Frame& frame) {
   absl::Status status;
   for (const Instruction& instruction : sequence.instructions) {
     if (profiler_ != nullptr) [[unlikely]] {
+      profile_feed_->enter(*frame.routine.function, instruction.node->line);
       profiler_->enter(*frame.routine.function, *instruction.node, frame.self);
     }
     status = step(instruction, frame);
@@ -267,16 +272,24 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
   absl::InlinedVector<const Value*, 16> arguments;
   for (const Operand input : instruction.inputs) arguments.push_back(&frame[input]);
   if (recorder_ != nullptr) [[unlikely]] {
-    recorder_->on_operator(op, arguments, frame.self);
+    recorder_->on_operator(op, op.sees, arguments, frame.self);
     if (op.custom)
       recorder_->refuse(concat("it calls ", op.name, ", which the application supplies"));
   }
+  const bool writes_argument = !op.parameters.empty() && op.parameters[0].is_written;
+  if (op.custom) SCONCE_RETURN_IF_ERROR(end_stretch("the application's operator runs"));
+  // A container may be state, which must hold no result that a limit then keeps from being
+  // computed.
+  if (writes_argument && !arguments[0]->is_tensor() &&
+      (deadline_.can_pass() || program_.budget() != nullptr)) {
+    SCONCE_RETURN_IF_ERROR(end_stretch("a container changes under a limit"));
+  }
   tape_.begin_operator(op.name);
-  if (profiler_ != nullptr) profiler_->begin({op.name, frame.self});
+  if (profile_feed_) profile_feed_->begin_operator({op.name, frame.self});
   const absl::Status status = op.run({*this, arguments, frame.at(instruction.first_output)});
-  if (profiler_ != nullptr) profiler_->end();
+  if (profile_feed_) profile_feed_->end_operator();
   if (!op.results.empty()) growth_until_census_ -= growth_by(frame[instruction.first_output]);
-  if (arguments.size() > 1 && !op.parameters.empty() && op.parameters[0].is_written) {
+  if (arguments.size() > 1 && writes_argument) {
     growth_until_census_ -= static_cast<int64_t>(own_bytes(*arguments[1]));
   }
   // The model's own exceptions speak for themselves.
@@ -289,8 +302,7 @@ absl::Status Interpreter::run_call(int function, const Instruction& instruction,
   Value* parameter = callee.at(0);
   for (const Operand input : instruction.inputs) *parameter++ = frame[input];
   frame.release(instruction.releases);  // So that the callee can free its arguments.
-  return with_stack_room(
-      [&] { return invoke(function, callee, *frame.at(instruction.first_output)); });
+  return with_stack_room([&] { return finish(callee, *frame.at(instruction.first_output)); });
 }
 
 absl::Status Interpreter::run_loop(const Instruction& instruction, Frame& frame) {
@@ -352,7 +364,8 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
         if (input(1).identity() != object->slots[node.index].identity()) {
           SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(*object, {&input(1), 1}));
         }
-        if (recorder_ != nullptr) recorder_->on_set(input(0), node.index);
+        SCONCE_RETURN_IF_ERROR(end_stretch("an attribute is assigned"));
+        if (recorder_ != nullptr) recorder_->on_set(input(0), node.index, input(1));
         object->slots[node.index] = input(1);
       }
       break;

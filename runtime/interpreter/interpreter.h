@@ -3,11 +3,13 @@
 #define SCONCE_RUNTIME_INTERPRETER_INTERPRETER_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "sconce/runtime/gradients/call_tape.h"
+#include "sconce/runtime/interpreter/profile_feed.h"
 #include "sconce/runtime/interpreter/profiler.h"
 #include "sconce/runtime/load/loaded_program.h"
 #include "sconce/runtime/load/routine.h"
@@ -30,6 +32,9 @@ class Interpreter final : public ops::CallContext {
   // Records a plan for a call that has none, without waiting for it to recur.
   void plan_at_once() { plans_at_once_ = true; }
 
+  // For a call that happens once, and is no sign that others will follow.
+  void forgo_plans() { uses_plans_ = false; }
+
   void share_deadline(const Deadline& deadline) { deadline_ = deadline; }
 
   absl::StatusOr<Value> call_method(const Value& object, std::string_view name,
@@ -43,9 +48,9 @@ class Interpreter final : public ops::CallContext {
 
   absl::StatusOr<int> find_method(const Value& object, std::string_view name,
                                   size_t argument_count) const;
-  absl::Status invoke(int function, Frame& frame, Value& result);
   absl::Status run_with_plans(int function, absl::Span<const Value> arguments, Value& result,
                               absl::FunctionRef<absl::Status()> interpret);
+  absl::Status end_stretch(std::string_view reason);
   absl::Status finish(Frame& frame, Value& result);
   absl::Status check_limits();
   absl::Status check_containers();
@@ -61,7 +66,8 @@ class Interpreter final : public ops::CallContext {
 
   const LoadedProgram& program_;
   Profiler* profiler_;
-  plans::PlanCache* plans_;  // Null while a call that may get a plan of its own runs.
+  bool uses_plans_;
+  std::optional<ProfileFeed> profile_feed_;
   plans::Recorder* recorder_ = nullptr;
   bool plans_at_once_ = false;
   gradients::CallTape tape_;

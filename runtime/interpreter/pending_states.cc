@@ -12,9 +12,11 @@ absl::Status run_pending_states(const LoadedProgram& program, const Deadline& de
   Context context;
   program.configure(context);
   std::vector<std::pair<Value, std::string>> pending;  // Inner objects come first.
+  bool has_new_tensors = false;
   SCONCE_RETURN_IF_ERROR(
       ir::walk_program(program.program(), [&](const Value& value, const ir::Site& site) {
         if (!value.is_object()) return absl::OkStatus();
+        has_new_tensors |= !value.as_object()->type->is_module || value.as_object()->pending_state;
         if (value.as_object()->pending_state) pending.emplace_back(value, site.path);
         const auto prepare = linked_parts().prepare_object;
         return prepare == nullptr ? absl::OkStatus() : prepare(context, *value.as_object());
@@ -24,6 +26,7 @@ absl::Status run_pending_states(const LoadedProgram& program, const Deadline& de
     const Value state = *std::exchange(object.pending_state, std::nullopt);
     Interpreter interpreter(program);
     interpreter.share_deadline(deadline);
+    interpreter.forgo_plans();
     SCONCE_RETURN_IF_ERROR(interpreter.call_method(value, "__setstate__", {state}).status());
     for (size_t i = 0; i < object.slots.size(); ++i) {
       const ir::Type& type = *object.type->children[i];
@@ -33,6 +36,7 @@ absl::Status run_pending_states(const LoadedProgram& program, const Deadline& de
           " did not set its attribute ", object.type->fields[i].name);
     }
   }
+  if (has_new_tensors) program.mark_weights();
   return absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-// The part of the interpreter that records plans and hands calls over to them.
+// The part of the interpreter that hands a call to its plan, or else runs it in stretches.
 #include "sconce/devices/support/host_access.h"
 #include "sconce/runtime/interpreter/interpreter.h"
 #include "sconce/runtime/plans/plan_cache.h"
@@ -25,12 +25,12 @@ class StepProfiler final : public Executable::Listener {
 
 // Gives nothing if the interpreter should make the call after all. It explains a failure better.
 std::optional<absl::Status> replay(Context& context, Profiler* profiler, plans::PlanCache& cache,
-                                   int function, Advice& advice, Value& result) {
+                                   Advice advice, Value& result) {
   if (advice.runner == nullptr) {
     absl::StatusOr<std::unique_ptr<plans::Runner>> runner =
         plans::Runner::create(context, advice.plan);
     if (!runner.ok()) {
-      cache.keep(function, advice.key, {.obstacle = std::string(runner.status().message())});
+      cache.keep(advice.key, {.obstacle = std::string(runner.status().message())});
       return std::nullopt;
     }
     advice.runner = *std::move(runner);
@@ -49,32 +49,40 @@ std::optional<absl::Status> replay(Context& context, Profiler* profiler, plans::
 absl::Status Interpreter::run_with_plans(int function, absl::Span<const Value> arguments,
                                          Value& result,
                                          absl::FunctionRef<absl::Status()> interpret) {
-  plans::PlanCache& cache = *plans_;
-  Advice advice = cache.advise(function, arguments, grad_enabled, plans_at_once_);
-  if (advice.kind == Advice::kPlanCallees) return interpret();
-  if (advice.kind == Advice::kReplay) {
+  plan::Planner& planner = *program_.planner();
+  plans::PlanCache* const cache = program_.plans();
+  if (plans_at_once_) planner.warm_up();
+  Advice advice = {Advice::kInterpret};
+  if (cache != nullptr) {
+    advice = cache->advise(
+        {function, arguments, grad_enabled, planner.lineage().exact_layers(), plans_at_once_});
+  }
+  const uint64_t key = advice.key;
+  const Advice::Kind kind = advice.kind;
+  if (kind == Advice::kReplay) {
     if (std::optional<absl::Status> status =
-            replay(*this, profiler_, cache, function, advice, result))
+            replay(*this, profiler_, *cache, std::move(advice), result))
       return *status;
   }
-  plans_ = nullptr;
-  absl::Status status;
-  if (advice.kind == Advice::kRecord) {
-    plans::Recorder recorder(cache.device(), arguments, cache.state_slots(), profiler_);
-    const RuntimeScope watched(&recorder);
+  plan::StretchListener* const listener = profile_feed_ ? &*profile_feed_ : nullptr;
+  if (kind != Advice::kRecord) return planner.run(*this, listener, interpret);
+
+  return planner.run(*this, listener, [&] {
+    const auto recorder =
+        std::make_shared<plans::Recorder>(cache->device(), arguments, cache->state_slots(), *this);
+    if (program_.budget() != nullptr) program_.budget()->enlist(recorder);
+    const RuntimeScope watched(recorder.get());
     const bool had_grad = grad_enabled;
-    observer = recorder_ = &recorder;
-    status = interpret();
+    observer = recorder_ = recorder.get();
+    absl::Status status = interpret();
     observer = profiler_;
     recorder_ = nullptr;
-    if (grad_enabled != had_grad) recorder.refuse("it changes the gradient mode");
-    if (depth_ > 0 && recorder.is_empty()) recorder.refuse("it computes nothing");
-    if (status.ok()) cache.keep(function, advice.key, recorder.finish(result));
-  } else {
-    status = interpret();
-  }
-  plans_ = &cache;
-  return status;
+    status.Update(queue->flush("the call ends"));
+    if (grad_enabled != had_grad) recorder->refuse("it changes the gradient mode");
+    if (status.ok())
+      cache->keep(key, recorder->finish(result, planner.lineage(), program_.options().winograd));
+    return status;
+  });
 }
 
 }  // namespace sconce::internal

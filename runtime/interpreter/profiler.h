@@ -14,7 +14,8 @@ struct Node;
 
 namespace sconce::internal {
 
-// An interpreted operator, whose launches the Observer sees, or one step of a plan.
+// Work is an interpreted operator, the gradient of one, or one step of a plan. It nests: a stretch
+// runs inside whatever ends it. The Observer sees the launches that are in no plan.
 class Profiler : public Observer {
  public:
   struct Work {
@@ -22,10 +23,15 @@ class Profiler : public Observer {
     const ir::Object* self;   // The module whose method it is in. Only ever compared.
     std::string_view kernel;  // These two are for a plan's step.
     double flops = 0;
+    bool is_gradient = false;
   };
 
   virtual void begin(const Work& work) = 0;
   virtual void end() = 0;
+
+  // Before a stretch runs. The place is that of the last node that was entered, if there is one.
+  virtual void on_stretch_end(size_t launches, std::string_view reason,
+                              const ir::Function* function, int line) {}
 
   // Around every node that is interpreted, so those of a call or block nest inside it. A node that
   // fails leaves with no outputs.

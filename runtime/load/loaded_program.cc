@@ -16,6 +16,7 @@
 #include "sconce/runtime/gradients/node.h"
 #include "sconce/runtime/load/place.h"
 #include "sconce/runtime/ops/table/operator_table.h"
+#include "sconce/runtime/ops/table/parts.h"
 #include "sconce/runtime/plans/plan_cache.h"
 
 namespace sconce::internal {
@@ -107,7 +108,10 @@ absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::load(const ir::Pro
   SCONCE_RETURN_IF_ERROR(deadline.check());
   SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<ThreadPool> threads, make_threads(options.threads));
   std::shared_ptr<LoadedProgram> loaded = create(options, std::move(threads));
-  if (options.max_memory) loaded->budget_ = std::make_shared<MemoryBudget>(*options.max_memory);
+  if (options.max_memory || options.max_cache_bytes) {
+    loaded->budget_ = std::make_shared<MemoryBudget>(options.max_memory.value_or(UINT64_MAX),
+                                                     options.max_cache_bytes.value_or(UINT64_MAX));
+  }
   SCONCE_RETURN_IF_ERROR(loaded->replace(program, options.devices));
   SCONCE_RETURN_IF_ERROR(deadline.check());
   return loaded;
@@ -127,24 +131,41 @@ absl::Status LoadedProgram::replace_tensors(ir::Program program) {
   return adopt(std::move(program), requested_device_);
 }
 
-absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> requested_device) {
+absl::Status LoadedProgram::adopt(ir::Program program, std::optional<Device> requested_device,
+                                  std::shared_ptr<plan::Planner> planner) {
   Context context;
   configure(context);
   const MemoryBudget::Scope charged(budget());
   SCONCE_RETURN_IF_ERROR(
       place_program(context, Deadline(options_), program, requested_device == Device::meta()));
   requested_device_ = requested_device;
+  const auto make_planner = options_.plans ? linked_parts().make_planner : nullptr;
+  planner_ = planner != nullptr || make_planner == nullptr
+                 ? std::move(planner)
+                 : make_planner(options_.winograd, budget());
   resources_ = std::make_shared<gradients::Resources>(
-      gradients::Resources{threads_, budget_, options_.strict});
+      gradients::Resources{threads_, budget_, options_.strict, planner_});
   program_ = std::move(program);
   routines_.clear();
   for (const ir::Function& function : program_.code->functions) {
     routines_.push_back(compile_routine(function));
   }
   const Device home = device();
-  const bool has_plans = options_.plans && (home.is_cpu() || find_backend(home)->has_plans());
-  plans_ = has_plans ? std::make_shared<plans::PlanCache>(routines_.size(), home) : nullptr;
+  const bool has_plans = planner_ != nullptr && (home.is_cpu() || find_backend(home)->has_plans());
+  plans_ = has_plans ? std::make_shared<plans::PlanCache>(home) : nullptr;
+  if (has_plans && budget_ != nullptr) budget_->enlist(plans_);
+  mark_weights();
   return absl::OkStatus();
+}
+
+void LoadedProgram::mark_weights() const {
+  if (planner_ == nullptr) return;
+  const auto mark = [this](const Value& value, const ir::Site&) {
+    if (value.is_tensor() && !value.as_tensor().is_meta())
+      planner_->mark_weight(*value.as_tensor().storage());
+    return absl::OkStatus();
+  };
+  ir::walk_program(program_, mark).IgnoreError();  // Placing has walked it without one.
 }
 
 absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::clone() const {
@@ -160,7 +181,7 @@ absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::clone() const {
   SCONCE_ASSIGN_OR_RETURN(ir::Program program, ir::rewrite_program(program_, replace));
   std::shared_ptr<LoadedProgram> copy = create(options_, threads_);
   copy->budget_ = budget_;
-  SCONCE_RETURN_IF_ERROR(copy->adopt(std::move(program), requested_device_));
+  SCONCE_RETURN_IF_ERROR(copy->adopt(std::move(program), requested_device_, planner_));
   copy->report_ = report_;
   copy->asks_for_devices_ = asks_for_devices_;
   return copy;

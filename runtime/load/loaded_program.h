@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sconce/devices/context.h"
+#include "sconce/devices/plan/planner.h"
 #include "sconce/devices/support/memory_budget.h"
 #include "sconce/devices/support/mutex.h"
 #include "sconce/ir/program.h"
@@ -52,11 +53,15 @@ class LoadedProgram {
   int find_method(const Value& object, std::string_view name) const;  // -1 if there is none.
 
   plans::PlanCache* plans() const { return plans_.get(); }     // Null if it has none.
+  plan::Planner* planner() const { return planner_.get(); }    // The same.
   bool asks_for_devices() const { return asks_for_devices_; }  // From a callback, while it runs.
 
   Device device() const;
   void seed(uint64_t seed);
   absl::Status set_threads(int threads);
+
+  // Takes every tensor that the program now holds for a weight.
+  void mark_weights() const;
 
   // Gives a call its threads, randomness and rules.
   void configure(Context& context) const;
@@ -69,7 +74,8 @@ class LoadedProgram {
 
   static std::shared_ptr<LoadedProgram> create(const LoadOptions& options,
                                                std::shared_ptr<ThreadPool> threads);
-  absl::Status adopt(ir::Program program, std::optional<Device> requested_device);
+  absl::Status adopt(ir::Program program, std::optional<Device> requested_device,
+                     std::shared_ptr<plan::Planner> planner = nullptr);
 
   LoadOptions options_;
   std::shared_ptr<ThreadPool> threads_;
@@ -77,6 +83,7 @@ class LoadedProgram {
   std::shared_ptr<const gradients::Resources> resources_;
   ir::Program program_;
   std::vector<Routine> routines_;  // They point into program_.code.
+  std::shared_ptr<plan::Planner> planner_;
   std::shared_ptr<plans::PlanCache> plans_;
   bool asks_for_devices_ = false;
   RemapReport report_;

@@ -94,9 +94,9 @@ bool aliases_alike(const Guard& guard, int i, absl::Span<const Tensor*> found) {
   for (int j = 0; j < i; ++j) {
     const Guard::Variable& other = guard.variables[j];
     if (tensor.is_same(*found[j]) != (variable.same_as == other.same_as)) return false;
-    if (other.group == variable.group ||
-        !(group.is_written || guard.groups[other.group].is_written))
-      continue;
+    const bool minds_aliases =
+        guard.fixes_offsets || group.is_written || guard.groups[other.group].is_written;
+    if (other.group == variable.group || !minds_aliases) continue;
     const uintptr_t mine = first_byte(tensor);
     const uintptr_t theirs = first_byte(*found[j]);
     if (tensor.storage() == found[j]->storage() ||

@@ -52,7 +52,17 @@ Runner::Runner(std::shared_ptr<const Plan> plan, std::shared_ptr<Executable> exe
     : plan_(std::move(plan)),
       executable_(std::move(executable)),
       externals_(plan_->guard.groups.size() + plan_->result_bytes.size()),
-      tensors_(plan_->tensors.size()) {}
+      tensors_(plan_->tensors.size()) {
+  const Recording& recording = plan_->recording;
+  const auto is_in_a_group = [&](const Recording::View& view) {
+    const int external = view.defined() ? recording.buffers[view.buffer].external : -1;
+    return external >= 0 && external < std::ssize(plan_->guard.groups);
+  };
+  for (const Recording::Step& step : recording.steps) {
+    if (std::ranges::any_of(step.outputs, is_in_a_group))
+      first_write_ = std::min(first_write_, step.origin);
+  }
+}
 
 absl::StatusOr<std::unique_ptr<Runner>> Runner::create(Context& context,
                                                        std::shared_ptr<const Plan> plan) {
@@ -149,37 +159,35 @@ absl::Status Runner::make_tensors(absl::Span<const Tensor* const> found) {
   return absl::OkStatus();
 }
 
-absl::Status Runner::execute(Context& context, Executable::Listener* listener) {
+absl::Status Runner::execute(Context& context, Executable::Listener* listener, int& failed_step) {
   Ref<Storage> borrowed;
   if (!arena_) {
     SCONCE_ASSIGN_OR_RETURN(borrowed, allocate(*plan_, executable_->arena_bytes()));
     if (borrowed->size() <= kLargestArenaKept) arena_ = borrowed;
   }
-  const std::vector<Guard::Group>& groups = plan_->guard.groups;
-  has_written_ = std::any_of(groups.begin(), groups.end(),
-                             [](const Guard::Group& group) { return group.is_written; });
   const RuntimeScope scope;
-  Observer* observer = std::exchange(context.observer, nullptr);
-  int origin = 0;
+  Context own = {.threads = context.threads, .allows_bfloat16 = context.allows_bfloat16};
   const absl::Status status = executable_->run(
-      context, externals_, (arena_ ? arena_ : borrowed)->handle(), listener, origin);
-  context.observer = observer;
-  return status.ok() ? status : annotate(status, concat(plan_->origins[origin].name, ": "));
+      own, externals_, (arena_ ? arena_ : borrowed)->handle(), listener, failed_step);
+  return status.ok() ? status : annotate(status, concat(plan_->origins[failed_step].name, ": "));
 }
 
 absl::Status Runner::run(Context& context, absl::Span<const Tensor* const> found,
                          Executable::Listener* listener) {
-  has_written_ = false;
+  int failed_step = -1;
   absl::Status status = make_tensors(found);
-  if (status.ok()) status = execute(context, listener);
+  if (status.ok()) status = execute(context, listener, failed_step);
+  // A fused step has the number of its first part, and may stand after a write with a later one.
+  const bool may_have_moved = !status.ok() && failed_step >= 0 && first_write_ != INT_MAX &&
+                              !can_fail(plan_->recording.steps[failed_step].launch({}, {}));
+  has_written_ = status.ok() || failed_step >= first_write_ || may_have_moved;
   for (const Guard::Group& group : plan_->guard.groups) {
-    if (group.is_written) found[group.first_variable]->storage()->mark_changed();
+    if (group.is_written && has_written_) found[group.first_variable]->storage()->mark_changed();
   }
-  if (!status.ok()) {
-    forget_tensors();
-    return status;
+  for (const auto& [slot, recipe, step] : plan_->assignments) {
+    if (status.ok() || (has_written_ && step <= failed_step)) build(recipe, slot.value());
   }
-  for (const auto& [slot, recipe] : plan_->assignments) build(recipe, slot.value());
+  if (!status.ok()) forget_tensors();
   return status;
 }
 

@@ -44,8 +44,15 @@ struct Plan {
     Source source;
     int index;
     TensorForm form;
-    // For gradients: a kGroup has the base of its leader, unless it is severed.
+    // For gradients: a kGroup has the base of its leader, unless it is severed, which is to say
+    // that it shares a storage with tensors that it has no way to tell of a write.
     bool is_severed = false;
+  };
+
+  struct Assignment {
+    Slot slot;
+    Recipe recipe;
+    int step;  // It came before this one.
   };
 
   Guard guard;
@@ -54,8 +61,9 @@ struct Plan {
   std::vector<size_t> result_bytes;
   std::vector<MadeTensor> tensors;
   Recipe result;
-  std::vector<std::pair<Slot, Recipe>> assignments;
-  size_t own_bytes = 0;  // Of the constants that only this plan holds.
+  std::vector<Assignment> assignments;  // In order.
+  uint64_t exact_layers = 0;            // As the lineage had them.
+  size_t own_bytes = 0;                 // Of the constants that only this plan holds.
 };
 
 // Runs a plan, for one thread at a time.
@@ -69,7 +77,8 @@ class Runner {
   // Takes all the memory that later runs need, and keeps it. For the CPU only.
   absl::Status reserve();
 
-  // `found` is from the guard, which holds. Returns no error once an attribute has been assigned.
+  // `found` is from the guard, which holds. A failure either changes nothing, or leaves
+  // the state as the interpreter would at that step.
   absl::Status run(Context& context, absl::Span<const Tensor* const> found,
                    Executable::Listener* listener);
 
@@ -77,7 +86,7 @@ class Runner {
   Value take_result();
   absl::Status visit_result(absl::FunctionRef<absl::Status(const Tensor&)> visit);
 
-  // Whether the last run, which failed, may have changed something, so that it cannot be repeated.
+  // Whether the last run, which failed, has changed something, so that it cannot be repeated.
   bool has_written() const { return has_written_; }
 
  private:
@@ -92,7 +101,7 @@ class Runner {
   absl::StatusOr<Results> allocate_results() const;
   bool is_free(const Results& results) const;
   absl::Status make_tensors(absl::Span<const Tensor* const> found);
-  absl::Status execute(Context& context, Executable::Listener* listener);
+  absl::Status execute(Context& context, Executable::Listener* listener, int& failed_step);
   void build(const Recipe& recipe, Value& into) const;
   absl::Status visit(const Recipe& recipe,
                      absl::FunctionRef<absl::Status(const Tensor&)> action) const;
@@ -104,6 +113,8 @@ class Runner {
   std::vector<Tensor> tensors_;
   Ref<Storage> arena_;
   std::vector<Results> spares_;
+  int first_write_ =
+      INT_MAX;  // The first step that writes a tensor of the caller's or of the state.
   bool has_written_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "sconce/runtime/plans/plan_cache.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensors/tracking.h"
@@ -9,7 +10,7 @@ namespace sconce::plans {
 namespace {
 
 constexpr size_t kMostPlans = 256;
-constexpr size_t kMostPlanBytes = size_t{256} << 20;
+constexpr size_t kMostPlanBytes = size_t{32} << 20;
 constexpr size_t kBytesPerStep = 1024;  // With its compiled form, roughly.
 constexpr size_t kMostEntries = 4096;
 constexpr size_t kMostVariants = 4;
@@ -17,7 +18,7 @@ constexpr size_t kMostSlotsRemembered = 4096;
 
 // A plan that has served this often has paid for itself.
 constexpr int64_t kUsesToRepay = 16;
-// After this many, shapes or attributes are taken to vary, or a function to have no plans.
+// After this many, a plan that has gone stale is not recorded again at once.
 constexpr int kTries = 4;
 constexpr int kLongestBackOff = 12;  // As a power of two.
 
@@ -63,12 +64,14 @@ size_t bytes_of(const Plan& plan) {
 
 }  // namespace
 
-bool PlanCache::find_variant(Entry& entry, absl::Span<const Value> arguments, Advice& advice) {
+bool PlanCache::find_variant(Entry& entry, const Request& request, Advice& advice) {
   for (size_t i = entry.variants.size(); i-- > 0;) {
     Variant& variant = entry.variants[i];
     const Guard& guard = variant.plan->guard;
     advice.found.resize(guard.variables.size());
-    const auto [kind, changed] = guard.check(arguments, absl::MakeSpan(advice.found));
+    const auto [kind, changed] = variant.plan->exact_layers == request.exact_layers
+                                     ? guard.check(request.arguments, absl::MakeSpan(advice.found))
+                                     : Guard::Verdict{Guard::Verdict::kStale};
     if (kind == Guard::Verdict::kOtherCall) continue;
     if (kind == Guard::Verdict::kStale) {
       // A tensor that keeps changing between calls is state, though this function only reads it.
@@ -93,30 +96,19 @@ bool PlanCache::find_variant(Entry& entry, absl::Span<const Value> arguments, Ad
   return false;
 }
 
-PlanCache::Advice PlanCache::advise(int function, absl::Span<const Value> arguments,
-                                    bool grad_enabled, bool is_urgent) {
-  FunctionHistory& history = functions_[function];
-  if (history.is_hopeless.load(std::memory_order_relaxed) && !is_urgent)
-    return {Advice::kPlanCallees};
-  Advice advice{Advice::kReplay, key_of(function, arguments, grad_enabled)};
+PlanCache::Advice PlanCache::advise(const Request& request) {
+  Advice advice{Advice::kReplay, key_of(request.function, request.arguments, request.grad_enabled)};
   const std::lock_guard lock(mutex_);
   if (entries_.size() >= kMostEntries) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.variants.empty(); });
   }
-  const auto [place, is_new] = entries_.try_emplace(advice.key);
-  Entry& entry = place->second;
-  if (is_new && history.entries < kMostEntries && ++history.entries == kMostEntries / 2 &&
-      !history.has_plans) {
-    history.is_hopeless = true;
-  }
-  if (find_variant(entry, arguments, advice)) return advice;
-  if (is_urgent || (entry.obstacle.empty() && entry.misses_until_recording-- <= 0)) {
+  Entry& entry = entries_[advice.key];
+  if (find_variant(entry, request, advice)) return advice;
+  advice.kind = Advice::kInterpret;
+  if (request.is_urgent || (entry.obstacle.empty() && entry.misses_until_recording-- <= 0)) {
     advice.kind = Advice::kRecord;
     entry.misses_until_recording = (int64_t{1} << entry.recordings) - 1;
     entry.recordings = std::min(entry.recordings + 1, kLongestBackOff);
-  } else {
-    const bool varies = history.entries > kTries || entry.recordings >= kTries;
-    advice.kind = varies || !entry.obstacle.empty() ? Advice::kPlanCallees : Advice::kInterpret;
   }
   return advice;
 }
@@ -126,9 +118,8 @@ std::set<SlotKey> PlanCache::state_slots() const {
   return state_slots_;
 }
 
-void PlanCache::keep(int function, uint64_t key, Recorder::Outcome outcome) {
+void PlanCache::keep(uint64_t key, Recorder::Outcome outcome) {
   const std::lock_guard lock(mutex_);
-  FunctionHistory& history = functions_[function];
   Entry& entry = entries_[key];
   if (state_slots_.size() + early_changes_.size() > kMostSlotsRemembered) {
     state_slots_.clear();
@@ -136,11 +127,15 @@ void PlanCache::keep(int function, uint64_t key, Recorder::Outcome outcome) {
   }
   state_slots_.insert(outcome.state.begin(), outcome.state.end());
   entry.obstacle = std::move(outcome.obstacle);
-  if (!entry.obstacle.empty() && ++history.refusals >= kTries && !history.has_plans)
-    history.is_hopeless = true;
   while (!entry.obstacle.empty() && !entry.variants.empty()) drop(entry, 0);
   if (outcome.plan == nullptr) return;
-  history.has_plans = true;
+  std::shared_ptr<const void> charge;
+  if (MemoryBudget* budget = MemoryBudget::current()) {
+    const size_t bytes = bytes_of(*outcome.plan) - outcome.plan->own_bytes;  // Those are counted.
+    charge = budget->take(bytes, MemoryBudget::Use::kCached).value_or(nullptr);
+    if (charge == nullptr)
+      return void(entry.obstacle = "its plan does not fit in max_memory or max_cache_bytes");
+  }
   if (entry.variants.size() == kMostVariants) {
     const auto oldest = std::min_element(
         entry.variants.begin(), entry.variants.end(),
@@ -149,7 +144,7 @@ void PlanCache::keep(int function, uint64_t key, Recorder::Outcome outcome) {
   }
   ++plan_count_;
   plan_bytes_ += bytes_of(*outcome.plan);
-  entry.variants.push_back({std::move(outcome.plan), {}, ++clock_});
+  entry.variants.push_back({std::move(outcome.plan), std::move(charge), ++clock_});
   make_room();
 }
 
@@ -180,7 +175,7 @@ void PlanCache::drop(Entry& entry, size_t variant) {
 }
 
 void PlanCache::make_room() {
-  while (plan_count_ > kMostPlans || plan_bytes_ > kMostPlanBytes) {
+  while (plan_count_ > kMostPlans || (plan_count_ > 1 && plan_bytes_ > kMostPlanBytes)) {
     Entry* oldest = nullptr;
     size_t at = 0;
     for (auto& [key, entry] : entries_) {

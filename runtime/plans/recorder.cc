@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/memory_budget.h"
 #include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
@@ -20,15 +21,6 @@ constexpr size_t kLargestPattern = 50000;
 constexpr size_t kMostOwnBytes = size_t{128} << 20;
 constexpr size_t kMostFills = 16;
 constexpr int kDeepestValue = 16;
-
-// Their results or effects are not determined by what a guard checks.
-constexpr std::string_view kUnrepeatable[] = {"aten::manual_seed", "aten::seed",
-                                              "prim::id",          "aten::hash",
-                                              "prim::TimePoint",   "aten::_version"};
-
-// They look at a tensor's storage, not only at its elements.
-constexpr std::string_view kStoragePrefixes[] = {"aten::as_strided", "aten::storage_offset",
-                                                 "aten::set_", "aten::is_set_to", "aten::resize"};
 
 bool is_container(const Value& value) {
   return value.is_list() || value.is_tuple() || value.is_dict();
@@ -67,8 +59,8 @@ absl::StatusOr<Ref<Storage>> duplicate(const Ref<Storage>& storage) {
 }  // namespace
 
 Recorder::Recorder(Device device, absl::Span<const Value> arguments, std::set<SlotKey> state,
-                   Observer* next)
-    : state_(std::move(state)), next_(next) {
+                   const Context& context)
+    : state_(std::move(state)), next_(context.observer), queue_(*context.queue) {
   plan_->guard.device = plan_->recording.device = device;
   for (const Value& argument : arguments)
     plan_->guard.arguments.push_back(pattern_of(argument, true, 0));
@@ -76,6 +68,13 @@ Recorder::Recorder(Device device, absl::Span<const Value> arguments, std::set<Sl
 
 void Recorder::refuse(std::string obstacle) {
   if (is_recording()) outcome_.obstacle = std::move(obstacle);
+}
+
+void Recorder::give_way() {
+  if (std::this_thread::get_id() != thread_ || plan_ == nullptr) return;
+  refuse("its plan does not fit in max_memory");
+  for (Recording::Buffer& buffer : plan_->recording.buffers) buffer.constant = nullptr;
+  assigned_.clear();
 }
 
 bool Recorder::is_live(const Tensor& tensor) {
@@ -102,8 +101,9 @@ Pattern Recorder::pattern_of(const Value& value, bool is_variable, int depth) {
     Guard& guard = plan_->guard;
     rely_on(tensor.storage());
     const Slot& home = guard.attributes[reading_].slot;
-    constant_homes_.emplace_back(tensor.storage().get(),
-                                 SlotKey(home.object.identity(), home.index));
+    constant_homes_.emplace(tensor.storage().get(), SlotKey(home.object.identity(), home.index));
+    slots_with_constants_.emplace(home.object.identity(), home.index);
+    constant_tensors_.insert(value.identity());
     guard.constants.push_back({tensor, tensor.storage().get(), TensorForm(tensor)});
     return {Pattern::Kind::kConstant, static_cast<int>(guard.constants.size() - 1)};
   }
@@ -127,7 +127,7 @@ int Recorder::add_variable(const Tensor& tensor) {
   if (state.group < 0) {
     state.group = static_cast<int>(guard.groups.size());
     guard.groups.push_back({index, storage.size()});
-    state.live = add_buffer({.bytes = storage.size(), .external = state.group});
+    state.live = add_buffer({.bytes = storage.size(), .external = state.group, .visible_from = 0});
   }
   variables_.emplace_back(tensor, &storage);
   const auto same =
@@ -147,11 +147,9 @@ void Recorder::rely_on(const Ref<Storage>& storage) {
 }
 
 void Recorder::note_state(const Storage& written) {
-  const size_t before = outcome_.state.size();
-  for (const auto& [storage, slot] : constant_homes_) {
-    if (storage == &written) outcome_.state.push_back(slot);
-  }
-  if (outcome_.state.size() == before) refuse(concat(origin_.name, " changes a constant"));
+  const auto [first, last] = constant_homes_.equal_range(&written);
+  for (auto home = first; home != last; ++home) outcome_.state.push_back(home->second);
+  if (first == last) refuse(concat(origin_.name, " changes a constant"));
 }
 
 void Recorder::on_get(const Value& object, int slot) {
@@ -169,34 +167,38 @@ void Recorder::on_get_all(const Value& object) {
   for (int slot = 0; slot < std::ssize(object.as_object()->slots); ++slot) on_get(object, slot);
 }
 
-void Recorder::on_set(const Value& object, int slot) {
+void Recorder::bring_to_life(const Value& value, int depth) {
+  const RuntimeScope unwatched;
+  if (value.is_tensor() && is_fresh(*value.as_tensor().storage()))
+    make_live(value.as_tensor(), true);
+  if (depth > kDeepestValue || ++pattern_size_ > kLargestPattern) return;  // recipe_of refuses it.
+  for (const Value& child : children_of(value)) bring_to_life(child, depth + 1);
+}
+
+void Recorder::on_set(const Value& object, int slot, const Value& value) {
   const SlotKey key(object.identity(), slot);
-  if (!is_recording() || new_objects_.contains(key.first) || !written_slots_.insert(key).second)
-    return;
+  if (!is_recording() || new_objects_.contains(key.first)) return;
+  if (assigned_.size() >= kMostSteps) return refuse("it assigns attributes too often");
   known_slots_.insert(key);
-  plan_->assignments.emplace_back(Slot{object, slot}, Recipe());
-  const auto is_here = [&key](const auto& home) { return home.second == key; };
-  if (std::any_of(constant_homes_.begin(), constant_homes_.end(), is_here))
-    outcome_.state.push_back(key);
+  if (slots_with_constants_.erase(key) > 0) outcome_.state.push_back(key);
+  bring_to_life(value, 0);
+  const size_t place = latest_assignments_.try_emplace(key, assigned_.size()).first->second;
+  if (place == assigned_.size()) assigned_.emplace_back();
+  assigned_[place] = {{object, slot}, value, static_cast<int>(plan_->recording.steps.size())};
 }
 
 void Recorder::on_new(const Value& object) {
   if (is_recording()) new_objects_.emplace(object.identity(), object);
 }
 
-void Recorder::on_operator(const ir::Schema& schema, absl::Span<const Value* const> arguments,
-                           const ir::Object* self) {
+void Recorder::on_operator(const ir::Schema& schema, ops::Sees sees,
+                           absl::Span<const Value* const> arguments, const ir::Object* self) {
   if (!is_recording()) return;
   origin_ = {schema.name, self};
-  if (std::count(std::begin(kUnrepeatable), std::end(kUnrepeatable), schema.name) > 0) {
-    refuse(concat("it calls ", schema.name));
-  }
-  const bool sees_storage =
-      std::any_of(std::begin(kStoragePrefixes), std::end(kStoragePrefixes),
-                  [&schema](std::string_view name) { return schema.name.starts_with(name); });
+  if (sees == ops::Sees::kProcess) refuse(concat("it calls ", schema.name));
   for (size_t i = 0; i < std::min(arguments.size(), schema.parameters.size()); ++i) {
     const Value& argument = *arguments[i];
-    if (sees_storage && argument.is_tensor() &&
+    if (sees == ops::Sees::kStorage && argument.is_tensor() &&
         tracked(*argument.as_tensor().storage()).group >= 0) {
       plan_->guard.fixes_offsets = true;
     }
@@ -207,6 +209,7 @@ void Recorder::on_operator(const ir::Schema& schema, absl::Span<const Value* con
 }
 
 absl::Status Recorder::on_host_access(const Storage& storage) {
+  SCONCE_RETURN_IF_ERROR(queue_.on_host_access(storage));
   if (!is_recording()) return absl::OkStatus();
   Tracked& state = tracked(storage);
   if (state.live >= 0) refuse(concat(origin_.name, " reads the values of a tensor"));
@@ -225,12 +228,15 @@ int Recorder::freeze(const Ref<Storage>& storage) {
   Tracked& state = tracked(*storage);
   if (state.frozen >= 0) return state.frozen;
   rely_on(storage);
-  Ref<Storage> constant = storage;
+  Ref<Storage> constant(&storage->source());
   // The call may yet change what it has made.
-  if (is_fresh(*storage)) {
+  if (constant == storage && is_fresh(*storage)) {
     plan_->own_bytes += storage->size();
-    absl::StatusOr<Ref<Storage>> copy =
-        plan_->own_bytes > kMostOwnBytes ? resource_exhausted("") : duplicate(storage);
+    absl::StatusOr<Ref<Storage>> copy = resource_exhausted("");
+    if (plan_->own_bytes <= kMostOwnBytes && queue_.on_host_access(*storage).ok()) {
+      const MemoryBudget::Scope cached(MemoryBudget::current(), MemoryBudget::Use::kCached);
+      copy = duplicate(storage);
+    }
     if (!copy.ok()) refuse("its constants take too much memory");
     if (copy.ok()) constant = *std::move(copy);
   }
@@ -277,8 +283,7 @@ void Recorder::note_constant_write(const Launch& launch, const Tensor& output) {
   }
   Recording::Step& fill = state.fills->emplace_back();
   fill.set(*launch.as<prim::Fill>());
-  fill.outputs = {{-1, output.dtype(), to_shape(output.sizes()), to_shape(output.strides()),
-                   output.storage_offset()}};
+  fill.outputs = {Recording::View::of(output, -1)};
 }
 
 void Recorder::check_reach(const Tensor& tensor, int group) {
@@ -304,12 +309,7 @@ Recording::View Recorder::view_of(const Tensor& tensor) {
       if (is_live(part)) refuse(concat(origin_.name, " computes how a tensor is encoded"));
     }
   }
-  return {state.live >= 0 ? state.live : freeze(tensor.storage()),
-          tensor.dtype(),
-          to_shape(tensor.sizes()),
-          to_shape(tensor.strides()),
-          tensor.storage_offset(),
-          tensor.impl()->encoding};
+  return Recording::View::of(tensor, state.live >= 0 ? state.live : freeze(tensor.storage()));
 }
 
 void Recorder::before_launch(const Launch& launch) {
@@ -344,11 +344,10 @@ void Recorder::before_launch(const Launch& launch) {
   if (!find_backend(plan_->guard.device)->supports(launch)) {
     return refuse(concat(origin_.name, " is staged through the CPU"));
   }
-  const auto* parameters = static_cast<const std::byte*>(launch.parameters);
-  Recording::Step step = {launch.primitive, {parameters, parameters + launch.parameters_size}};
+  if (can_fail(launch)) latest_assignments_.clear();
+  Recording::Step step = Recording::Step::of(launch);
   for (const Tensor& input : launch.inputs) step.inputs.push_back(view_of(input));
   for (const Tensor& output : launch.outputs) step.outputs.push_back(view_of(output));
-  step.reads_outputs = launch.reads_outputs;
   add_step(std::move(step));
 }
 
@@ -384,6 +383,7 @@ Plan::MadeTensor Recorder::made_tensor(const Tensor& tensor) {
   if (!is_shared) {
     make_live(tensor, true);
     state.result = static_cast<int>(plan_->result_bytes.size());
+    result_buffers_.push_back(state.live);
     plan_->result_bytes.push_back(tensor.storage()->size());
     plan_->recording.buffers[state.live].external =
         static_cast<int>(plan_->guard.groups.size()) + state.result;
@@ -399,12 +399,7 @@ Recipe Recorder::recipe_of(const Value& value, int depth) {
   if (!is_recording()) return {};
   if (value.is_tensor()) {
     if (is_tracked(value.as_tensor())) refuse("it gives a tensor that requires gradients");
-    const std::vector<Guard::Constant>& constants = plan_->guard.constants;
-    const auto is_it = [&value](const Guard::Constant& c) {
-      return c.tensor.is_same(value.as_tensor());
-    };
-    if (std::any_of(constants.begin(), constants.end(), is_it))
-      return {Recipe::Kind::kValue, 0, value};
+    if (constant_tensors_.contains(value.identity())) return {Recipe::Kind::kValue, 0, value};
     const auto [made, is_new] = made_tensors_.emplace(value.identity(), plan_->tensors.size());
     if (is_new) plan_->tensors.push_back(made_tensor(value.as_tensor()));
     return {Recipe::Kind::kTensor, made->second};
@@ -436,12 +431,35 @@ void Recorder::check_nothing_moved() {
   }
 }
 
-Recorder::Outcome Recorder::finish(const Value& result) {
+void Recorder::show_from(const Recipe& recipe, int step) {
+  for (const Recipe& child : recipe.children) show_from(child, step);
+  if (recipe.kind != Recipe::Kind::kTensor) return;
+  const Plan::MadeTensor& made = plan_->tensors[recipe.index];
+  if (made.source != Plan::MadeTensor::Source::kResult) return;
+  int& visible_from = plan_->recording.buffers[result_buffers_[made.index]].visible_from;
+  visible_from = std::min(visible_from, step);
+}
+
+void Recorder::add_assignments() {
+  std::ranges::stable_sort(assigned_, {}, &Assigned::step);
+  for (const auto& [slot, value, step] : std::exchange(assigned_, {})) {
+    Recipe recipe = recipe_of(value, 0);
+    if (!is_recording()) return;
+    show_from(recipe, step);
+    plan_->assignments.push_back({slot, std::move(recipe), step});
+  }
+}
+
+Recorder::Outcome Recorder::finish(const Value& result, const plan::Lineage& lineage,
+                                   bool allows_winograd) {
   const RuntimeScope unwatched;
   origin_ = {"the result", nullptr};
   if (is_recording()) check_nothing_moved();
+  add_assignments();
   plan_->result = recipe_of(result, 0);
-  for (auto& [slot, recipe] : plan_->assignments) recipe = recipe_of(slot.value(), 0);
+  plan_->exact_layers = lineage.exact_layers();
+  plan_->recording.allows_winograd = allows_winograd;
+  for (Recording::Step& step : plan_->recording.steps) step.exactness = lineage.exactness_of(step);
   if (is_recording() && outcome_.state.empty()) outcome_.plan = std::move(plan_);
   return std::move(outcome_);
 }

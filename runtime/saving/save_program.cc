@@ -17,8 +17,9 @@ absl::StatusOr<std::optional<Value>> get_state(const internal::LoadedProgram& pr
       program.find_method(object, "__setstate__") < 0) {
     return std::optional<Value>();
   }
-  SCONCE_ASSIGN_OR_RETURN(Value state,
-                          internal::Interpreter(program).call_method(object, "__getstate__", {}));
+  internal::Interpreter interpreter(program);
+  interpreter.forgo_plans();
+  SCONCE_ASSIGN_OR_RETURN(Value state, interpreter.call_method(object, "__getstate__", {}));
   return std::optional<Value>(std::move(state));
 }
 

@@ -23,7 +23,9 @@ constexpr size_t kMostLines = 20;
 
 class FallbackCounter final : public internal::Profiler {
  public:
-  void begin(const Work& work) override { operator_ = work.operator_name; }
+  void begin(const Work& work) override {
+    if (work.kernel.empty()) operator_ = work.operator_name;
+  }
   void end() override {}
   void on_launch(const Launch& launch, bool staged) override {
     if (staged) ++counts[concat(operator_, " (", launch.primitive, ")")];
@@ -82,14 +84,19 @@ absl::Status try_out(const CommandLine& line, const LoadOptions& options, Findin
   if (!module.device().is_meta()) findings.unbound = module.unbound_weights();
   if (!has_inputs(line)) return absl::OkStatus();
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> calls, read_calls(line, module));
-  SCONCE_ASSIGN_OR_RETURN(std::vector<Value> arguments, place_arguments(calls[0], module.device()));
   FallbackCounter counter;
-  const Watchdog watchdog(options);
-  const internal::LoadedProgram& program = module.program();
-  const absl::StatusOr<Value> result = internal::run_method(
-      program, program.program().root, method_name(line), std::move(arguments), {}, &counter);
+  absl::Status status;
+  for (size_t i = 0; i < calls.size() && status.ok(); ++i) {
+    SCONCE_ASSIGN_OR_RETURN(std::vector<Value> arguments,
+                            place_arguments(calls[i], module.device()));
+    const Watchdog watchdog(options);
+    status = internal::run_method(module.program(), module.object(), method_name(line),
+                                  std::move(arguments), {}, &counter)
+                 .status();
+    if (line.has(kCalls)) status = annotate(status, concat("call ", i + 1, ": "));
+  }
   findings.fallbacks = std::move(counter.counts);
-  return result.status();
+  return status;
 }
 
 absl::Status print_as_json(const Findings& findings) {
@@ -164,9 +171,9 @@ Command check_command() {
           1,
           SIZE_MAX,
           "Says whether a model would run on a device, and what moving it changes.",
-          with_model_flags({kInputs, kMethod, kJson}),
+          with_model_flags({kInputs, kCalls, kMethod, kJson}),
           R"(Without inputs or weights it reads no tensor data and runs nothing. With inputs, as for
-`sconce run`, it makes one call and lists what the device hands back to the CPU. It exits with 1
+`sconce run`, it makes the calls and lists what the device hands back to the CPU. It exits with 1
 if the model would not run.
 
 Examples:

@@ -21,7 +21,7 @@ absl::StatusOr<std::pair<Device, Device>> parse_rule(std::string_view rule) {
   return std::pair(from, to);
 }
 
-absl::StatusOr<uint64_t> parse_bytes(std::string_view text) {
+absl::StatusOr<uint64_t> parse_bytes(const Flag& flag, std::string_view text) {
   const size_t unit =
       text.empty() ? std::string_view::npos : std::string_view("KMGT").find(text.back());
   const int shift = unit == std::string_view::npos ? 0 : 10 * static_cast<int>(unit + 1);
@@ -31,7 +31,7 @@ absl::StatusOr<uint64_t> parse_bytes(std::string_view text) {
     return count << shift;
   }
   return wrong_call(
-      concat("--max-memory takes a number of bytes, such as 500000 or 512M, not '", text, "'"));
+      concat(flag.name, " takes a number of bytes, such as 500000 or 512M, not '", text, "'"));
 }
 
 absl::StatusOr<std::chrono::duration<double>> parse_seconds(std::string_view text) {
@@ -44,8 +44,8 @@ absl::StatusOr<std::chrono::duration<double>> parse_seconds(std::string_view tex
 }  // namespace
 
 std::vector<Flag> with_model_flags(std::vector<Flag> own) {
-  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kBfloat16, kMmap,
-                         kStrict, kTimeout, kMaxMemory, kSeed});
+  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kNoWinograd,
+                         kBfloat16, kMmap, kStrict, kTimeout, kMaxMemory, kMaxCache, kSeed});
   return own;
 }
 
@@ -71,10 +71,14 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
   SCONCE_ASSIGN_OR_RETURN(const int64_t threads, line.number(kThreads, 0, 1, kMostThreads));
   options.threads = static_cast<int>(threads);
   options.plans = !line.has(kNoPlans);
+  options.winograd = !line.has(kNoWinograd);
   options.bfloat16 = line.has(kBfloat16);
   options.strict = line.has(kStrict);
   if (const std::optional<std::string_view> text = line.value(kMaxMemory)) {
-    SCONCE_ASSIGN_OR_RETURN(options.max_memory, parse_bytes(*text));
+    SCONCE_ASSIGN_OR_RETURN(options.max_memory, parse_bytes(kMaxMemory, *text));
+  }
+  if (const std::optional<std::string_view> text = line.value(kMaxCache)) {
+    SCONCE_ASSIGN_OR_RETURN(options.max_cache_bytes, parse_bytes(kMaxCache, *text));
   }
   if (const std::optional<std::string_view> text = line.value(kTimeout)) {
     SCONCE_ASSIGN_OR_RETURN(options.timeout, parse_seconds(*text));

@@ -17,6 +17,9 @@ inline constexpr Flag kWeights{"--weights", "FILE", "Bind a state_dict or safete
 inline constexpr Flag kThreads{"--threads", "N",
                                "CPU threads; by default the cores that it may use"};
 inline constexpr Flag kNoPlans{"--no-plans", "", "Interpret every call, however often it recurs"};
+inline constexpr Flag kNoWinograd{"--no-winograd", "",
+                                  "Keep sums that are exactly zero or whole so"};
+inline constexpr Flag kMaxCache{"--max-cache", "BYTES", "Limit what is kept only to save time"};
 inline constexpr Flag kBfloat16{"--bfloat16", "", "Multiply in bfloat16, if the CPU can"};
 inline constexpr Flag kMmap{"--mmap", "", "Map the model's file and use its weights in place"};
 inline constexpr Flag kStrict{"--strict", "", "Refuse to stage work through the CPU"};

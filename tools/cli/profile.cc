@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "sconce/devices/prim/flops.h"
+#include "sconce/ir/graph.h"
 #include "sconce/runtime/load/module_tree.h"
 #include "sconce/tools/cli/command.h"
 #include "sconce/tools/cli/summary.h"
@@ -14,15 +15,21 @@ namespace {
 constexpr size_t kMostEvents = 100000;
 constexpr size_t kMostRowsShown = 30;
 
+std::string describe_line(const ir::Code& code, const ir::Function& function, int line) {
+  constexpr size_t kLongestLine = 80;
+  return concat(code.location(function, line), ": ",
+                code.source_line(function, line).substr(0, kLongestLine));
+}
+
 std::string name_of(const internal::Profiler::Work& work) {
-  return work.kernel.empty() ? std::string(work.operator_name)
-                             : concat(work.operator_name, " (", work.kernel, ")");
+  const std::string name = concat(work.is_gradient ? "gradient of " : "", work.operator_name);
+  return work.kernel.empty() ? name : concat(name, " (", work.kernel, ")");
 }
 
 }  // namespace
 
-Profile::Profile(const Value& top_module) {
-  for (const auto& [path, module] : internal::module_tree(top_module)) {
+Profile::Profile(const ir::Program& program) : program_(program) {
+  for (const auto& [path, module] : internal::module_tree(program.root)) {
     module_names_[module.as_object()] = path.empty() ? "(top)" : path;
   }
 }
@@ -30,19 +37,21 @@ Profile::Profile(const Value& top_module) {
 void Profile::begin_call() {
   ++calls_;
   events_.clear();
+  call_start_ = Clock::now();
 }
 
-// An operator that calls back into the model, as a sort can, is charged for all of it.
 void Profile::begin(const Work& work) {
-  if (depth_++ > 0) return;
-  if (events_.size() == kMostEvents) events_.pop_back();
-  events_.push_back({work, Clock::now(), {.flops = work.flops}});
+  open_.push_back({work, Clock::now(), {.flops = work.flops}});
 }
 
 void Profile::end() {
-  if (--depth_ > 0) return;
-  auto& [work, start, own] = events_.back();
-  own.ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  Event event = open_.back();
+  open_.pop_back();
+  auto& [work, start, own, whole_ms] = event;
+  whole_ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  own.ms += whole_ms;
+  if (!open_.empty()) open_.back().total.ms -= whole_ms;
+  if (events_.size() < kMostEvents) events_.push_back(event);
   fallbacks_ += own.fallbacks;
   for (Total* total : {&operators_[name_of(work)], &modules_[module_of(work)]}) {
     *total = {total->ms + own.ms, total->flops + own.flops, total->calls + 1,
@@ -51,9 +60,35 @@ void Profile::end() {
 }
 
 void Profile::on_launch(const Launch& launch, bool staged) {
-  if (depth_ == 0) return;
-  events_.back().total.flops += prim::count_flops(launch);
-  events_.back().total.fallbacks += staged ? 1 : 0;
+  if (open_.empty()) return;
+  open_.back().total.flops += prim::count_flops(launch);
+  open_.back().total.fallbacks += staged ? 1 : 0;
+}
+
+void Profile::on_stretch_end(size_t launches, std::string_view reason, const ir::Function* function,
+                             int line) {
+  const std::string where =
+      function == nullptr ? "" : describe_line(*program_.code, *function, line);
+  auto& [stretch_count, launch_count] = stretch_ends_[{std::string(reason), where}];
+  ++stretch_count;
+  launch_count += static_cast<int64_t>(launches);
+}
+
+Value Profile::by_stretch_end() const {
+  const auto per_call = [this](int64_t count) {
+    return static_cast<double>(count) / static_cast<double>(calls_);
+  };
+  std::vector<Value> rows;
+  rows.reserve(stretch_ends_.size());
+  for (const auto& [end, counts] : stretch_ends_) {
+    rows.push_back(Value::dict({{"reason", end.first},
+                                {"where", end.second},
+                                {"stretches", per_call(counts.first)},
+                                {"launches", per_call(counts.second)}}));
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const Value& row) { return row.find("stretches")->as_float(); });
+  return Value::list(std::move(rows));
 }
 
 std::string Profile::module_of(const Work& work) const {
@@ -83,14 +118,14 @@ Value Profile::rows(const std::map<std::string, Total>& totals) const {
 Value Profile::trace() const {
   std::vector<Value> events;
   events.reserve(events_.size());
-  for (const auto& [work, start, total] : events_) {
+  for (const auto& [work, start, total, whole_ms] : events_) {
     events.push_back(Value::dict(
         {{"name", name_of(work)},
          {"ph", "X"},
          {"pid", 1},
          {"tid", 1},
-         {"ts", std::chrono::duration<double, std::micro>(start - events_[0].start).count()},
-         {"dur", total.ms * 1e3},
+         {"ts", std::chrono::duration<double, std::micro>(start - call_start_).count()},
+         {"dur", whole_ms * 1e3},
          {"args", Value::dict({{"module", module_of(work)}, {"flops", total.flops}})}}));
   }
   return Value::dict({{"traceEvents", Value::list(std::move(events))}});
@@ -106,6 +141,17 @@ void print_profile(std::string_view heading, const Value& rows) {
                                     to_string(*row.find("name"))));
   }
   print_section(heading, lines, kMostRowsShown + 1);
+}
+
+void print_stretch_ends(const Value& rows) {
+  if (rows.items().empty()) return;
+  std::vector<std::string> lines = {" stretches  launches"};
+  for (const Value& row : rows.items()) {
+    lines.push_back(absl::StrFormat("%10.1f %9.1f  %s, at %s", row.find("stretches")->as_float(),
+                                    row.find("launches")->as_float(),
+                                    to_string(*row.find("reason")), to_string(*row.find("where"))));
+  }
+  print_section("Where stretches end", lines, kMostRowsShown + 1);
 }
 
 }  // namespace sconce::cli

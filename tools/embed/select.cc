@@ -27,7 +27,8 @@ std::string parts_source(const Selection& selection) {
                 selection.has_sparse ? "ops::sparse::overrides(), " : "{}, ",
                 selection.has_quantized ? "ops::quantized_overrides(), ops::prepare_quantized_layer"
                                         : "{}, nullptr",
-                ", true};\n  return *parts;\n}\n");
+                selection.has_plans ? ", true, plan::make_planner" : ", true",
+                "};\n  return *parts;\n}\n");
 }
 
 std::string kernels_source(const Selection& selection) {
@@ -38,10 +39,10 @@ std::string kernels_source(const Selection& selection) {
   }
   SCONCE_CPU_KERNELS(SCONCE_CASE)
 #undef SCONCE_CASE
-  return concat("\ncpu::KernelSet cpu::linked_kernels() {\n",
-                "  return {[](Primitive primitive) -> Kernel {\n", cases,
-                "    return nullptr;\n  }",
-                selection.has_plans ? ", plan::compile, plan::run_packed" : "", "};\n}\n");
+  return concat(
+      "\ncpu::KernelSet cpu::linked_kernels() {\n",
+      "  return {[](Primitive primitive) -> Kernel {\n", cases, "    return nullptr;\n  }",
+      selection.has_plans ? ", cpu::plan::compile, cpu::plan::run_packed" : "", "};\n}\n");
 }
 
 absl::StatusOr<std::string> data_source(const std::vector<std::string>& paths) {

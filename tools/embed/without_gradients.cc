@@ -17,8 +17,6 @@ absl::Status check_records_nothing(const Context& context) {
 CallTape::CallTape(const std::shared_ptr<const Resources>* resources) : resources_(resources) {}
 CallTape::~CallTape() = default;
 
-bool CallTape::has_live_savings() const { return false; }
-
 absl::Status CallTape::record_launch(Context& context, const Launch& launch,
                                      absl::FunctionRef<absl::Status()> compute) {
   SCONCE_RETURN_IF_ERROR(check_records_nothing(context));

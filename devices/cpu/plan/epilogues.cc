@@ -19,13 +19,14 @@ using PerChannel = std::vector<double>;
 class Extension {
  public:
   Extension(const Graph& graph, const Node& layer, const Node& reader)
-      : epilogue(layer.layers[0].epilogue),
-        residual(layer.inputs[Node::kResidual]),
+      : epilogue(layers_of(layer)[0].epilogue),
+        residual(layer.inputs[LayerChain::kResidual]),
         graph_(graph),
+        exactness_(layer.exactness),
         reader_(reader),
         result_(reader.outputs[0]),
         buffer_(layer.outputs[0].buffer),
-        channels_(layer.layers[0].out_channels) {}
+        channels_(layers_of(layer)[0].out_channels) {}
 
   bool absorb() {
     if (!result_.defined() || result_.dtype != DType::kFloat32) return false;
@@ -58,17 +59,20 @@ class Extension {
     const auto is_known = [this](const View& view) {
       return !view.defined() || graph_.is_constant(view);
     };
-    if (parameters.kind != prim::Normalize::kChannels || !is_channel_dim(1) ||
-        !std::all_of(in.begin() + 1, in.end(), is_known)) {
+    if (parameters.kind != prim::Normalize::kChannels || exactness_ == Exactness::kAsLaunched ||
+        !is_channel_dim(1) || !std::all_of(in.begin() + 1, in.end(), is_known)) {
       return false;
     }
-    PerChannel factors(channels_);
-    PerChannel terms(channels_);
+    const auto values_of = [this](const View& view, double otherwise) {
+      return view.defined() ? graph_.elements(view, channels_) : PerChannel(channels_, otherwise);
+    };
+    PerChannel factors = values_of(in[1], 1);
+    PerChannel terms = values_of(in[2], 0);
+    const PerChannel means = graph_.elements(in[3], channels_);
+    const PerChannel variances = graph_.elements(in[4], channels_);
     for (int64_t c = 0; c < channels_; ++c) {
-      factors[c] = (in[1].defined() ? graph_.element(in[1], c) : 1) /
-                   std::sqrt(graph_.element(in[4], c) + parameters.epsilon);
-      terms[c] =
-          (in[2].defined() ? graph_.element(in[2], c) : 0) - graph_.element(in[3], c) * factors[c];
+      factors[c] /= std::sqrt(variances[c] + parameters.epsilon);
+      terms[c] -= means[c] * factors[c];
     }
     return multiply(factors) && add(terms, 1);
   }
@@ -86,7 +90,8 @@ class Extension {
   }
 
   bool add(const PerChannel& terms, double sign) {
-    if (!is_linear()) return false;
+    if (!is_linear() || (exactness_ == Exactness::kAsLaunched && !epilogue.bias.empty()))
+      return false;
     epilogue.bias.resize(channels_, 0);
     for (int64_t c = 0; c < channels_; ++c)
       epilogue.bias[c] = static_cast<float>(epilogue.bias[c] + sign * terms[c]);
@@ -96,6 +101,8 @@ class Extension {
   bool activate(Kind kind, std::optional<double> a = 0, std::optional<double> b = 0) {
     if (epilogue.activation.kind != Kind::kNone || !a || !b || std::isnan(*a) || std::isnan(*b))
       return false;
+    const bool is_approximate = kind != Kind::kClamp && kind != Kind::kPrelu;
+    if (is_approximate && exactness_ == Exactness::kAsLaunched) return false;
     epilogue.activation = {kind, static_cast<float>(*a), static_cast<float>(*b)};
     return kind != Kind::kClamp || *a <= *b;
   }
@@ -148,9 +155,14 @@ class Extension {
       if (!is_channel_dim(d + result_.sizes.size() - view.sizes.size())) return std::nullopt;
       stride = view.strides[d];
     }
-    PerChannel values(channels_);
-    for (int64_t c = 0; c < channels_; ++c) values[c] = graph_.element(view, c * stride);
-    return values;
+    return graph_.elements(view, channels_, stride);
+  }
+
+  // A factor goes into the packed weights, which a number that changes would have packed anew.
+  std::optional<PerChannel> factors_in(int slot) const {
+    const bool may_fold =
+        exactness_ == Exactness::kWithinRounding && (graph_.has_fixed_numbers || !number_in(slot));
+    return may_fold ? per_channel(slot) : std::nullopt;
   }
 
   // For v * clamp(v + 3, 0, 6) in `slot`: the slot of v, else -1.
@@ -178,7 +190,7 @@ class Extension {
     if (const Elementwise::Step* sigmoid = step_in(b, Opcode::kSigmoid)) {
       return are_same(sigmoid->operands[0], a) && absorb_slot(a) && activate(Kind::kSilu);
     }
-    const std::optional<PerChannel> factors = per_channel(b);
+    const std::optional<PerChannel> factors = factors_in(b);
     return factors && absorb_slot(a) && multiply(*factors);
   }
 
@@ -186,7 +198,7 @@ class Extension {
     if (const int operand = hard_swish_operand(a); operand >= 0 && number_in(b) == 6) {
       return absorb_slot(operand) && activate(Kind::kHardSwish);
     }
-    std::optional<PerChannel> factors = per_channel(b);
+    std::optional<PerChannel> factors = factors_in(b);
     if (!factors) return false;
     for (double& factor : *factors) factor = 1 / factor;
     return absorb_slot(a) && multiply(*factors);
@@ -234,6 +246,7 @@ class Extension {
   }
 
   const Graph& graph_;
+  const Exactness exactness_;
   const Node& reader_;
   const View& result_;
   const int buffer_;
@@ -248,13 +261,13 @@ void fuse_epilogues(Graph& graph) {
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& node = graph.nodes[i];
-    const int reader = node.layers.size() == 1 ? uses.only_reader(node.outputs[0]) : -1;
+    const int reader = layers_of(node).size() == 1 ? uses.only_reader(node.outputs[0]) : -1;
     if (reader < 0 || !uses.can_move(node, i, reader)) continue;
     Node& replaced = graph.nodes[reader];
     Extension extension(graph, node, replaced);
     if (!extension.absorb()) continue;
-    node.layers[0].epilogue = std::move(extension.epilogue);
-    node.inputs[Node::kResidual] = std::move(extension.residual);
+    layers_of(node)[0].epilogue = std::move(extension.epilogue);
+    node.inputs[LayerChain::kResidual] = std::move(extension.residual);
     node.outputs = {replaced.outputs[0]};
     replaced = std::exchange(node, {});
     node.is_removed = true;

@@ -5,6 +5,7 @@
 #include "sconce/devices/cpu/quantized/integer_winograd.h"
 #include "sconce/devices/prim/recurrent.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu::plan {
 namespace {
@@ -20,8 +21,7 @@ absl::StatusOr<Tensor> stand_in_for(const Graph& graph, const View& view) {
     return Tensor::view_of(Storage::wrap(nullptr, graph.buffers[view.buffer].bytes), view.dtype,
                            view.sizes, contiguous_strides(view.sizes), 0);
   }
-  return Tensor::view_of(graph.buffers[view.buffer].constant, view.dtype, view.sizes, view.strides,
-                         view.offset);
+  return view.in(graph.buffers[view.buffer].constant);
 }
 
 void add_input(Graph& graph, Node& node, const prepared::PackedWeights& packed, DType dtype,
@@ -50,20 +50,17 @@ absl::Status pack_recurrent(Graph& graph, Node& node, Backend& backend) {
   const int64_t floats =
       std::ssize(weights) / 2 * (weights[0].size(1) + 1) *
       (weights[0].size(0) + gate_count(node.as<prim::Recurrent>()->cell) * kMostUnitsInAGroup);
-  absl::Status status;
   const auto fill = [&](float* to) {
     Context context;
+    const Interruption::Scope kept_whole(nullptr);
     outputs.push_back(Tensor::from_blob(to, {floats}));
-    status = backend.run(
-        context, 0,
-        {node.primitive, node.parameters.data(), node.parameters.size(), inputs, outputs});
+    return backend.run(context, 0, node.launch(inputs, outputs));
   };
   const prepared::Packing packing = {prepared::Packing::Kind::kRecurrent, active_isa(), floats,
                                      static_cast<int64_t>(node.as<prim::Recurrent>()->cell),
                                      weights};
   SCONCE_ASSIGN_OR_RETURN(const prepared::PackedWeights packed,
                           prepared::packed_weights({.weight = weights[0]}, packing, fill));
-  SCONCE_RETURN_IF_ERROR(status);
   add_input(graph, node, packed, DType::kFloat32, floats);
   return absl::OkStatus();
 }
@@ -81,7 +78,10 @@ absl::Status transform_integers(Graph& graph, Node& node) {
       const prepared::PackedWeights packed,
       prepared::packed_weights({.weight = values},
                                {prepared::Packing::Kind::kIntegerWinograd, Isa::kPortable, count},
-                               [&values](float* to) { transform_integer_weights(values, to); }));
+                               [&values](float* to) {
+                                 transform_integer_weights(values, to);
+                                 return absl::OkStatus();
+                               }));
   add_input(graph, node, packed, DType::kInt32, count);
   return absl::OkStatus();
 }

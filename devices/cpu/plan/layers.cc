@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/plan/weight.h"
 #include "sconce/devices/prim/convolution.h"
 #include "sconce/devices/prim/elementwise.h"
 #include "sconce/devices/prim/strides.h"
@@ -11,11 +12,8 @@ namespace sconce::cpu::plan {
 namespace {
 
 std::vector<float> constant_vector(const Graph& graph, const View& view) {
-  std::vector<float> values(view.sizes.back());
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    values[i] = static_cast<float>(graph.element(view, i * view.strides.back()));
-  }
-  return values;
+  const std::vector<double> values = graph.elements(view, view.sizes.back(), view.strides.back());
+  return {values.begin(), values.end()};
 }
 
 Tensor constant_tensor(const Graph& graph, const View& view, Ints sizes, Ints strides) {
@@ -24,11 +22,14 @@ Tensor constant_tensor(const Graph& graph, const View& view, Ints sizes, Ints st
       .value_or(Tensor());
 }
 
-void become_layer(Node& node, Layer layer, const View& residual) {
+void become_layer(const Graph& graph, Node& node, Layer layer, const View& residual) {
   if (!layer.weight.defined()) return;
   if (residual.defined()) layer.epilogue.residual = Epilogue::Residual::kBeforeActivation;
   node.inputs = {node.inputs[0], residual, {}};
-  node.layers = {std::move(layer)};
+  layer.allows_winograd = graph.allows_winograd && node.exactness == Exactness::kWithinRounding;
+  auto chain = std::make_shared<LayerChain>();
+  chain->layers.push_back(std::move(layer));
+  node.fusion = std::move(chain);
 }
 
 // Gives a one-dimensional image or weight a height of 1.
@@ -65,7 +66,7 @@ void convert_convolution(const Graph& graph, Node& node) {
       .weight = constant_tensor(graph, weight, weight.sizes, weight.strides),
       .x_strides = {x.strides[0], x.strides[2], x.strides[3], x.sizes[1] == 1 ? 1 : x.strides[1]}};
   if (node.inputs[2].defined()) layer.epilogue.bias = constant_vector(graph, node.inputs[2]);
-  become_layer(node, std::move(layer), {});
+  become_layer(graph, node, std::move(layer), {});
 }
 
 // Whether only the last `kept` dimensions tell elements apart.
@@ -90,6 +91,16 @@ std::vector<std::pair<int64_t, int64_t>> runs_of_rows(const View& view) {
   return runs;
 }
 
+// A few rows wait for memory however the weights lie. So a large weight that must also stay as it
+// is, such as a table of embeddings that is tied to the last layer, is not packed for them.
+bool is_worth_a_copy(const Graph& graph, const View& weight, int64_t rows) {
+  constexpr int64_t kMostRowsUnpacked = 4;
+  constexpr size_t kLeastBytesUnpacked = size_t{8} << 20;
+  Storage& storage = *graph.buffers[weight.buffer].constant;
+  return rows > kMostRowsUnpacked || storage.size() < kLeastBytesUnpacked || storage.is_parked() ||
+         can_be_replaced(storage);
+}
+
 void convert_product(const Graph& graph, Node& node) {
   const View& x = node.inputs[0];
   const View& right = node.inputs[1];
@@ -98,6 +109,7 @@ void convert_product(const Graph& graph, Node& node) {
   if (y.dtype != DType::kFloat32 || count_of(x) == 0 || !graph.is_constant(right) ||
       !repeats_before(right, 2))
     return;
+  if (!is_worth_a_copy(graph, right, count_of(x) / x.sizes.back())) return;
   const bool has_bias = graph.is_constant(addend) && repeats_before(addend, 1);
   const bool has_residual = addend.defined() && !has_bias;
   if (has_residual && (!is_laid_out_alike(addend, y) || addend.buffer == y.buffer)) return;
@@ -118,7 +130,7 @@ void convert_product(const Graph& graph, Node& node) {
                  .x_strides = {runs[2].second, runs[1].second, runs[0].second,
                                depth == 1 ? 1 : x.strides.back()}};
   if (has_bias) layer.epilogue.bias = constant_vector(graph, addend);
-  become_layer(node, std::move(layer), has_residual ? addend : View());
+  become_layer(graph, node, std::move(layer), has_residual ? addend : View());
 }
 
 bool is_plain_product(const Node& node) {
@@ -152,6 +164,11 @@ bool continues(const Layer& last, const Layer& next) {
 
 }  // namespace
 
+bool can_be_replaced(Storage& storage) {
+  const sconce::plan::Weight* weight = sconce::plan::Weight::of(storage);
+  return weight != nullptr && weight->can_be_replaced();
+}
+
 bool is_layer_convolution(const Graph& graph, const Node& node) {
   if (!node.is(Primitive::kConvolution) || node.as<prim::Convolution>()->transposed) return false;
   const View& x = node.inputs[0];
@@ -176,12 +193,12 @@ void fuse_gates(Graph& graph) {
     const int reader = uses.only_reader(gated);
     if (reader < 0 || !uses.can_move(product, i, reader)) continue;
     Node& node = graph.nodes[reader];
-    if (node.layers.empty() || node.primitive != Primitive::kConvolution ||
-        !is_same_view(node.inputs[Node::kX], gated) ||
-        node.inputs[Node::kResidual].buffer == gated.buffer) {
+    if (layers_of(node).empty() || node.primitive != Primitive::kConvolution ||
+        !is_same_view(node.inputs[LayerChain::kX], gated) ||
+        node.inputs[LayerChain::kResidual].buffer == gated.buffer) {
       continue;
     }
-    Layer& layer = node.layers[0];
+    Layer& layer = layers_of(node)[0];
     const int gate = is_gate_for(product.inputs[0], gated) ? 0 : 1;
     const View& x = product.inputs[1 - gate];
     if (layer.groups != 1 || layer.height.taps * layer.width.taps != 1 || layer.is_gated ||
@@ -189,8 +206,8 @@ void fuse_gates(Graph& graph) {
       continue;
     }
     layer.is_gated = true;
-    node.inputs[Node::kX] = x;
-    node.inputs[Node::kGate] = product.inputs[gate];
+    node.inputs[LayerChain::kX] = x;
+    node.inputs[LayerChain::kGate] = product.inputs[gate];
     product.is_removed = true;
   }
   graph.erase_removed_nodes();
@@ -200,19 +217,21 @@ void chain_layers(Graph& graph) {
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& first = graph.nodes[i];
-    const int reader = first.layers.empty() ? -1 : uses.only_reader(first.outputs[0]);
+    const int reader = layers_of(first).empty() ? -1 : uses.only_reader(first.outputs[0]);
     if (reader < 0 || !uses.can_move(first, i, reader)) continue;
     Node& next = graph.nodes[reader];
     const int between = first.outputs[0].buffer;
-    if (next.layers.size() != 1 || next.inputs[Node::kX].buffer != between ||
-        next.inputs[Node::kResidual].buffer == between ||
-        !continues(first.layers.back(), next.layers[0]) ||
-        !is_worth_chaining(first.layers, next.layers[0])) {
+    if (layers_of(next).size() != 1 || next.inputs[LayerChain::kX].buffer != between ||
+        next.inputs[LayerChain::kResidual].buffer == between ||
+        !continues(layers_of(first).back(), layers_of(next)[0]) ||
+        !is_worth_chaining(layers_of(first), layers_of(next)[0])) {
       continue;
     }
-    next.layers.insert(next.layers.begin(), first.layers.begin(), first.layers.end());
-    next.inputs[Node::kX] = first.inputs[Node::kX];
-    next.inputs[Node::kGate] = first.inputs[Node::kGate];
+    std::vector<Layer>& chain = static_cast<LayerChain&>(*first.fusion).layers;
+    chain.push_back(std::move(layers_of(next)[0]));
+    next.fusion = std::move(first.fusion);
+    next.inputs[LayerChain::kX] = first.inputs[LayerChain::kX];
+    next.inputs[LayerChain::kGate] = first.inputs[LayerChain::kGate];
     first.is_removed = true;
   }
   graph.erase_removed_nodes();

@@ -162,8 +162,8 @@ class Relayout {
   }
 
   bool can_transpose(int buffer, const Transposition& how) const {
-    const std::vector<int>& writers = uses_.writers(buffer);
-    const std::vector<int>& readers = uses_.readers(buffer);
+    const Uses::Nodes& writers = uses_.writers(buffer);
+    const Uses::Nodes& readers = uses_.readers(buffer);
     if (!graph_.buffers[buffer].is_temporary() || readers.empty() || readers[0] <= writers.back())
       return false;
     return std::all_of(writers.begin(), writers.end(), [&](int writer) {

@@ -1,29 +1,18 @@
-// The rewrites that make a recording fast, in the order in which they run.
+// The CPU's own rewrites of a recording. compile.cc gives their order among the generic ones.
 #ifndef SCONCE_DEVICES_CPU_PLAN_PASSES_H_
 #define SCONCE_DEVICES_CPU_PLAN_PASSES_H_
 
 #include "sconce/devices/backend.h"
-#include "sconce/devices/cpu/plan/graph.h"
+#include "sconce/devices/cpu/plan/layer_chain.h"
+#include "sconce/devices/plan/passes.h"
 
 namespace sconce::cpu::plan {
-
-// Gives a buffer that is wholly overwritten a new one for what it held before, so that in-place
-// operators fuse like any other.
-void separate_overwrites(Graph& graph);
-
-void remove_unread_results(Graph& graph);
 
 // Lets a convolution supply the zeros that were put around its input.
 void fold_padding(Graph& graph);
 
-// Finds a product, a softmax and another product that are attention.
-void fuse_attention(Graph& graph);
-
 // Keeps the channels innermost from each convolution on, for as long as the primitives allow.
 void put_channels_last(Graph& graph);
-
-// Reads from the source of a copy that changes neither dtype nor layout.
-void skip_plain_copies(Graph& graph);
 
 // Turns float32 convolutions and products with constant weights into prepared layers.
 void find_layers(Graph& graph);
@@ -34,9 +23,11 @@ void fuse_epilogues(Graph& graph);
 // Moves a product with one factor for each image and channel into the layer after it.
 void fuse_gates(Graph& graph);
 
-void fuse_elementwise(Graph& graph);
 void chain_layers(Graph& graph);
 absl::Status add_extra_weights(Graph& graph, Backend& backend);
+
+// Whether a packed form of this weight would take its place in memory.
+bool can_be_replaced(Storage& storage);
 
 // Whether find_layers takes this convolution, once its result has its channels innermost.
 bool is_layer_convolution(const Graph& graph, const Node& node);

@@ -33,12 +33,14 @@ HWY_INLINE Floats times_sigmoid(Floats factor, Floats x) {
   return factor / (splat(1) + power_of_two(x * splat(-kLog2OfE)));
 }
 
-// max(x, 0) - |x| Q(|x|), with a minimax fit to the logarithm of the normal distribution's tail Q.
+// x (1 - Q(x)), with a minimax fit to the logarithm of the normal distribution's tail Q.
 HWY_INLINE Floats quick_gelu(Floats x) {
   const Floats t = at_most(hn::Abs(x), splat(6));
   const Floats log_tail = polynomial(t, 2.38624967e-05F, -0.000689346772F, 0.00782351525F,
                                      -0.0530276739F, -0.459041515F, -1.15112185F, -1.F);
-  return hn::NegMulAdd(t, power_of_two(log_tail), at_least(x, splat(0)));
+  // Far out it is exactly 0, as in the plain kernel, so minus infinity gives NaN.
+  const Floats tail = hn::IfThenElseZero(t < splat(6), power_of_two(log_tail));
+  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
 }
 
 template <Activation::Kind kKind>

@@ -5,6 +5,7 @@
 #include "sconce/devices/cpu/prepared/algorithms.h"
 #include "sconce/devices/cpu/prepared/depthwise.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -96,7 +97,7 @@ class Chain final : public PreparedLayers {
     float* const result = ring + ring_floats();
     Lines lines = {ring, reach_of(height_), line_floats_, channels_};
     int64_t next_line = 0;
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
+    for (int64_t row = rows.begin; row < rows.end && !is_interrupted(); ++row) {
       const int64_t image = row / height_.outputs;
       const int64_t y = row % height_.outputs;
       if (before_) {

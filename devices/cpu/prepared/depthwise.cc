@@ -2,6 +2,7 @@
 
 #include "sconce/devices/cpu/prepared/algorithms.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -26,7 +27,7 @@ class Depthwise final : public PreparedLayers {
   void run(ThreadPool* pool, const LayerOperands& operands, void* scratch) const override {
     const Output output = with_operands(output_, residual_, operands);
     parallel_for(threads_ > 1 ? pool : nullptr, rows_ * pieces_, 1, [&](int64_t i, int64_t end) {
-      for (; i < end; ++i) {
+      for (; i < end && !is_interrupted(); ++i) {
         const int64_t row = i / pieces_;
         const Range columns = share_of(width_, i % pieces_, pieces_);
         const Lines lines = {operands.x + row / height_.outputs * strides_.batch, height_.inputs,
@@ -66,6 +67,7 @@ absl::StatusOr<DepthwiseWeights> DepthwiseWeights::pack(const Machine& machine,
       const Panel panel = {0, c, std::min(lanes, layer.out_channels - c), lanes, c};
       pack_panel(machine, layer, panel, {0, 1}, to + c * taps);
     }
+    return absl::OkStatus();
   };
   const Packing packing = {Packing::Kind::kDepthwise, machine.isa,
                            round_up(layer.out_channels, lanes) * taps};

@@ -2,6 +2,7 @@
 #include "sconce/devices/cpu/prepared/algorithms.h"
 #include "sconce/devices/cpu/prepared/windows.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -112,6 +113,7 @@ class Direct final : public PreparedLayers {
   void run(ThreadPool* pool, const LayerOperands& operands, void* scratch) const override {
     const Output output = with_operands(output_, residual_, operands);
     const auto task = [&](int64_t index, int thread) {
+      if (is_interrupted()) return;
       const int64_t number = index % boxes_;
       const Box box = box_at(number);
       const Range panels =

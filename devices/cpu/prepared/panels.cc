@@ -179,14 +179,16 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
       machine.is_paired ? pack_pairs(weight, panels[i], start)
                         : pack_panel(machine, source, panels[i], {0, channels}, start);
     });
+    return absl::OkStatus();
   };
-  const Packing packing = {Packing::Kind::kPanels, machine.isa, floats, machine.is_paired ? 1 : 0};
-  SCONCE_ASSIGN_OR_RETURN(packed.weights_, packed_weights(source, packing, fill));
-  Storage& storage = *weight.storage();
-  if (layer.may_park_weight && is_large && !machine.is_paired && storage.may_be_parked() &&
-      !storage.is_parked() && bytes == storage.size() && is_dense(weight)) {
-    storage.park(make_ref<Unpacker>(weight, panels, packed.weights_));
+  Packing packing = {Packing::Kind::kPanels, machine.isa, floats, machine.is_paired ? 1 : 0};
+  if (layer.may_park_weight && is_large && !machine.is_paired &&
+      bytes == weight.storage()->size() && is_dense(weight)) {
+    packing.make_stand_in = [&](PackedWeights from) {
+      return make_ref<Unpacker>(weight, panels, std::move(from));
+    };
   }
+  SCONCE_ASSIGN_OR_RETURN(packed.weights_, packed_weights(source, packing, fill));
   return packed;
 }
 

@@ -59,6 +59,7 @@ struct Layer {
 
   Epilogue epilogue;
 
+  bool allows_winograd = true;
   bool allows_bfloat16 = false;
   bool may_park_weight = false;  // See Storage::park.
 };
@@ -70,8 +71,9 @@ struct LayerOperands {
   float* y;
 };
 
-// Running one allocates nothing, takes no lock of its own and cannot fail. It reads and writes
-// nothing outside its operands, which need only be aligned as floats.
+// Running one allocates nothing, takes no lock of its own and cannot fail, but stops at an
+// interruption. It reads and writes nothing outside its operands, which need only be aligned as
+// floats.
 class PreparedLayers {
  public:
   virtual ~PreparedLayers() = default;
@@ -90,8 +92,7 @@ bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next);
 bool has_bfloat16_products();
 
 // One layer, or a chain whose inner results stay in the cache. It will be run with pools of the
-// size of `pool`. Packed weights are shared, for as long as one user lives, among all
-// layers of the process with the same view of a storage of the same serial() and version().
+// size of `pool`. Packed weights are kept with the weight, for layers of any size.
 absl::StatusOr<std::unique_ptr<PreparedLayers>> prepare_layers(absl::Span<const Layer> chain,
                                                                ThreadPool* pool);
 

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <mutex>
 #include <vector>
 
+#include "sconce/devices/plan/weight.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/support/memory_budget.h"
 #include "sconce/devices/support/mutex.h"
+#include "sconce/devices/support/pages.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -54,83 +55,75 @@ class Slab {
   size_t room_ = 0;
 };
 
-using Key = std::vector<int64_t>;
+// A part of a slab, whose pages go back to the system with it.
+class Block {
+ public:
+  // Null if memory is short.
+  static std::shared_ptr<Block> allocate(size_t bytes) {
+    static Mutex mutex;
+    static auto* const open_slab = new std::weak_ptr<Slab>;
+    bytes = (bytes / kAlignment + 1) * kAlignment;
+    const std::lock_guard lock(mutex);
+    std::shared_ptr<Slab> slab = open_slab->lock();
+    float* floats = slab == nullptr ? nullptr : slab->take(bytes);
+    if (floats == nullptr) {
+      *open_slab = slab = std::make_shared<Slab>(std::max(kSlabBytes, 4 * bytes));
+      floats = slab->take(bytes);
+    }
+    return floats == nullptr ? nullptr : std::make_shared<Block>(std::move(slab), floats, bytes);
+  }
 
-void add_to_key(Key& key, const Tensor& weight) {
-  key.push_back(weight.defined() ? weight.dim() : -1);
-  if (!weight.defined()) return;
-  key.insert(key.end(), {static_cast<int64_t>(weight.storage()->serial()),
-                         weight.storage()->version(), weight.storage_offset()});
-  key.insert(key.end(), weight.sizes().begin(), weight.sizes().end());
-  key.insert(key.end(), weight.strides().begin(), weight.strides().end());
-}
+  Block(std::shared_ptr<Slab> slab, float* start, size_t bytes)
+      : floats(start), slab_(std::move(slab)), bytes_(bytes) {}
+  Block(const Block&) = delete;
+  ~Block() { drop_whole_pages(floats, bytes_); }
 
-Key key_of(const Layer& layer, const Packing& packing) {
-  Key key = {layer.groups, static_cast<int64_t>(packing.kind), static_cast<int64_t>(packing.isa),
-             packing.variant};
-  add_to_key(key, layer.weight);
-  for (const Tensor& other : packing.others) add_to_key(key, other);
+  float* const floats;
+  std::shared_ptr<const void> charge;
+
+ private:
+  const std::shared_ptr<Slab> slab_;
+  const size_t bytes_;
+};
+
+sconce::plan::Key key_of(const Layer& layer, const Packing& packing) {
+  constexpr int64_t kIsNoLaunch = -1;
+  sconce::plan::Key key = {kIsNoLaunch, layer.groups, static_cast<int64_t>(packing.kind),
+                           static_cast<int64_t>(packing.isa), packing.variant};
+  sconce::plan::add_to_key(key, layer.weight);
+  for (const Tensor& other : packing.others) sconce::plan::add_to_key(key, other);
   for (const float scale : layer.epilogue.scale) key.push_back(std::bit_cast<uint32_t>(scale));
   return key;
 }
 
-class WeightCache {
- public:
-  PackedWeights find(const Key& key) {
-    const std::lock_guard lock(mutex_);
-    const auto found = entries_.find(key);
-    return found == entries_.end() ? nullptr : found->second.lock();
-  }
-
-  void add(Key key, const PackedWeights& weights) {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
-    entries_[std::move(key)] = weights;
-  }
-
-  // Null if memory is short. A slab goes back to the system with the last weights in it.
-  std::shared_ptr<float> allocate(size_t bytes, std::shared_ptr<const void> charge) {
-    bytes = (bytes / kAlignment + 1) * kAlignment;
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<Slab> slab = open_slab_.lock();
-    float* floats = slab == nullptr ? nullptr : slab->take(bytes);
-    if (floats == nullptr) {
-      open_slab_ = slab = std::make_shared<Slab>(std::max(kSlabBytes, 4 * bytes));
-      floats = slab->take(bytes);
-    }
-    if (floats == nullptr) return nullptr;
-    return {floats, [slab, charge](float*) mutable {
-              slab.reset();
-              charge.reset();
-            }};
-  }
-
- private:
-  Mutex mutex_;
-  std::map<Key, std::weak_ptr<const float>> entries_;
-  std::weak_ptr<Slab> open_slab_;
-};
-
 }  // namespace
 
 absl::StatusOr<PackedWeights> packed_weights(const Layer& layer, const Packing& packing,
-                                             absl::FunctionRef<void(float*)> pack) {
-  static auto* const cache = new WeightCache;  // Never destroyed: a static module may outlive it.
-  Key key = key_of(layer, packing);
-  const bool is_shareable = !layer.weight.storage()->is_volatile();
-  if (PackedWeights found = is_shareable ? cache->find(key) : nullptr) return found;
+                                             absl::FunctionRef<absl::Status(float*)> pack) {
+  Storage& storage = *layer.weight.storage();
+  sconce::plan::Weight* weight =
+      storage.is_volatile() ? nullptr : sconce::plan::Weight::of(storage);
+  sconce::plan::Key key = key_of(layer, packing);
+  if (const auto found = weight == nullptr ? nullptr : weight->find_derived(key))
+    return std::static_pointer_cast<const float>(found);
+
   const size_t bytes = packing.floats * sizeof(float);
   std::shared_ptr<const void> charge;
   if (MemoryBudget* budget = MemoryBudget::current()) {
-    SCONCE_ASSIGN_OR_RETURN(charge, budget->take(bytes));
+    SCONCE_ASSIGN_OR_RETURN(charge, budget->take(bytes, MemoryBudget::Use::kCached));
   }
-  const std::shared_ptr<float> fresh = cache->allocate(bytes, std::move(charge));
-  if (fresh == nullptr) {
+  const std::shared_ptr<Block> block = Block::allocate(bytes);
+  if (block == nullptr)
     return resource_exhausted("cannot allocate ", bytes, " bytes for packed weights");
-  }
-  pack(fresh.get());
-  if (is_shareable) cache->add(std::move(key), fresh);
-  return fresh;
+  SCONCE_RETURN_IF_ERROR(pack(block->floats));
+  PackedWeights packed(block, block->floats);
+  if (packing.make_stand_in) storage.park(packing.make_stand_in(packed));
+  // A parked weight is still counted, and this takes its place.
+  const bool replaces = packing.make_stand_in && storage.is_parked();
+  if (!replaces) block->charge = std::move(charge);
+  if (weight != nullptr)
+    weight->keep(sconce::plan::Weight::Derived::kPacked, std::move(key), packed, bytes, replaces);
+  return packed;
 }
 
 }  // namespace sconce::cpu::prepared

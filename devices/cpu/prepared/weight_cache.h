@@ -1,8 +1,9 @@
-// Shares packed weights among all the plans of the process.
+// Packs a weight once, and keeps that with it.
 #ifndef SCONCE_DEVICES_CPU_PREPARED_WEIGHT_CACHE_H_
 #define SCONCE_DEVICES_CPU_PREPARED_WEIGHT_CACHE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "absl/functional/function_ref.h"
@@ -22,11 +23,14 @@ struct Packing {
   int64_t floats;
   int64_t variant = 0;              // Whatever else decides the layout.
   absl::Span<const Tensor> others;  // What else is packed with the weight.
+
+  // If set, the weight is parked behind what this makes of its packed form.
+  std::function<Ref<const StorageSource>(PackedWeights)> make_stand_in;
 };
 
-// The layer's weights times its scale. `pack` is called unless a living user already has them.
+// The layer's weights times its scale. `pack` is called unless the weight has them already.
 absl::StatusOr<PackedWeights> packed_weights(const Layer& layer, const Packing& packing,
-                                             absl::FunctionRef<void(float*)> pack);
+                                             absl::FunctionRef<absl::Status(float*)> pack);
 
 }  // namespace sconce::cpu::prepared
 

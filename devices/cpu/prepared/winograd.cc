@@ -5,6 +5,7 @@
 #include "sconce/devices/cpu/prepared/algorithms.h"
 #include "sconce/devices/cpu/prepared/windows.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -105,6 +106,7 @@ class Winograd final : public PreparedLayers {
         pack_panel(machine, layer, panel, {0, channels_}, taps.data());
         kernels_.transform_weights(taps.data(), channels_ * panel.width, to + panel.before * depth);
       });
+      return absl::OkStatus();
     };
     const Packing packing = {Packing::Kind::kWinograd, machine.isa,
                              (panels_.back().before + panels_.back().width) * depth, blocks_.tile};
@@ -118,6 +120,7 @@ class Winograd final : public PreparedLayers {
   void run(ThreadPool* pool, const LayerOperands& operands, void* scratch) const override {
     const Output output = with_operands(output_, residual_, operands);
     const auto task = [&](int64_t index, int thread) {
+      if (is_interrupted()) return;
       const Range tiles = share_of(blocks_.tiles, index % blocks_.count, blocks_.count);
       const Range panels =
           share_of(std::ssize(panels_), index / blocks_.count, blocks_.panel_parts);
@@ -244,7 +247,7 @@ int64_t threads_for(const Machine& machine, const Layer& layer, int64_t pool_siz
 
 int64_t best_winograd_tile(const Machine& machine, const Layer& layer, int64_t pool_size) {
   const auto suits = [](const Layer::Axis& axis) { return axis.taps == kTaps && axis.stride == 1; };
-  if (!suits(layer.height) || !suits(layer.width) || layer.groups != 1 ||
+  if (!layer.allows_winograd || !suits(layer.height) || !suits(layer.width) || layer.groups != 1 ||
       layer.x_strides.channel != 1 || layer.in_channels < kLineFloats) {
     return 0;
   }

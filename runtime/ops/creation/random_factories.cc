@@ -136,7 +136,7 @@ constexpr OpDef kOps[] = {
         "aten::random.from(Tensor self, int from, int? to, *, " SCONCE_GENERATOR ") -> Tensor"),
     define_op<randperm>("aten::randperm(int n, " SCONCE_ENDING(SCONCE_INT64_OPTIONS)),
 
-    define_op<manual_seed>("aten::manual_seed(int seed) -> ()"),
+    define_op<manual_seed>("aten::manual_seed(int seed) -> ()", Sees::kProcess),
 };
 
 #undef SCONCE_ENDING

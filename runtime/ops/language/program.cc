@@ -107,8 +107,8 @@ Expr absolute(const Tensor& x) { return prim::abs(x); }
 constexpr OpDef kOps[] = {
     define_op<is>("aten::__is__(Any self, Any obj) -> bool"),
     define_op<is_not>("aten::__isnot__(Any self, Any obj) -> bool"),
-    define_op<id>("prim::id(Any x) -> int"),
-    define_op<hash>("aten::hash(Any value) -> int"),
+    define_op<id>("prim::id(Any x) -> int", Sees::kProcess),
+    define_op<hash>("aten::hash(Any value) -> int", Sees::kProcess),
     define_op<itself>("prim::unchecked_unwrap_optional(t(a)? optional) -> t(a)"),
     define_op<unwrap_optional>("aten::_unwrap_optional(t(a)? optional) -> t(a)"),
     define_op<enum_name>("prim::name.enum(Enum self) -> str"),

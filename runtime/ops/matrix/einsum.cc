@@ -209,8 +209,8 @@ absl::StatusOr<Tensor> trilinear(Context& context, const Tensor& a, const Tensor
 
 constexpr OpDef kOps[] = {
     define_op<einsum>(
-        "aten::einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor"),
-    define_op<einsum_with_lists>("aten::einsum.sublist(Tensor a, ...) -> Tensor"),
+        "aten::einsum(str equation, Tensor(a)[] tensors, *, int[]? path=None) -> Tensor"),
+    define_op<einsum_with_lists>("aten::einsum.sublist(Tensor(a) a, ...) -> Tensor"),
     define_op<tensordot>(
         "aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor"),
     define_op<inner>("aten::inner(Tensor self, Tensor other) -> Tensor"),

@@ -182,17 +182,17 @@ constexpr OpDef kOps[] = {
     define_op<chunk_cat>("aten::_chunk_cat(Tensor[] tensors, int dim, int num_chunks) -> Tensor"),
     define_op<block_diag>("aten::block_diag(Tensor[] tensors) -> Tensor"),
 
-    define_op<at_least<1>>("aten::atleast_1d(Tensor self) -> Tensor"),
-    define_op<each_at_least<1>>("aten::atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]"),
-    define_op<at_least<2>>("aten::atleast_2d(Tensor self) -> Tensor"),
-    define_op<each_at_least<2>>("aten::atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]"),
-    define_op<at_least<3>>("aten::atleast_3d(Tensor self) -> Tensor"),
-    define_op<each_at_least<3>>("aten::atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]"),
-    define_op<broadcast_tensors>("aten::broadcast_tensors(Tensor[] tensors) -> Tensor[]"),
+    define_op<at_least<1>>("aten::atleast_1d(Tensor(a) self) -> Tensor"),
+    define_op<each_at_least<1>>("aten::atleast_1d.Sequence(Tensor(a)[] tensors) -> Tensor[]"),
+    define_op<at_least<2>>("aten::atleast_2d(Tensor(a) self) -> Tensor"),
+    define_op<each_at_least<2>>("aten::atleast_2d.Sequence(Tensor(a)[] tensors) -> Tensor[]"),
+    define_op<at_least<3>>("aten::atleast_3d(Tensor(a) self) -> Tensor"),
+    define_op<each_at_least<3>>("aten::atleast_3d.Sequence(Tensor(a)[] tensors) -> Tensor[]"),
+    define_op<broadcast_tensors>("aten::broadcast_tensors(Tensor(a)[] tensors) -> Tensor[]"),
 
-    define_op<meshgrid>("aten::meshgrid(Tensor[] tensors) -> Tensor[]"),
+    define_op<meshgrid>("aten::meshgrid(Tensor(a)[] tensors) -> Tensor[]"),
     define_op<meshgrid_indexed>(
-        "aten::meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]"),
+        "aten::meshgrid.indexing(Tensor(a)[] tensors, *, str indexing) -> Tensor[]"),
     define_op<cartesian_prod>("aten::cartesian_prod(Tensor[] tensors) -> Tensor"),
     define_op<combinations>(
         "aten::combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor"),

@@ -149,7 +149,7 @@ absl::StatusOr<Tensor> pad(Context& context, const Tensor& x, Ints padding, std:
 constexpr OpDef kOps[] = {
     define_op<repeat>("aten::repeat(Tensor self, int[] repeats) -> Tensor"),
     define_op<tile>("aten::tile(Tensor self, int[] dims) -> Tensor"),
-    define_op<sum_to_size>("aten::sum_to_size(Tensor self, int[] size) -> Tensor"),
+    define_op<sum_to_size>("aten::sum_to_size(Tensor(a) self, int[] size) -> Tensor"),
 
     define_op<prim::flip>("aten::flip(Tensor self, int[] dims) -> Tensor"),
     define_op<flip_along<0>>("aten::flipud(Tensor self) -> Tensor"),

@@ -27,8 +27,8 @@ struct OnAnyTensor<kView> {
 };
 
 template <auto kView>
-constexpr OpDef define_view(const char* schema) {
-  return define_op<OnAnyTensor<kView>::view>(schema);
+constexpr OpDef define_view(const char* schema, Sees sees = Sees::kValuesOnly) {
+  return define_op<OnAnyTensor<kView>::view>(schema, sees);
 }
 
 Shape all_dims(const Tensor& x) {
@@ -247,13 +247,14 @@ constexpr OpDef kOps[] = {
     define_op<detach>("aten::detach(Tensor(a) self) -> Tensor(a)"),
     define_op<detach>("prim::data(Tensor(a) a) -> Tensor(a)"),
     define_alias("aten::data", "prim::data"),
-    define_op<identity>("aten::lift(Tensor self) -> Tensor"),
+    define_op<identity>("aten::lift(Tensor(a) self) -> Tensor"),
     define_op<identity>("aten::lift_fresh(Tensor(a) self) -> Tensor(a)"),
     define_view<as_strided>("aten::as_strided(Tensor(a) self, int[] size, int[] stride, "
-                            "int? storage_offset=None) -> Tensor(a)"),
+                            "int? storage_offset=None) -> Tensor(a)",
+                            Sees::kStorage),
 
     define_view<prim::view>("aten::view(Tensor(a) self, int[] size) -> Tensor(a)"),
-    define_view<prim::view>("aten::_unsafe_view(Tensor self, int[] size) -> Tensor"),
+    define_view<prim::view>("aten::_unsafe_view(Tensor(a) self, int[] size) -> Tensor"),
     define_view<shaped_as<prim::view>>("aten::view_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
     define_view<prim::reshape>("aten::reshape(Tensor(a) self, int[] shape) -> Tensor(a)"),
     define_view<shaped_as<prim::reshape>>(
@@ -313,13 +314,17 @@ constexpr OpDef kOps[] = {
         "aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)"),
 
     define_op<resize>("aten::resize_(Tensor(a!) self, int[] size, *, "
-                      "MemoryFormat? memory_format=None) -> Tensor(a!)"),
+                      "MemoryFormat? memory_format=None) -> Tensor(a!)",
+                      Sees::kStorage),
     define_op<resize_as>("aten::resize_as_(Tensor(a!) self, Tensor the_template, *, "
-                         "MemoryFormat? memory_format=None) -> Tensor(a!)"),
-    define_op<set_empty>("aten::set_(Tensor(a!) self) -> Tensor(a!)"),
-    define_op<set_to>("aten::set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)"),
+                         "MemoryFormat? memory_format=None) -> Tensor(a!)",
+                         Sees::kStorage),
+    define_op<set_empty>("aten::set_(Tensor(a!) self) -> Tensor(a!)", Sees::kStorage),
+    define_op<set_to>("aten::set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)",
+                      Sees::kStorage),
     define_op<set_view>("aten::set_.source_Tensor_storage_offset(Tensor(a!) self, Tensor source, "
-                        "int storage_offset, int[] size, int[] stride=[]) -> Tensor(a!)"),
+                        "int storage_offset, int[] size, int[] stride=[]) -> Tensor(a!)",
+                        Sees::kStorage),
 
     define_op<WriteThrough<slice>::copy>(
         "aten::slice_scatter(Tensor self, Tensor src, int dim=0, int? start=None, int? end=None, "
@@ -331,7 +336,8 @@ constexpr OpDef kOps[] = {
         "-> Tensor"),
     define_op<WriteThrough<as_strided>::copy>(
         "aten::as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride, "
-        "int? storage_offset=None) -> Tensor"),
+        "int? storage_offset=None) -> Tensor",
+        Sees::kStorage),
 };
 
 }  // namespace

@@ -279,7 +279,7 @@ constexpr OpDef kOps[] = {
     SCONCE_COMPRESSED(kStrided, "compressed", "comp_plain",
                       "Tensor compressed_indices, Tensor plain_indices"),
 
-    define_op<to_dense>("aten::to_dense(Tensor self, ScalarType? dtype=None, *, "
+    define_op<to_dense>("aten::to_dense(Tensor(a) self, ScalarType? dtype=None, *, "
                         "bool? masked_grad=None) -> Tensor"),
     define_op<to_dense>("aten::_to_dense(Tensor self, ScalarType? dtype=None, "
                         "bool? masked_grad=None) -> Tensor"),

@@ -9,7 +9,9 @@ const Parts& linked_parts() {
   static const auto* const parts = new Parts{{SCONCE_OPERATOR_TABLES(SCONCE_CALL)},
                                              ops::sparse::overrides(),
                                              ops::quantized_overrides(),
-                                             ops::prepare_quantized_layer};
+                                             ops::prepare_quantized_layer,
+                                             false,
+                                             plan::make_planner};
 #undef SCONCE_CALL
   return *parts;
 }

@@ -196,6 +196,7 @@ std::optional<Operator> derive(const Operator& base, Variant variant) {
   const bool takes_tensor = is_tensor(base.parameters[0]) || base.parameters[0].is_operand;
   Operator derived{static_cast<const ir::Schema&>(base)};
   derived.below_version = base.below_version;
+  derived.sees = base.sees;
   derived.variant = variant;
   derived.base = &base;
   if (variant == Variant::kInPlace) {

@@ -7,7 +7,7 @@
 
 #include "sconce/ir/schema.h"
 #include "sconce/runtime/custom_operator.h"
-#include "sconce/runtime/ops/call.h"
+#include "sconce/runtime/ops/op.h"
 
 namespace sconce::internal {
 
@@ -28,6 +28,7 @@ struct Operator : ir::Schema {
   Function for_quantized = nullptr;
   OperatorFunction custom;
   int below_version = 0;
+  ops::Sees sees = ops::Sees::kValuesOnly;
   Variant variant = Variant::kDefined;
   const Operator* base = nullptr;
 };

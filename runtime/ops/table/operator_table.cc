@@ -116,6 +116,7 @@ void OperatorTable::add_defined(const std::string& name, Operators& out) const {
     Operator& defined = operators_.emplace_back(Operator{*std::move(schema)});
     defined.function = definition->invoke;
     defined.below_version = definition->below_version;
+    defined.sees = definition->sees;
     defined.for_sparse = find_override(sparse_overrides_, defined);
     defined.for_quantized = find_override(quantized_overrides_, defined);
     out.push_back(&defined);

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "sconce/devices/plan/planner.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/op.h"
 
@@ -20,6 +21,7 @@ struct Parts {
 
   absl::Status (*prepare_object)(Context& context, ir::Object& object) = nullptr;
   bool is_selective = false;
+  decltype(&plan::make_planner) make_planner = nullptr;
 };
 
 // Defined by all_parts.cc, or else by the source that sconce_embedded_binary generates.

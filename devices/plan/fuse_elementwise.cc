@@ -1,10 +1,10 @@
 // Joins elementwise programs.
 #include <algorithm>
 
-#include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/plan/passes.h"
 #include "sconce/devices/prim/elementwise.h"
 
-namespace sconce::cpu::plan {
+namespace sconce::plan {
 namespace {
 
 using prim::Elementwise;
@@ -58,8 +58,8 @@ void fuse_elementwise(Graph& graph) {
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& first = graph.nodes[i];
     const int reader = first.is(Primitive::kElementwise) ? uses.only_reader(first.outputs[0]) : -1;
-    if (reader < 0 || !graph.nodes[reader].is(Primitive::kElementwise) ||
-        !uses.can_move(first, i, reader))
+    if (reader < 0 || can_fail(first.launch({}, {})) ||
+        !graph.nodes[reader].is(Primitive::kElementwise) || !uses.can_move(first, i, reader))
       continue;
     Node& second = graph.nodes[reader];
     const View& between = first.outputs[0];
@@ -83,4 +83,4 @@ void fuse_elementwise(Graph& graph) {
   graph.erase_removed_nodes();
 }
 
-}  // namespace sconce::cpu::plan
+}  // namespace sconce::plan

@@ -1,12 +1,16 @@
-#include "sconce/devices/cpu/plan/graph.h"
+#include "sconce/devices/plan/graph.h"
 
 #include <algorithm>
 
 #include "sconce/devices/prim/copy.h"
 
-namespace sconce::cpu::plan {
+namespace sconce::plan {
 
-Graph::Graph(const Recording& recording) : buffers(recording.buffers) {
+Graph::Graph(const Recording& recording)
+    : device(recording.device),
+      allows_winograd(recording.allows_winograd),
+      has_fixed_numbers(recording.has_fixed_numbers),
+      buffers(recording.buffers) {
   nodes.reserve(recording.steps.size());
   for (const Recording::Step& step : recording.steps) nodes.push_back({step});
 }
@@ -32,6 +36,16 @@ double Graph::element(const View& view, int64_t position) const {
       .to_double();
 }
 
+std::vector<double> Graph::elements(const View& view, int64_t count, int64_t stride) const {
+  std::vector<double> values(count);
+  const auto* floats = static_cast<const float*>(buffers[view.buffer].constant->handle());
+  for (int64_t i = 0; i < count; ++i) {
+    values[i] = view.dtype == DType::kFloat32 ? floats[view.offset + i * stride]
+                                              : element(view, i * stride);
+  }
+  return values;
+}
+
 void Graph::erase_removed_nodes() {
   std::erase_if(nodes, [](const Node& node) { return node.is_removed; });
 }
@@ -40,10 +54,10 @@ Uses::Uses(const Graph& graph)
     : graph_(graph), writers_(graph.buffers.size()), readers_(graph.buffers.size()) {
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     const Node& node = graph.nodes[i];
-    const auto note = [i](const std::vector<View>& views, std::vector<std::vector<int>>& lists) {
+    const auto note = [i](const std::vector<View>& views, std::vector<Nodes>& lists) {
       for (const View& view : views) {
         if (!view.defined()) continue;
-        std::vector<int>& list = lists[view.buffer];
+        Nodes& list = lists[view.buffer];
         if (list.empty() || list.back() != i) list.push_back(i);
       }
     };
@@ -55,8 +69,8 @@ Uses::Uses(const Graph& graph)
 
 bool Uses::is_value(const View& view) const {
   if (!graph_.fills_buffer(view) || !graph_.buffers[view.buffer].is_temporary()) return false;
-  const std::vector<int>& written = writers_[view.buffer];
-  const std::vector<int>& read = readers_[view.buffer];
+  const Nodes& written = writers_[view.buffer];
+  const Nodes& read = readers_[view.buffer];
   return written.size() == 1 && (read.empty() || read[0] > written[0]);
 }
 
@@ -65,7 +79,7 @@ int Uses::only_reader(const View& view) const {
 }
 
 bool Uses::is_unchanged(int buffer, int from, int to) const {
-  const std::vector<int>& written = writers_[buffer];
+  const Nodes& written = writers_[buffer];
   const auto next = std::upper_bound(written.begin(), written.end(), from);
   return next == written.end() || *next > to;
 }
@@ -114,4 +128,4 @@ Node copy_node(const View& from, const View& to, int origin) {
   return node;
 }
 
-}  // namespace sconce::cpu::plan
+}  // namespace sconce::plan

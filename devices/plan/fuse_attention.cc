@@ -4,12 +4,12 @@
 #include <cmath>
 #include <optional>
 
-#include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/plan/passes.h"
 #include "sconce/devices/prim/attention.h"
 #include "sconce/devices/prim/elementwise.h"
 #include "sconce/devices/prim/normalize.h"
 
-namespace sconce::cpu::plan {
+namespace sconce::plan {
 namespace {
 
 using prim::Elementwise;
@@ -195,4 +195,4 @@ void fuse_attention(Graph& graph) {
   remove_unread_results(graph);
 }
 
-}  // namespace sconce::cpu::plan
+}  // namespace sconce::plan

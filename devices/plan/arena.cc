@@ -1,8 +1,8 @@
-#include "sconce/devices/cpu/plan/arena.h"
+#include "sconce/devices/plan/arena.h"
 
 #include <algorithm>
 
-namespace sconce::cpu::plan {
+namespace sconce::plan {
 namespace {
 
 constexpr size_t kAlignment = 64;
@@ -12,6 +12,20 @@ size_t end_of(const ArenaBlock& block) {
 }
 
 }  // namespace
+
+std::vector<ArenaBlock> find_lifetimes(const Graph& graph) {
+  std::vector<ArenaBlock> blocks(graph.buffers.size());
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    for (const std::vector<View>* views : {&graph.nodes[i].inputs, &graph.nodes[i].outputs}) {
+      for (const View& view : *views) {
+        if (!view.defined() || !graph.buffers[view.buffer].is_temporary()) continue;
+        ArenaBlock& block = blocks[view.buffer];
+        block = {graph.buffers[view.buffer].bytes, block.first_step < 0 ? i : block.first_step, i};
+      }
+    }
+  }
+  return blocks;
+}
 
 // Each block takes the lowest gap that holds it, which keeps reusing memory that is in the cache.
 size_t lay_out(std::vector<ArenaBlock>& blocks) {
@@ -37,4 +51,4 @@ size_t lay_out(std::vector<ArenaBlock>& blocks) {
   return size;
 }
 
-}  // namespace sconce::cpu::plan
+}  // namespace sconce::plan

@@ -1,25 +1,42 @@
 // A recording while it is being rewritten.
-#ifndef SCONCE_DEVICES_CPU_PLAN_GRAPH_H_
-#define SCONCE_DEVICES_CPU_PLAN_GRAPH_H_
+#ifndef SCONCE_DEVICES_PLAN_GRAPH_H_
+#define SCONCE_DEVICES_PLAN_GRAPH_H_
 
 #include <cstdint>
+#include <memory>
+#include <string_view>
 #include <vector>
 
-#include "sconce/devices/cpu/prepared/prepared.h"
 #include "sconce/devices/plan/recording.h"
 
-namespace sconce::cpu::plan {
+namespace sconce::plan {
 
 using View = Recording::View;
 
-// A primitive, or prepared layers.
+// A backend's own code for one node, ready to run. It allocates nothing and cannot fail.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual std::string_view name() const = 0;
+  virtual double flops() const = 0;
+  virtual size_t scratch_bytes() const = 0;
+  virtual void run(Context& context, Tensors inputs, Tensors outputs, void* scratch) const = 0;
+};
+
+// What a backend's passes have made of one or more primitives.
+class Fusion {
+ public:
+  virtual ~Fusion() = default;
+  virtual absl::StatusOr<std::unique_ptr<Kernel>> prepare(Context& context) const = 0;
+};
+
+// A primitive, or else a fusion, which gives its inputs their meaning.
 struct Node : Recording::Step {
-  // The inputs of prepared layers, as in LayerOperands.
-  enum Operand : uint8_t { kX, kResidual, kGate, kOperandCount };
+  bool is(Primitive wanted) const {
+    return !is_removed && fusion == nullptr && primitive == wanted;
+  }
 
-  bool is(Primitive wanted) const { return !is_removed && layers.empty() && primitive == wanted; }
-
-  std::vector<Layer> layers;
+  std::shared_ptr<Fusion> fusion;
   bool is_removed = false;
 };
 
@@ -37,9 +54,14 @@ struct Graph {
 
   // Of a constant view: the element that lies `position` elements after its first.
   double element(const View& view, int64_t position) const;
+  // The first `count` that lie `stride` apart.
+  std::vector<double> elements(const View& view, int64_t count, int64_t stride = 1) const;
 
   void erase_removed_nodes();
 
+  Device device;
+  bool allows_winograd;
+  bool has_fixed_numbers;
   std::vector<Recording::Buffer> buffers;
   std::vector<Node> nodes;
 };
@@ -47,10 +69,12 @@ struct Graph {
 // Which nodes touch each buffer, in order.
 class Uses {
  public:
+  using Nodes = absl::InlinedVector<int, 4>;
+
   explicit Uses(const Graph& graph);
 
-  const std::vector<int>& writers(int buffer) const { return writers_[buffer]; }
-  const std::vector<int>& readers(int buffer) const { return readers_[buffer]; }
+  const Nodes& writers(int buffer) const { return writers_[buffer]; }
+  const Nodes& readers(int buffer) const { return readers_[buffer]; }
 
   // Whether `view` fills a temporary that is written once and then only read.
   bool is_value(const View& view) const;
@@ -65,8 +89,8 @@ class Uses {
 
  private:
   const Graph& graph_;
-  std::vector<std::vector<int>> writers_;
-  std::vector<std::vector<int>> readers_;
+  std::vector<Nodes> writers_;
+  std::vector<Nodes> readers_;
 };
 
 int64_t count_of(const View& view);
@@ -77,6 +101,6 @@ bool is_same_view(const View& a, const View& b);
 
 Node copy_node(const View& from, const View& to, int origin);
 
-}  // namespace sconce::cpu::plan
+}  // namespace sconce::plan
 
-#endif  // SCONCE_DEVICES_CPU_PLAN_GRAPH_H_
+#endif  // SCONCE_DEVICES_PLAN_GRAPH_H_

@@ -1,0 +1,133 @@
+#include "sconce/devices/plan/key.h"
+
+#include <bit>
+#include <type_traits>
+
+#include "absl/hash/hash.h"
+#include "sconce/devices/prim/attention.h"
+#include "sconce/devices/prim/convolution.h"
+#include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/elementwise.h"
+#include "sconce/devices/prim/index.h"
+#include "sconce/devices/prim/normalize.h"
+#include "sconce/devices/prim/pool.h"
+#include "sconce/devices/prim/quantized.h"
+#include "sconce/devices/prim/recurrent.h"
+#include "sconce/devices/prim/reduce.h"
+#include "sconce/devices/prim/resample.h"
+
+namespace sconce::plan {
+namespace {
+
+template <typename T>
+void add_field(Key& key, const T& field) {
+  if constexpr (std::is_array_v<T>) {
+    for (const auto& item : field) add_field(key, item);
+  } else if constexpr (std::is_same_v<T, Scalar>) {
+    key.insert(key.end(),
+               {static_cast<int64_t>(field.dtype()), field.to_int(),
+                std::bit_cast<int64_t>(field.to_double()), std::bit_cast<int64_t>(field.imag())});
+  } else if constexpr (std::is_same_v<T, prim::Pool::Axis>) {
+    key.insert(key.end(), {field.kernel, field.stride, field.padding, field.dilation});
+  } else if constexpr (std::is_same_v<T, double>) {
+    key.push_back(std::bit_cast<int64_t>(field));
+  } else {
+    key.push_back(static_cast<int64_t>(field));
+  }
+}
+
+template <typename... T>
+void add(Key& key, const T&... fields) {
+  (add_field(key, fields), ...);
+}
+
+}  // namespace
+
+bool has_key(Primitive primitive) {
+  switch (primitive) {
+    case Primitive::kRandom:
+    case Primitive::kSort:
+    case Primitive::kSearch:
+    case Primitive::kScatter:
+    case Primitive::kCompact:
+    case Primitive::kQuantizedMatmul:
+    case Primitive::kGridSample:
+    case Primitive::kFft:
+    case Primitive::kHostRoutine:
+      return false;
+    default:
+      return true;
+  }
+}
+
+// Each struct is unpacked whole, so that a new field fails to compile here.
+void add_to_key(Key& key, const Launch& launch) {
+  add(key, launch.primitive, launch.reads_outputs);
+  if (const auto* program = launch.as<prim::Elementwise>()) {
+    const auto& [dtype, constant_count, step_count, steps, constants] = *program;
+    add(key, dtype, constant_count, step_count);
+    for (int i = 0; i < step_count; ++i) add(key, std::bit_cast<uint32_t>(steps[i]));
+    for (int i = 0; i < constant_count; ++i) add(key, constants[i]);
+  } else if (const auto* convolution = launch.as<prim::Convolution>()) {
+    const auto& [stride, dilation, padding, groups, transposed] = *convolution;
+    add(key, stride, dilation, padding, groups, transposed);
+  } else if (const auto* fill = launch.as<prim::Fill>()) {
+    const auto& [value] = *fill;
+    add(key, value);
+  } else if (const auto* sequence = launch.as<prim::Sequence>()) {
+    const auto& [start, step] = *sequence;
+    add(key, start, step);
+  } else if (const auto* reduce = launch.as<prim::Reduce>()) {
+    const auto& [op, parameter] = *reduce;
+    add(key, op, parameter);
+  } else if (const auto* scan = launch.as<prim::Scan>()) {
+    const auto& [op, dim] = *scan;
+    add(key, op, dim);
+  } else if (const auto* gather = launch.as<prim::Gather>()) {
+    const auto& [indexed_dims, index_only_dims, trailing_dims, wraps] = gather->addressing;
+    add(key, indexed_dims, index_only_dims, trailing_dims, wraps);
+  } else if (const auto* normalize = launch.as<prim::Normalize>()) {
+    const auto& [kind, size, epsilon] = *normalize;
+    add(key, kind, size, epsilon);
+  } else if (const auto* softmax = launch.as<prim::Softmax>()) {
+    const auto& [form, dim] = *softmax;
+    add(key, form, dim);
+  } else if (const auto* attention = launch.as<prim::Attention>()) {
+    const auto& [scale, causal, gives_nan, mask_replaces] = *attention;
+    add(key, scale, causal, gives_nan, mask_replaces);
+  } else if (const auto* recurrent = launch.as<prim::Recurrent>()) {
+    const auto& [cell, reverse] = *recurrent;
+    add(key, cell, reverse);
+  } else if (const auto* pool = launch.as<prim::Pool>()) {
+    const auto& [kind, adaptive, counts_padding, divisor, axes] = *pool;
+    add(key, kind, adaptive, counts_padding, divisor, axes);
+  } else if (const auto* resample = launch.as<prim::Resample>()) {
+    const auto& [filter, align_corners, antialias, scales] = *resample;
+    add(key, filter, align_corners, antialias, scales);
+  } else if (const auto* quantized = launch.as<prim::QuantizedConvolution>()) {
+    const auto& [layer, taps, stride, dilation, spacing, padding, groups] = *quantized;
+    const auto& [input, output, reduces_range, relu] = layer;
+    add(key, input.scale, input.zero_point, output.scale, output.zero_point, reduces_range, relu,
+        taps, stride, dilation, spacing, padding, groups);
+  }
+}
+
+void add_to_key(Key& key, const Recording::View& view) {
+  add(key, view.buffer, view.dtype, view.offset, view.sizes.size());
+  key.insert(key.end(), view.sizes.begin(), view.sizes.end());
+  key.insert(key.end(), view.strides.begin(), view.strides.end());
+}
+
+void add_to_key(Key& key, const Storage& storage) {
+  const Storage& source = storage.source();
+  add(key, source.serial(), source.version());
+}
+
+void add_to_key(Key& key, const Tensor& tensor) {
+  add_to_key(key, tensor.defined() ? Recording::View::of(tensor, 0) : Recording::View());
+  if (tensor.defined()) add_to_key(key, *tensor.storage());
+}
+
+uint64_t hash_of(const Key& key) { return absl::HashOf(key); }
+
+}  // namespace sconce::plan
