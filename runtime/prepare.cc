@@ -1,114 +1,103 @@
 #include "sconce/runtime/prepare.h"
 
 #include <algorithm>
-#include <cstring>
+#include <map>
 
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/view.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/support/guest.h"
 #include "sconce/devices/support/host_access.h"
-#include "sconce/ir/passes/effects.h"
 #include "sconce/runtime/interpreter/method_call.h"
-#include "sconce/runtime/load/place.h"
-#include "sconce/runtime/load/state_snapshot.h"
 #include "sconce/runtime/plans/plan_cache.h"
+#include "sconce/runtime/prepared/stage.h"
 
 namespace sconce {
 namespace {
 
-using Plans = std::vector<std::shared_ptr<const plans::Plan>>;
+using internal::GuardCheck;
+using internal::Rehearsal;
+using internal::Stage;
 
-// State is often empty at first and settles within a few calls. The first round finds out which
-// attributes are state, and the second plans each stage knowing that.
-constexpr int kCallsToSettle = 4;
-constexpr int kRounds = 2;
+constexpr int64_t kLargestVaryingSize = 4096;
 
-void collect_tensors(const Value& value, std::vector<Tensor>& tensors) {
-  if (value.is_tensor()) tensors.push_back(value.as_tensor());
-  for (const Value& item : value.items()) collect_tensors(item, tensors);
-  for (const auto& [key, item] : value.entries()) collect_tensors(item, tensors);
+// Gives 0 unless that argument is a tensor with such a dimension.
+int64_t size_at(absl::Span<const Value> arguments, const VaryingDimension& place) {
+  if (place.argument >= arguments.size() || !arguments[place.argument].is_tensor()) return 0;
+  const Tensor& tensor = arguments[place.argument].as_tensor();
+  const bool exists = place.dimension >= -tensor.dim() && place.dimension < tensor.dim();
+  return exists
+             ? tensor.size(place.dimension < 0 ? place.dimension + tensor.dim() : place.dimension)
+             : 0;
 }
 
-absl::Status check_outputs(const std::vector<plans::TensorForm>& results, Tensors outputs) {
-  SCONCE_REQUIRE(results.size() == outputs.size(), "the method gives ", results.size(),
-                 " tensors, but there are ", outputs.size(), " outputs");
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Tensor& output = outputs[i];
-    SCONCE_REQUIRE(output.defined() && output.device().is_cpu() && !output.is_sparse() &&
-                       output.dtype() == results[i].dtype &&
-                       output.sizes() == Ints(results[i].sizes),
-                   "output ", i, " must be a CPU tensor of ", results[i].dtype, results[i].sizes,
-                   ", not ", output);
+absl::Status check_varying(const std::vector<Value>& examples,
+                           const std::vector<VaryingDimension>& varying) {
+  for (const VaryingDimension& place : varying) {
+    const int64_t size = size_at(examples, place);
+    SCONCE_REQUIRE(size > 0, "example ", place.argument,
+                   " is no tensor with elements along dimension ", place.dimension);
+    SCONCE_REQUIRE(size == size_at(examples, varying[0]),
+                   "the varying dimensions must have one size, not ", size_at(examples, varying[0]),
+                   " and ", size);
+    SCONCE_REQUIRE(size <= kLargestVaryingSize, "a varying dimension can have at most ",
+                   kLargestVaryingSize, " elements, not ", size,
+                   ". Make the call in several parts");
   }
   return absl::OkStatus();
 }
 
-// Gives each tensor of a result, and whether a run makes it anew.
-void visit_forms(const plans::Plan& plan, const plans::Recipe& recipe,
-                 absl::FunctionRef<void(const plans::TensorForm&, bool)> visit) {
-  if (recipe.kind == plans::Recipe::Kind::kTensor) {
-    const plans::Plan::MadeTensor& made = plan.tensors[recipe.index];
-    visit(made.form, made.source == plans::Plan::MadeTensor::Source::kResult);
-  }
-  if (recipe.value.is_tensor()) visit(plans::TensorForm(recipe.value.as_tensor()), false);
-  const size_t step = recipe.value.is_dict() ? 2 : 1;
-  for (size_t i = step - 1; i < recipe.children.size(); i += step)
-    visit_forms(plan, recipe.children[i], visit);
-}
-
-absl::Status write_output(Context& context, const Tensor& output, const Tensor& result) {
-  if (!output.is_contiguous() || !result.is_contiguous() || !result.device().is_cpu() ||
-      result.is_sparse()) {
-    return prim::copy(context, output, result);
-  }
-  SCONCE_RETURN_IF_ERROR(output.storage()->make_writable());
-  if (result.numel() > 0) {
-    std::memmove(output.raw_data(), result.const_raw_data(),
-                 result.numel() * element_size(result.dtype()));
-  }
-  output.storage()->mark_changed();
-  return absl::OkStatus();
+bool varies_a_number(const GuardCheck& check) {
+  return std::ranges::any_of(check.plan()->guard.variables, [](const auto& variable) {
+    return variable.holds_number && !variable.is_fixed;
+  });
 }
 
 }  // namespace
 
 class PreparedCall::State {
  public:
-  State(Module module, std::string_view method, int function, std::vector<Value> arguments,
-        size_t given)
+  State(Module module, std::string_view method, std::vector<Value> arguments, size_t given,
+        std::vector<VaryingDimension> varying)
       : module_(std::move(module)),
         method_(method),
-        function_(function),
         arguments_(std::move(arguments)),
-        given_(given) {}
+        given_(given),
+        varying_(std::move(varying)) {}
 
-  absl::Status rehearse() {
-    const internal::LoadedProgram& program = module_.program();
-    const bool has_state = ir::changes_state(*program.program().code, function_, arguments_[0]);
-    SCONCE_ASSIGN_OR_RETURN(const auto snapshot,
-                            internal::StateSnapshot::take(program.program(), has_state));
-    for (int round = 1; round <= kRounds; ++round) {
-      absl::Status status;
-      for (int call = 0; call < (has_state ? kCallsToSettle : 1) && status.ok(); ++call)
-        status = call_with_copies();
-      if (status.ok() && round == kRounds)
-        status = annotate(add_stages(), concat("cannot prepare ", method_, ": "));
-      status.Update(snapshot.restore());
-      SCONCE_RETURN_IF_ERROR(status);
+  absl::Status rehearse(int function) {
+    Rehearsal rehearsal(module_.program(), function, given_);
+    const int64_t largest = size_of({arguments_.data() + 1, given_});
+    const absl::Status status = add_stages(rehearsal, arguments_, largest);
+    if (absl::IsFailedPrecondition(status))
+      return annotate(status, concat("cannot prepare ", method_, ": "));
+    SCONCE_RETURN_IF_ERROR(status);
+    for (int64_t size = largest - 1; size > 0; --size) {
+      SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> arguments, shortened_to(size));
+      // The method may refuse some sizes. An ordinary call then says why.
+      const absl::Status shorter = add_stages(rehearsal, arguments, size);
+      if (absl::IsResourceExhausted(shorter) || absl::IsCancelled(shorter) ||
+          absl::IsDeadlineExceeded(shorter))
+        return shorter;
     }
     release_arguments();
-    return absl::OkStatus();
+    return reserve();
   }
 
   absl::Status run(absl::Span<const Value> arguments, Tensors outputs) {
     const RuntimeScope scope;
-    const Stage* stage = nullptr;
-    if (arguments.size() == given_ && module_.program().program().root.is_same(root_)) {
-      std::copy(arguments.begin(), arguments.end(), arguments_.begin() + 1);
-      stage = find_stage();
+    Context context = make_context();
+    absl::Status status;
+    if (Stage* stage = find_stage(arguments)) {
+      const internal::Deadline deadline(module_.program().options());
+      const internal::DeadlineScope limited(deadline);
+      status = stage->run(context, outputs);
+    } else {
+      ++unplanned_runs_;
+      const absl::StatusOr<Value> result =
+          module_.run_method(method_, {arguments.begin(), arguments.end()});
+      status = result.ok() ? internal::write_outputs(context, *result, outputs) : result.status();
     }
-    absl::Status status =
-        stage != nullptr ? run_stage(*stage, outputs) : run_unplanned(arguments, outputs);
     release_arguments();
     return status;
   }
@@ -116,104 +105,68 @@ class PreparedCall::State {
   int64_t unplanned_runs() const { return unplanned_runs_; }
 
  private:
-  struct Stage {
-    std::unique_ptr<plans::Runner> runner;
-    std::vector<plans::TensorForm> results;
-    std::vector<Tensor> copies;  // Room for each result that is not the plan's own.
-  };
-
   Context make_context() const {
     Context context;
     module_.program().configure(context);
     return context;
   }
 
-  absl::Status call_with_copies() const {
+  int64_t size_of(absl::Span<const Value> given) const {
+    return varying_.empty() ? 0 : size_at(given, varying_[0]);
+  }
+
+  absl::StatusOr<std::vector<Value>> shortened_to(int64_t size) const {
+    Context context;
     std::vector<Value> arguments = arguments_;
-    SCONCE_ASSIGN_OR_RETURN(
-        const Value copies,
-        copy_to_device(Value::tuple({&arguments[1], &arguments[1] + given_}), Device::cpu()));
-    std::copy(copies.items().begin(), copies.items().end(), arguments.begin() + 1);
-    internal::Interpreter interpreter(module_.program());
-    interpreter.grad_enabled = true;  // The mode that plans_for looks up.
-    interpreter.plan_at_once();
-    return interpreter.call(function_, arguments).status();
+    for (const auto& [argument, dimension] : varying_) {
+      Value& value = arguments[1 + argument];
+      SCONCE_ASSIGN_OR_RETURN(const Tensor part,
+                              prim::narrow(context, value.as_tensor(), dimension, 0, size));
+      SCONCE_ASSIGN_OR_RETURN(value, prim::clone(context, part, MemoryFormat::kContiguous));
+    }
+    return arguments;
   }
 
-  absl::Status add_stages() {
-    SCONCE_ASSIGN_OR_RETURN(const Plans plans,
-                            module_.program().plans()->plans_for(function_, arguments_));
-    for (const std::shared_ptr<const plans::Plan>& plan : plans)
-      SCONCE_RETURN_IF_ERROR(add_stage(plan));
-    if (find_stage() != nullptr) return absl::OkStatus();
-    return failed_precondition(
-        "its state does not settle: a number or a shape in it keeps changing");
+  // Plans with the examples' numbers in them come first, since more of their steps are fused.
+  absl::Status add_stages(Rehearsal& rehearsal, const std::vector<Value>& arguments, int64_t size) {
+    auto constant = rehearsal.find_plans(arguments, Rehearsal::Numbers::kConstant);
+    if (!constant.ok() && !absl::IsFailedPrecondition(constant.status())) return constant.status();
+    auto changing = rehearsal.find_plans(arguments, Rehearsal::Numbers::kChanging);
+    if (!constant.ok() && !changing.ok()) return constant.status();
+    if (constant.ok()) SCONCE_RETURN_IF_ERROR(add_stages(*std::move(constant), size));
+    const bool adds_nothing = !changing.ok() || (stages_.contains(size) &&
+                                                 std::ranges::none_of(*changing, varies_a_number));
+    return adds_nothing ? absl::OkStatus() : add_stages(*std::move(changing), size);
   }
 
-  absl::Status add_stage(const std::shared_ptr<const plans::Plan>& plan) {
-    Context context = make_context();
+  absl::Status add_stages(std::vector<GuardCheck> checks, int64_t size) {
     const MemoryBudget::Scope charged(module_.program().budget());
-    Stage& stage = stages_.emplace_back();
-    SCONCE_ASSIGN_OR_RETURN(stage.runner, plans::Runner::create(context, plan));
-    absl::Status status;
-    visit_forms(*plan, plan->result, [&](const plans::TensorForm& form, bool is_new) {
-      const absl::StatusOr<Tensor> copy = is_new ? Tensor() : Tensor::empty(form.sizes, form.dtype);
-      status.Update(copy.status());
-      stage.results.push_back(form);
-      stage.copies.push_back(copy.value_or(Tensor()));
-    });
-    SCONCE_RETURN_IF_ERROR(status);
-    results_.resize(std::max(results_.size(), stage.results.size()));
-    found_.resize(std::max(found_.size(), plan->guard.variables.size()));
-    return stage.runner->reserve();
+    Context context = make_context();
+    for (GuardCheck& check : checks) {
+      SCONCE_ASSIGN_OR_RETURN(Stage stage, Stage::create(context, std::move(check)));
+      stages_.emplace(size, std::move(stage));
+    }
+    return absl::OkStatus();
   }
 
-  const Stage* find_stage() {
-    for (const Stage& stage : stages_) {
-      const plans::Guard::Verdict verdict =
-          stage.runner->plan().guard.check(arguments_, absl::MakeSpan(found_));
-      if (verdict.kind == plans::Guard::Verdict::kHolds) return &stage;
+  absl::Status reserve() {
+    const MemoryBudget::Scope charged(module_.program().budget());
+    size_t bytes = 0;
+    for (const auto& [size, stage] : stages_) bytes = std::max(bytes, stage.arena_bytes());
+    SCONCE_ASSIGN_OR_RETURN(const Ref<Storage> arena,
+                            Storage::allocate(host_memory(), Device::cpu(), bytes));
+    std::fill_n(static_cast<char*>(arena->handle()), bytes, 0);  // So that no run faults a page in.
+    for (auto& [size, stage] : stages_) SCONCE_RETURN_IF_ERROR(stage.reserve(arena));
+    return absl::OkStatus();
+  }
+
+  Stage* find_stage(absl::Span<const Value> given) {
+    if (given.size() != given_ || !module_.program().program().root.is_same(root_)) return nullptr;
+    std::ranges::copy(given, arguments_.begin() + 1);
+    for (auto [stage, end] = stages_.equal_range(size_of(given)); stage != end; ++stage) {
+      if (stage->second.fits(arguments_)) return &stage->second;
     }
     return nullptr;
-  }
-
-  absl::Status run_stage(const Stage& stage, Tensors outputs) {
-    SCONCE_RETURN_IF_ERROR(check_outputs(stage.results, outputs));
-    Context context = make_context();
-    const internal::Deadline deadline(module_.program().options());
-    const internal::DeadlineScope limited(deadline);
-    SCONCE_RETURN_IF_ERROR(stage.runner->run(context, found_, nullptr));
-    const Interruption::Scope finishes_writing(nullptr);
-    // An output may be an input too, so results that are views of inputs are set aside first.
-    size_t i = 0;
-    absl::Status status = stage.runner->visit_result([&](const Tensor& result) {
-      const Tensor& copy = stage.copies[i];
-      results_[i++] = copy.defined() ? copy : result;
-      return copy.defined() ? write_output(context, copy, result) : absl::OkStatus();
-    });
-    for (i = 0; i < outputs.size(); ++i) {
-      if (status.ok()) status = write_output(context, outputs[i], results_[i]);
-      results_[i] = Tensor();
-    }
-    return status;
-  }
-
-  absl::Status run_unplanned(absl::Span<const Value> arguments, Tensors outputs) {
-    ++unplanned_runs_;
-    SCONCE_ASSIGN_OR_RETURN(const Value result,
-                            module_.run_method(method_, {arguments.begin(), arguments.end()}));
-    std::vector<Tensor> results;
-    collect_tensors(result, results);
-    SCONCE_RETURN_IF_ERROR(
-        check_outputs(std::vector<plans::TensorForm>(results.begin(), results.end()), outputs));
-    Context context = make_context();
-    for (Tensor& tensor : results) {
-      SCONCE_ASSIGN_OR_RETURN(tensor,
-                              prim::clone(context, tensor));  // It may be one of the outputs.
-    }
-    for (size_t i = 0; i < results.size(); ++i)
-      SCONCE_RETURN_IF_ERROR(write_output(context, outputs[i], results[i]));
-    return absl::OkStatus();
   }
 
   void release_arguments() { std::fill_n(arguments_.begin() + 1, given_, Value()); }
@@ -221,12 +174,10 @@ class PreparedCall::State {
   const Module module_;
   const Value root_ = module_.program().program().root;  // Moving the module replaces it.
   const std::string method_;
-  const int function_;
   std::vector<Value> arguments_;  // Self, those that each run gives, and the defaults.
   const size_t given_;
-  std::vector<Stage> stages_;
-  std::vector<const Tensor*> found_;
-  std::vector<Tensor> results_;
+  const std::vector<VaryingDimension> varying_;
+  std::multimap<int64_t, Stage> stages_;  // By the varying size, in the order to try them.
   int64_t unplanned_runs_ = 0;
 };
 
@@ -244,20 +195,27 @@ int64_t PreparedCall::unplanned_runs() const { return state_->unplanned_runs(); 
 
 absl::StatusOr<PreparedCall> prepare(const Module& module, std::string_view method,
                                      const std::vector<Value>& examples) {
+  return prepare_varying(module, method, examples, {});
+}
+
+absl::StatusOr<PreparedCall> prepare_varying(const Module& module, std::string_view method,
+                                             const std::vector<Value>& examples,
+                                             const std::vector<VaryingDimension>& varying) {
   const internal::LoadedProgram& program = module.program();
   if (program.plans() == nullptr || !program.plans()->device().is_cpu()) {
     return failed_precondition("cannot prepare ", method,
                                ": load the module on the CPU, with plans on");
   }
+  SCONCE_RETURN_IF_ERROR(check_varying(examples, varying));
   SCONCE_ASSIGN_OR_RETURN(const int function,
                           internal::require_method(program, module.object(), method));
   std::vector<Value> arguments = examples;
   arguments.insert(arguments.begin(), module.object());
   SCONCE_RETURN_IF_ERROR(as_guest(
       [&] { return internal::check_call(*program.routine(function).function, arguments, {}); }));
-  auto state = std::make_unique<PreparedCall::State>(module, method, function, std::move(arguments),
-                                                     examples.size());
-  SCONCE_RETURN_IF_ERROR(as_guest([&] { return state->rehearse(); }));
+  auto state = std::make_unique<PreparedCall::State>(module, method, std::move(arguments),
+                                                     examples.size(), varying);
+  SCONCE_RETURN_IF_ERROR(as_guest([&] { return state->rehearse(function); }));
   return PreparedCall(std::move(state));
 }
 

@@ -13,7 +13,7 @@
 
 namespace sconce {
 
-// One method of a module, planned for fixed shapes, with all the memory that it needs. It shares
+// One method of a module, planned for known shapes, with all the memory that it needs. It shares
 // the module's state. One thread may use it at a time.
 class PreparedCall {
  public:
@@ -42,10 +42,25 @@ class PreparedCall {
 // needs the module to itself. Call it on the thread that will make the calls, since some kernels
 // keep their working memory by thread.
 //
+// Numbers among the arguments and the module's attributes may change from run to run, as long as
+// the method only does arithmetic with them. One that decides a size or a branch must keep its
+// value.
+//
 // Returns the error of the call, or FailedPrecondition, with the reason, if it cannot be planned:
 // if it branches on a tensor's values, for example, or is not on the CPU.
 absl::StatusOr<PreparedCall> prepare(const Module& module, std::string_view method,
                                      const std::vector<Value>& examples);
+
+struct VaryingDimension {
+  size_t argument;  // Its place among the examples.
+  int64_t dimension;
+};
+
+// The same, for contiguous arguments whose `varying` dimensions share any size from 1 to the
+// examples', which is at most 4,096. Each size is planned now, which takes time and memory.
+absl::StatusOr<PreparedCall> prepare_varying(const Module& module, std::string_view method,
+                                             const std::vector<Value>& examples,
+                                             const std::vector<VaryingDimension>& varying);
 
 }  // namespace sconce
 

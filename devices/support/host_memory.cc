@@ -101,7 +101,7 @@ class HostMemory final : public DeviceMemory {
     const std::lock_guard lock(mutex_);
     kept_.push_back({handle, header_of(handle).capacity});
     kept_bytes_ += kept_.back().size;
-    while (kept_bytes_ > kMostBytesKept || kept_.size() > kMostBlocksKept) free_oldest();
+    while (kept_bytes_ > kMostBytesKept || kept_.size() > kMostBlocksKept) free_kept(kept_.begin());
   }
 
   absl::Status copy_from_host(int index, void* handle, size_t offset, const void* from,
@@ -118,7 +118,7 @@ class HostMemory final : public DeviceMemory {
 
   void trim() {
     const std::lock_guard lock(mutex_);
-    while (!kept_.empty()) free_oldest();
+    while (!kept_.empty()) free_kept(kept_.begin());
   }
 
  private:
@@ -138,17 +138,28 @@ class HostMemory final : public DeviceMemory {
       found = block;
       best = block->size;
     }
-    if (found == kept_.rend()) return nullptr;
+    if (found == kept_.rend()) {
+      free_replaced_by(size, size / kMostWaste);
+      return nullptr;
+    }
     void* address = found->address;
     kept_bytes_ -= best;
     kept_.erase(std::next(found).base());
     return address;
   }
 
-  void free_oldest() {
-    free_aligned(kept_.front().address);
-    kept_bytes_ -= kept_.front().size;
-    kept_.erase(kept_.begin());
+  // As sizes grow, the new block will serve what a smaller one did, so the largest of those goes.
+  void free_replaced_by(size_t size, size_t least) {
+    const auto largest = std::ranges::max_element(
+        kept_, {}, [size](const Block& block) { return block.size < size ? block.size : 0; });
+    if (largest != kept_.end() && largest->size < size && largest->size >= least)
+      free_kept(largest);
+  }
+
+  void free_kept(std::vector<Block>::iterator block) {
+    free_aligned(block->address);
+    kept_bytes_ -= block->size;
+    kept_.erase(block);
   }
 
   Mutex mutex_;

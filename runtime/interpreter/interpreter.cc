@@ -12,7 +12,6 @@
 #include "sconce/runtime/interpreter/error_report.h"
 #include "sconce/runtime/interpreter/value_sizes.h"
 #include "sconce/runtime/ops/table/operator.h"
-#include "sconce/runtime/plans/recorder.h"
 
 namespace sconce::internal {
 namespace {
@@ -138,6 +137,7 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
   SCONCE_RETURN_IF_ERROR(uses_plans_ && queue == nullptr
                              ? run_with_plans(function, arguments, result, interpret)
                              : interpret());
+  if (numbers_ != nullptr) numbers_->fix(result);
   return result;
 }
 
@@ -286,7 +286,8 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
   }
   tape_.begin_operator(op.name);
   if (profile_feed_) profile_feed_->begin_operator({op.name, frame.self});
-  const absl::Status status = op.run({*this, arguments, frame.at(instruction.first_output)});
+  const ops::Call call = {*this, arguments, frame.at(instruction.first_output)};
+  const absl::Status status = numbers_ == nullptr ? op.run(call) : numbers_->run(op, call);
   if (profile_feed_) profile_feed_->end_operator();
   if (!op.results.empty()) growth_until_census_ -= growth_by(frame[instruction.first_output]);
   if (arguments.size() > 1 && writes_argument) {
@@ -332,6 +333,17 @@ void Interpreter::run_fork(const Instruction& instruction, Frame& frame) {
   *frame.at(instruction.first_output) = future;
 }
 
+void Interpreter::fix_numbers(const Instruction& instruction, Frame& frame) {
+  const NodeKind kind = instruction.node->kind;
+  const bool hands_them_on = kind == NodeKind::kOperator || kind == NodeKind::kCall ||
+                             kind == NodeKind::kMethodCall || kind == NodeKind::kSetAttribute;
+  if (hands_them_on) return;
+  for (const Operand input : instruction.inputs) {
+    if (input >= 0) numbers_->fix(*frame.at(input));
+    if (kind == NodeKind::kLoop) break;  // It looks only at its limit.
+  }
+}
+
 absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
   const ir::Node& node = *instruction.node;
   Value* const out = frame.at(instruction.first_output);
@@ -339,6 +351,9 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
   const auto out_type = [&]() -> const ir::TypePtr& {
     return frame.routine.function->types[node.outputs[0]];
   };
+  if (numbers_ != nullptr) [[unlikely]] {
+    fix_numbers(instruction, frame);
+  }
   switch (node.kind) {
     case NodeKind::kOperator:
       return run_operator(instruction, frame);
@@ -360,6 +375,7 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
       if (node.kind == NodeKind::kGetAttribute) {
         if (recorder_ != nullptr) recorder_->on_get(input(0), node.index);
         *out = object->slots[node.index];
+        if (numbers_ != nullptr) return numbers_->after_read(input(0), node.index, *out);
       } else {
         if (input(1).identity() != object->slots[node.index].identity()) {
           SCONCE_RETURN_IF_ERROR(ir::check_no_cycle(*object, {&input(1), 1}));
@@ -367,6 +383,7 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
         SCONCE_RETURN_IF_ERROR(end_stretch("an attribute is assigned"));
         if (recorder_ != nullptr) recorder_->on_set(input(0), node.index, input(1));
         object->slots[node.index] = input(1);
+        if (numbers_ != nullptr) numbers_->after_write(input(0), node.index);
       }
       break;
     }

@@ -9,15 +9,13 @@
 #include <vector>
 
 #include "sconce/runtime/gradients/call_tape.h"
+#include "sconce/runtime/interpreter/number_tracer.h"
 #include "sconce/runtime/interpreter/profile_feed.h"
 #include "sconce/runtime/interpreter/profiler.h"
 #include "sconce/runtime/load/loaded_program.h"
 #include "sconce/runtime/load/routine.h"
 #include "sconce/runtime/ops/call.h"
-
-namespace sconce::plans {
-class Recorder;
-}  // namespace sconce::plans
+#include "sconce/runtime/plans/recorder.h"
 
 namespace sconce::internal {
 
@@ -29,8 +27,12 @@ class Interpreter final : public ops::CallContext {
   // `arguments` has one for each parameter.
   absl::StatusOr<Value> call(int function, absl::Span<const Value> arguments);
 
-  // Records a plan for a call that has none, without waiting for it to recur.
-  void plan_at_once() { plans_at_once_ = true; }
+  // Records `work`, which makes one call with these arguments. `state` is as for Recorder.
+  absl::StatusOr<plans::Recorder::Outcome> record(
+      absl::Span<const Value> arguments, std::set<plans::SlotKey> state, const Value& result,
+      absl::FunctionRef<absl::Status(plans::Recorder&)> work);
+
+  void trace_numbers(NumberTracer* tracer) { numbers_ = tracer; }
 
   // For a call that happens once, and is no sign that others will follow.
   void forgo_plans() { uses_plans_ = false; }
@@ -56,6 +58,7 @@ class Interpreter final : public ops::CallContext {
   absl::Status check_containers();
   absl::Status run(const Sequence& sequence, Frame& frame);
   absl::Status step(const Instruction& instruction, Frame& frame);
+  void fix_numbers(const Instruction& instruction, Frame& frame);
   absl::Status run_operator(const Instruction& instruction, Frame& frame);
   absl::Status run_call(int function, const Instruction& instruction, Frame& frame);
   absl::Status run_branch(const Sequence& branch, Value* outputs, Frame& frame);
@@ -69,7 +72,7 @@ class Interpreter final : public ops::CallContext {
   bool uses_plans_;
   std::optional<ProfileFeed> profile_feed_;
   plans::Recorder* recorder_ = nullptr;
-  bool plans_at_once_ = false;
+  NumberTracer* numbers_ = nullptr;
   gradients::CallTape tape_;
   Deadline deadline_;
   // Containers are counted, by walking the frames, whenever they may have grown by this much.

@@ -51,11 +51,9 @@ absl::Status Interpreter::run_with_plans(int function, absl::Span<const Value> a
                                          absl::FunctionRef<absl::Status()> interpret) {
   plan::Planner& planner = *program_.planner();
   plans::PlanCache* const cache = program_.plans();
-  if (plans_at_once_) planner.warm_up();
   Advice advice = {Advice::kInterpret};
   if (cache != nullptr) {
-    advice = cache->advise(
-        {function, arguments, grad_enabled, planner.lineage().exact_layers(), plans_at_once_});
+    advice = cache->advise({function, arguments, grad_enabled, planner.lineage().exact_layers()});
   }
   const uint64_t key = advice.key;
   const Advice::Kind kind = advice.kind;
@@ -64,25 +62,38 @@ absl::Status Interpreter::run_with_plans(int function, absl::Span<const Value> a
             replay(*this, profiler_, *cache, std::move(advice), result))
       return *status;
   }
-  plan::StretchListener* const listener = profile_feed_ ? &*profile_feed_ : nullptr;
-  if (kind != Advice::kRecord) return planner.run(*this, listener, interpret);
+  if (kind != Advice::kRecord)
+    return planner.run(*this, profile_feed_ ? &*profile_feed_ : nullptr, interpret);
 
-  return planner.run(*this, listener, [&] {
-    const auto recorder =
-        std::make_shared<plans::Recorder>(cache->device(), arguments, cache->state_slots(), *this);
+  SCONCE_ASSIGN_OR_RETURN(plans::Recorder::Outcome outcome,
+                          record(arguments, cache->state_slots(), result,
+                                 [&](plans::Recorder&) { return interpret(); }));
+  cache->keep(key, std::move(outcome));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<plans::Recorder::Outcome> Interpreter::record(
+    absl::Span<const Value> arguments, std::set<plans::SlotKey> state, const Value& result,
+    absl::FunctionRef<absl::Status(plans::Recorder&)> work) {
+  plan::Planner& planner = *program_.planner();
+  plans::Recorder::Outcome outcome;
+  SCONCE_RETURN_IF_ERROR(planner.run(*this, profile_feed_ ? &*profile_feed_ : nullptr, [&] {
+    const auto recorder = std::make_shared<plans::Recorder>(program_.plans()->device(), arguments,
+                                                            std::move(state), *this);
     if (program_.budget() != nullptr) program_.budget()->enlist(recorder);
     const RuntimeScope watched(recorder.get());
     const bool had_grad = grad_enabled;
     observer = recorder_ = recorder.get();
-    absl::Status status = interpret();
+    absl::Status status = work(*recorder);
     observer = profiler_;
     recorder_ = nullptr;
     status.Update(queue->flush("the call ends"));
     if (grad_enabled != had_grad) recorder->refuse("it changes the gradient mode");
     if (status.ok())
-      cache->keep(key, recorder->finish(result, planner.lineage(), program_.options().winograd));
+      outcome = recorder->finish(result, planner.lineage(), program_.options().winograd);
     return status;
-  });
+  }));
+  return outcome;
 }
 
 }  // namespace sconce::internal

@@ -54,6 +54,12 @@ Verdict::Kind match(const Guard& guard, const Pattern& pattern, const Value& val
       return holds_if(tensor.defined() && tensor.device() == guard.device &&
                       !tensor.storage()->is_deferred() &&
                       guard.variables[pattern.index].form.fits_at_any_offset(tensor));
+    case Pattern::Kind::kNumber:
+      if (value.kind() != pattern.value.kind()) return Verdict::kOtherCall;
+      if (value.is_float())
+        *static_cast<double*>(found[pattern.index]->raw_data()) = value.as_float();
+      if (value.is_int()) *static_cast<int64_t*>(found[pattern.index]->raw_data()) = value.as_int();
+      return holds_if(!guard.variables[pattern.index].is_fixed || is_equal(value, pattern.value));
     case Pattern::Kind::kContainer:
       break;
   }

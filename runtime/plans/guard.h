@@ -31,6 +31,7 @@ struct Pattern {
     kSame,       // As `value`: an equal number or string, or the same object.
     kConstant,   // Guard::constants[index].
     kVariable,   // Any tensor like Guard::variables[index].
+    kNumber,     // Any number of the kind of `value`, which that variable is to hold.
     kContainer,  // Like the empty `value`, with `children` as its items, or its keys and values.
   };
 
@@ -62,6 +63,8 @@ struct Guard {
     int64_t extent_bytes;
     int same_as;  // The first variable that is this very tensor.
     int group;
+    bool holds_number = false;
+    bool is_fixed = false;  // The call used that number in a way that no step repeats.
   };
 
   struct Group {
@@ -92,6 +95,7 @@ struct Guard {
   };
 
   // `found` has an element for each variable, and gets this call's tensors if the guard holds.
+  // Where a variable holds a number, the caller puts a tensor of its own there, to be written.
   Verdict check(absl::Span<const Value> given, absl::Span<const Tensor*> found) const;
 
   // Where a group's storage would begin if its tensors had their recorded offsets.

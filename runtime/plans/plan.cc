@@ -17,7 +17,7 @@ using Source = Plan::MadeTensor::Source;
 constexpr size_t kLargestArenaKept = size_t{64} << 10;
 
 // One holds the state that a call reads, one takes the state that it writes, and one is spare.
-constexpr int kReservedResults = 3;
+constexpr size_t kReservedResults = 3;
 
 absl::StatusOr<Ref<Storage>> allocate(const Plan& plan, size_t bytes) {
   const Device device = plan.recording.device;
@@ -75,15 +75,12 @@ absl::StatusOr<std::unique_ptr<Runner>> Runner::create(Context& context,
   return std::unique_ptr<Runner>(new Runner(std::move(plan), std::move(executable)));
 }
 
-absl::Status Runner::reserve() {
-  const auto touch = [](const Storage& storage) {
-    std::fill_n(static_cast<char*>(storage.handle()), storage.size(), 0);
-  };
-  SCONCE_ASSIGN_OR_RETURN(arena_, allocate(*plan_, executable_->arena_bytes()));
-  touch(*arena_);
-  while (spares_.size() < kReservedResults) {
+absl::Status Runner::reserve(Ref<Storage> arena) {
+  arena_ = std::move(arena);
+  while (spares_.size() < (plan_->assignments.empty() ? 1 : kReservedResults)) {
     SCONCE_ASSIGN_OR_RETURN(Results results, allocate_results());
-    for (const Ref<Storage>& storage : results.storages) touch(*storage);
+    for (const Ref<Storage>& storage : results.storages)
+      std::fill_n(static_cast<char*>(storage->handle()), storage->size(), 0);
     spares_.push_back(std::move(results));
   }
   return absl::OkStatus();
@@ -192,6 +189,13 @@ absl::Status Runner::run(Context& context, absl::Span<const Tensor* const> found
 }
 
 void Runner::build(const Recipe& recipe, Value& into) const {
+  if (recipe.kind == Recipe::Kind::kNumber) {
+    const Tensor& holder = tensors_[recipe.index];
+    const void* number = holder.const_raw_data();
+    into = holder.dtype() == DType::kFloat64 ? Value(*static_cast<const double*>(number))
+                                             : Value(*static_cast<const int64_t*>(number));
+    return;
+  }
   if (recipe.kind != Recipe::Kind::kContainer) {
     into = recipe.kind == Recipe::Kind::kValue ? recipe.value : Value(tensors_[recipe.index]);
     return;

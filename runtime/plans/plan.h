@@ -17,6 +17,7 @@ struct Recipe {
   enum class Kind : uint8_t {
     kValue,      // `value` itself.
     kTensor,     // Plan::tensors[index].
+    kNumber,     // The one element of that.
     kContainer,  // As in Pattern.
   };
 
@@ -74,8 +75,10 @@ class Runner {
 
   const Plan& plan() const { return *plan_; }
 
-  // Takes all the memory that later runs need, and keeps it. For the CPU only.
-  absl::Status reserve();
+  size_t arena_bytes() const { return executable_->arena_bytes(); }
+
+  // Takes all the memory that later runs need beside `arena`, and keeps it. For the CPU only.
+  absl::Status reserve(Ref<Storage> arena);
 
   // `found` is from the guard, which holds. A failure either changes nothing, or leaves
   // the state as the interpreter would at that step.
@@ -113,8 +116,8 @@ class Runner {
   std::vector<Tensor> tensors_;
   Ref<Storage> arena_;
   std::vector<Results> spares_;
-  int first_write_ =
-      INT_MAX;  // The first step that writes a tensor of the caller's or of the state.
+  // The first step that writes a tensor of the caller's or of the state.
+  int first_write_ = INT_MAX;
   bool has_written_ = false;
 };
 

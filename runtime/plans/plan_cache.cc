@@ -105,7 +105,7 @@ PlanCache::Advice PlanCache::advise(const Request& request) {
   Entry& entry = entries_[advice.key];
   if (find_variant(entry, request, advice)) return advice;
   advice.kind = Advice::kInterpret;
-  if (request.is_urgent || (entry.obstacle.empty() && entry.misses_until_recording-- <= 0)) {
+  if (entry.obstacle.empty() && entry.misses_until_recording-- <= 0) {
     advice.kind = Advice::kRecord;
     entry.misses_until_recording = (int64_t{1} << entry.recordings) - 1;
     entry.recordings = std::min(entry.recordings + 1, kLongestBackOff);
@@ -155,17 +155,6 @@ void PlanCache::give_back(uint64_t key, std::unique_ptr<Runner> runner) {
   for (Variant& variant : entry->second.variants) {
     if (variant.plan.get() == &runner->plan()) return variant.idle.push_back(std::move(runner));
   }
-}
-
-absl::StatusOr<std::vector<std::shared_ptr<const Plan>>> PlanCache::plans_for(
-    int function, absl::Span<const Value> arguments) const {
-  const std::lock_guard lock(mutex_);
-  std::vector<std::shared_ptr<const Plan>> plans;
-  const auto entry = entries_.find(key_of(function, arguments, /*grad_enabled=*/true));
-  if (entry == entries_.end()) return plans;
-  if (!entry->second.obstacle.empty()) return failed_precondition(entry->second.obstacle);
-  for (const Variant& variant : entry->second.variants) plans.push_back(variant.plan);
-  return plans;
 }
 
 void PlanCache::drop(Entry& entry, size_t variant) {

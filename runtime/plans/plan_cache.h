@@ -20,7 +20,7 @@ namespace sconce::plans {
 
 using FoundTensors = absl::InlinedVector<const Tensor*, 8>;
 
-// A whole plan saves the interpreter's time, which matters to small models and to prepared calls.
+// A whole plan saves the interpreter's time, which matters to small models.
 // Every other call runs in stretches, so nothing is lost where this cache gives up. Its policy:
 //
 // - A call is recorded the second time that its method sees those shapes and integers. The plan is
@@ -30,8 +30,7 @@ using FoundTensors = absl::InlinedVector<const Tensor*, 8>;
 // - A call that cannot be recorded, as when it reads a tensor's values, is not tried again.
 // - An attribute that keeps changing under plans is taken for state, and no longer for a constant.
 // - When there are too many plans or they hold too much, the one that served longest ago goes.
-// Shapes
-//   that have no plan are forgotten when there are many.
+// - Shapes that have no plan are forgotten when there are many.
 //
 // Safe to use from any thread.
 class PlanCache final : public Cache {
@@ -50,8 +49,7 @@ class PlanCache final : public Cache {
     int function;
     absl::Span<const Value> arguments;
     bool grad_enabled;
-    uint64_t exact_layers;   // A plan that was made for others is dropped.
-    bool is_urgent = false;  // A call that has no plan is recorded at once.
+    uint64_t exact_layers;  // A plan that was made for others is dropped.
   };
 
   explicit PlanCache(Device device) : device_(device) {}
@@ -63,10 +61,6 @@ class PlanCache final : public Cache {
   std::set<SlotKey> state_slots() const;
   void keep(uint64_t key, Recorder::Outcome outcome);
   void give_back(uint64_t key, std::unique_ptr<Runner> runner);
-
-  // The plans for such arguments, or FailedPrecondition with what stands in their way.
-  absl::StatusOr<std::vector<std::shared_ptr<const Plan>>> plans_for(
-      int function, absl::Span<const Value> arguments) const;
 
   // Inline, so that a build without plans links nothing else of this class.
   void give_way() override {
@@ -100,8 +94,8 @@ class PlanCache final : public Cache {
   mutable Mutex mutex_;
   std::unordered_map<uint64_t, Entry> entries_;
   std::set<SlotKey> state_slots_;
-  std::map<SlotKey, int>
-      early_changes_;  // How often each has spoiled a plan that had hardly served.
+  // How often each has spoiled a plan that had hardly served.
+  std::map<SlotKey, int> early_changes_;
   uint64_t clock_ = 0;
   size_t plan_count_ = 0;
   size_t plan_bytes_ = 0;

@@ -138,6 +138,46 @@ int Recorder::add_variable(const Tensor& tensor) {
   return index;
 }
 
+int Recorder::vary(Pattern& pattern, const Tensor& holder) {
+  if (!is_recording() || variables_.size() >= kMostVariables / 2) return -1;
+  pattern.kind = Pattern::Kind::kNumber;
+  pattern.index = add_variable(holder);
+  plan_->guard.variables.back().holds_number = true;
+  return pattern.index;
+}
+
+int Recorder::vary_argument(size_t argument, const Tensor& holder) {
+  return vary(plan_->guard.arguments[argument], holder);
+}
+
+int Recorder::vary_attribute(const Value& object, int slot, const Tensor& holder) {
+  for (auto& [known, pattern] : plan_->guard.attributes) {
+    if (known.object.is_same(object) && known.index == slot) return vary(pattern, holder);
+  }
+  return -1;
+}
+
+absl::Status Recorder::compact_state(Context& context) {
+  std::unordered_map<const Storage*, int> viewers;
+  std::vector<Slot> slots;
+  std::set<SlotKey> seen;
+  for (const Assigned& assigned : assigned_) {
+    const Slot& slot = assigned.slot;
+    if (!slot.value().is_tensor() || !seen.emplace(slot.object.identity(), slot.index).second)
+      continue;
+    ++viewers[slot.value().as_tensor().storage().get()];
+    slots.push_back(slot);
+  }
+  for (const Slot& slot : slots) {
+    const Tensor view = slot.value().as_tensor();
+    if (!is_fresh(*view.storage()) || fills_storage(view) || viewers[view.storage().get()] > 1)
+      continue;
+    SCONCE_ASSIGN_OR_RETURN(slot.value(), prim::clone(context, view, MemoryFormat::kContiguous));
+    on_set(slot.object, slot.index, slot.value());
+  }
+  return absl::OkStatus();
+}
+
 void Recorder::rely_on(const Ref<Storage>& storage) {
   Tracked& state = tracked(*storage);
   if (is_fresh(*storage) || state.unchanged >= 0) return;
@@ -175,7 +215,7 @@ void Recorder::bring_to_life(const Value& value, int depth) {
   for (const Value& child : children_of(value)) bring_to_life(child, depth + 1);
 }
 
-void Recorder::on_set(const Value& object, int slot, const Value& value) {
+void Recorder::on_set(const Value& object, int slot, const Value& value, bool is_number) {
   const SlotKey key(object.identity(), slot);
   if (!is_recording() || new_objects_.contains(key.first)) return;
   if (assigned_.size() >= kMostSteps) return refuse("it assigns attributes too often");
@@ -184,7 +224,8 @@ void Recorder::on_set(const Value& object, int slot, const Value& value) {
   bring_to_life(value, 0);
   const size_t place = latest_assignments_.try_emplace(key, assigned_.size()).first->second;
   if (place == assigned_.size()) assigned_.emplace_back();
-  assigned_[place] = {{object, slot}, value, static_cast<int>(plan_->recording.steps.size())};
+  assigned_[place] = {
+      {object, slot}, value, static_cast<int>(plan_->recording.steps.size()), is_number};
 }
 
 void Recorder::on_new(const Value& object) {
@@ -442,10 +483,11 @@ void Recorder::show_from(const Recipe& recipe, int step) {
 
 void Recorder::add_assignments() {
   std::ranges::stable_sort(assigned_, {}, &Assigned::step);
-  for (const auto& [slot, value, step] : std::exchange(assigned_, {})) {
+  for (const auto& [slot, value, step, is_number] : std::exchange(assigned_, {})) {
     Recipe recipe = recipe_of(value, 0);
     if (!is_recording()) return;
     show_from(recipe, step);
+    if (is_number) recipe.kind = Recipe::Kind::kNumber;
     plan_->assignments.push_back({slot, std::move(recipe), step});
   }
 }

@@ -44,11 +44,22 @@ class Recorder final : public Observer, public HostAccessWatcher, public Cache {
   // The interpreter calls these first, and then does the thing.
   void on_get(const Value& object, int slot);
   void on_get_all(const Value& object);
-  void on_set(const Value& object, int slot, const Value& value);
+  // With `is_number`, the attribute gets the one element of `value`.
+  void on_set(const Value& object, int slot, const Value& value, bool is_number = false);
   void on_new(const Value& object);
   void on_operator(const ir::Schema& schema, ops::Sees sees,
                    absl::Span<const Value* const> arguments, const ir::Object* self);
   void refuse(std::string obstacle);
+
+  // Makes a number a variable, which `holder` has. Gives its index, or -1 if it has to stay a
+  // constant.
+  int vary_argument(size_t argument, const Tensor& holder);
+  int vary_attribute(const Value& object, int slot, const Tensor& holder);
+  void fix_number(int variable) { plan_->guard.variables[variable].is_fixed = true; }
+
+  // Gives each attribute that views part of a new tensor a dense copy instead, so that the state
+  // does not depend on the sizes of the call that left it.
+  absl::Status compact_state(Context& context);
 
   void before_launch(const Launch& launch) override;
   void on_launch(const Launch& launch, bool staged) override;
@@ -81,6 +92,7 @@ class Recorder final : public Observer, public HostAccessWatcher, public Cache {
   void require_device(const Tensor& tensor);
   Pattern pattern_of(const Value& value, bool is_variable, int depth);
   int add_variable(const Tensor& tensor);
+  int vary(Pattern& pattern, const Tensor& holder);
   // The plan holds only for as long as this storage stays unchanged.
   void rely_on(const Ref<Storage>& storage);
   // A storage that was taken for a constant is written. The next recording knows it for state.
@@ -128,6 +140,7 @@ class Recorder final : public Observer, public HostAccessWatcher, public Cache {
     Slot slot;
     Value value;
     int step;
+    bool is_number;
   };
   std::vector<Assigned> assigned_;
   std::map<SlotKey, size_t> latest_assignments_;  // Since the last such step.

@@ -89,9 +89,9 @@ TEST(GuestTest, NoFloatingPointSettingChangesAnAnswerOrIsChanged) {
 }
 
 TEST(GuestTest, PreparedCallsGradientsAndFillsIgnoreThoseSettingsToo) {
-  const Module module = must(jit_load(fixture("planned"), {.threads = 1}));
   const Scalar tenth = 0.1;
   const auto compute = [&] {
+    const Module module = must(jit_load(fixture("planned"), {.threads = 1}));
     const Tensor x = must(Tensor::full({2, 8, 6, 6}, tenth));
     const Tensor y = must(Tensor::empty({2, 3}));
     EXPECT_TRUE(succeeds(must(prepare(module, "forward", {x})).run({x}, {y})));

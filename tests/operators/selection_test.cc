@@ -16,7 +16,9 @@ namespace {
 
 class LaunchLog final : public internal::Profiler {
  public:
-  void begin(const Work& work) override { name_ = work.operator_name; }
+  void begin(const Work& work) override {
+    if (!work.is_gradient) name_ = work.operator_name;
+  }
   void end() override {}
   void on_launch(const Launch& launch, bool staged) override {
     if (launch.primitive != Primitive::kHostRoutine) launched[name_].insert(launch.primitive);

@@ -1,5 +1,6 @@
 """Writes the archives in fixtures/. Needs PyTorch 2.10."""
 
+import math
 import sys
 import warnings
 from pathlib import Path
@@ -237,6 +238,72 @@ class Planned(nn.Module):
         return x.flatten().index_select(0, rows)
 
 
+class Stretched(nn.Module):
+    """Each method is something that stretches or prepared calls must get right."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.wide = nn.Conv2d(32, 32, 3, padding=1, bias=False)
+        self.direction = nn.Parameter(torch.randn(16, 8, 3))
+        self.length = nn.Parameter(torch.rand(16, 1, 1))
+        self.causal = nn.Conv1d(2, 2, 3)
+        self.dense = nn.Linear(16, 16)
+        self.register_buffer("seen", torch.zeros(1))
+        self.keys = torch.zeros(2, 0, 512)
+        self.tail = torch.zeros(1, 2, 2)
+        self.level, self.phase, self.calls = 1.0, 0.0, 0
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = F.conv1d(x, torch._weight_norm(self.direction, self.length, 0))
+        y = self.dense(y.transpose(1, 2)).relu()
+        if bool(y.isnan().any()):
+            raise ValueError("not a number")
+        return self.dense(y).tanh()
+
+    @torch.jit.export
+    def convolve(self, x: Tensor) -> Tensor:
+        return self.wide(x)
+
+    @torch.jit.export
+    def find_zeros(self, x: Tensor) -> Tensor:
+        return self.wide(x) == 0
+
+    @torch.jit.export
+    def spin(self, x: Tensor, turns: int) -> Tensor:
+        for _ in range(turns):
+            x = (x @ x).tanh()
+        return x
+
+    @torch.jit.export
+    def pick(self, x: Tensor, rows: Tensor) -> Tensor:
+        self.seen.add_(1)
+        y = self.dense(x).index_select(0, rows)
+        self.seen.add_(10)
+        return y
+
+    @torch.jit.export
+    def decode(self, key: Tensor) -> Tensor:
+        self.keys = torch.cat([self.keys, key], 1)
+        return (key @ self.keys.transpose(1, 2)).softmax(-1) @ self.keys
+
+    @torch.jit.export
+    def shape_sound(self, x: Tensor, decibels: float, voices: int) -> Tensor:
+        self.calls += 1
+        self.phase = (self.phase + 0.25 * voices) % 1.0
+        gain = 10.0 ** (decibels / 20) * math.cos(self.phase) / self.calls
+        return (x * gain + self.level).clamp(max=decibels)
+
+    @torch.jit.export
+    def gate(self, x: Tensor, level: float, gain: float) -> Tensor:
+        return x * gain if level > 0.5 else x - gain
+
+    @torch.jit.export
+    def filter(self, x: Tensor, gain: float) -> Tensor:
+        window = torch.cat([self.tail, x], 2)
+        self.tail = window[:, :, -2:]
+        return self.causal(window) * gain
+
+
 class Heavy(nn.Module):
     """Weights large enough to be parked. They are saved on meta, and tests bind them."""
 
@@ -264,6 +331,7 @@ def main() -> None:
     save_clean(torch.jit.script(Language()), FIXTURES / "language.pt", {"about.txt": "hello"})
     save_clean(torch.jit.script(Planned().eval()), FIXTURES / "planned.pt")
     save_clean(torch.jit.script(Heavy().eval().to("meta")), FIXTURES / "heavy.pt")
+    save_clean(torch.jit.script(Stretched().eval()), FIXTURES / "stretched.pt")
 
 
 if __name__ == "__main__":

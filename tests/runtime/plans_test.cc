@@ -1,73 +1,11 @@
-// The interpreter, which the operator tests hold to PyTorch's answers, is the judge here.
-#include <map>
-#include <random>
 #include <thread>
 
-#include "sconce/runtime/interpreter/method_call.h"
-#include "sconce/runtime/load/place.h"
-#include "sconce/runtime/prepare.h"
-#include "sconce/tests/runtime/helpers.h"
-#include "sconce/tests/support/compare.h"
-#include "sconce/tools/cli/allocation_count.h"
+#include "sconce/tests/runtime/planning.h"
 
 namespace sconce::test {
 namespace {
 
-constexpr int kCalls = 12;
-
-class StepCounter final : public internal::Profiler {
- public:
-  void begin(const Work& work) override { ++(work.kernel.empty() ? interpreted : planned); }
-  void end() override {}
-
-  int interpreted = 0;
-  int planned = 0;
-};
-
-class Plans : public testing::Test {
- protected:
-  static Module load(bool plans, int threads) {
-    return must(jit_load(fixture("planned"), {.threads = threads, .plans = plans}));
-  }
-
-  Tensor noise(Ints sizes = {2, 8, 6, 7}) {
-    std::vector<float> values(product(sizes));
-    for (float& value : values) value = std::normal_distribution<float>()(random_);
-    return floats(values, sizes);
-  }
-
-  // Makes the call on both modules. Its results and what it does to its arguments must agree.
-  StepCounter call(std::string_view method, const std::vector<Value>& arguments) {
-    const Value copies = must(copy_to_device(Value::tuple(arguments), Device::cpu()));
-    const Value want =
-        must(plain_.run_method(method, {copies.items().begin(), copies.items().end()}));
-    StepCounter steps;
-    last_ = must(
-        internal::run_method(planned_.program(), planned_.object(), method, arguments, {}, &steps));
-    EXPECT_TRUE(succeeds(compare_values(Value::tuple({last_, Value::tuple(arguments)}),
-                                        Value::tuple({want, copies}),
-                                        {.tolerance = 2e-5, .strides = true})))
-        << method;
-    return steps;
-  }
-
-  StepCounter settle(std::string_view method, Ints sizes = {2, 8, 6, 7}) {
-    for (int i = 1; i < kCalls; ++i) call(method, {noise(sizes)});
-    return call(method, {noise(sizes)});
-  }
-
-  void set_in_both(std::string_view name, const Value& value) {
-    for (Module* module : {&plain_, &planned_}) {
-      ASSERT_TRUE(
-          succeeds(module->set_attribute(name, must(copy_to_device(value, Device::cpu())))));
-    }
-  }
-
-  std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): tests repeat.
-  Module plain_ = load(false, 1);
-  Module planned_ = load(true, 2);
-  Value last_;
-};
+class Plans : public WithAndWithoutPlans {};
 
 TEST_F(Plans, GiveTheInterpretersAnswersAtEveryShape) {
   for (const char* method : {"forward", "bottleneck", "layouts", "attend", "attend_filled",
@@ -175,47 +113,6 @@ TEST_F(Plans, ServeManyThreadsAtOnce) {
         });
   }
   for (std::thread& thread : threads) thread.join();
-}
-
-TEST_F(Plans, APreparedCallAllocatesNothing) {
-  for (const auto& [method, sizes] :
-       std::map<std::string, Shape>{{"forward", {2, 3}}, {"stream", {1, 42, 5}}}) {
-    const Module module = load(true, 1);
-    PreparedCall prepared = must(prepare(module, method, {noise()}));
-    const Tensor output = must(Tensor::empty(sizes));
-    for (int i = 0; i < kCalls; ++i) {
-      const Value x = noise();
-      absl::Status status;
-      const int64_t allocations =
-          cli::count_allocations([&] { status = prepared.run({x}, {output}); });
-      ASSERT_TRUE(succeeds(status));
-      // The first call of the stream makes the tuple that its state then lives in.
-      EXPECT_EQ(i == 0 && method == "stream" ? 0 : allocations, 0) << method << ", call " << i;
-      EXPECT_TRUE(succeeds(compare_values(output, must(plain_.run_method(method, {x})))))
-          << method << ", call " << i;
-    }
-    EXPECT_EQ(prepared.unplanned_runs(), 0);
-  }
-}
-
-TEST_F(Plans, APreparedCallTakesOtherShapesAndRefusesOtherOutputs) {
-  PreparedCall prepared = must(prepare(planned_, "forward", {noise()}));
-  const Tensor x = noise({1, 8, 4, 4});
-  const Tensor output = must(Tensor::empty({1, 3}));
-  ASSERT_TRUE(succeeds(prepared.run({x}, {output})));
-  EXPECT_TRUE(succeeds(compare_values(output, must(plain_.forward({x})))));
-  EXPECT_EQ(prepared.unplanned_runs(), 1);
-  EXPECT_TRUE(fails_with(prepared.run({noise()}, {output}), {"float32[2, 3]"}));
-}
-
-TEST_F(Plans, PrepareSaysWhatStandsInTheWayAndChangesNothing) {
-  EXPECT_TRUE(fails_with(prepare(planned_, "branch", {noise()}).status(),
-                         {"aten::Bool", "reads the values"}));
-  EXPECT_TRUE(fails_with(prepare(planned_, "remember", {noise()}).status(), {"aten::append"}));
-  EXPECT_TRUE(fails_with(prepare(planned_, "tally", {noise()}).status(), {"state"}));
-  EXPECT_TRUE(must(planned_.attribute("past")).items().empty());
-  EXPECT_EQ(must(planned_.attribute("steps")).as_int(), 0);
-  EXPECT_TRUE(fails_with(prepare(plain_, "forward", {noise()}).status(), {"plans"}));
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ namespace plans {
 
 [[gnu::weak]] void Recorder::on_get(const Value& object, int slot) {}
 [[gnu::weak]] void Recorder::on_get_all(const Value& object) {}
-[[gnu::weak]] void Recorder::on_set(const Value& object, int slot, const Value& value) {}
+[[gnu::weak]] void Recorder::on_set(const Value& object, int slot, const Value& value,
+                                    bool is_number) {}
 [[gnu::weak]] void Recorder::on_new(const Value& object) {}
 [[gnu::weak]] void Recorder::on_operator(const ir::Schema& schema, ops::Sees sees,
                                          absl::Span<const Value* const> arguments,

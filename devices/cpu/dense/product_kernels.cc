@@ -302,8 +302,13 @@ HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t 
     dots.left[r] = product.left.at(row + HWY_MIN(r, rows - 1), 0);
     SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) dots.sums[r][c] = hn::Zero(kTag<T>);
   }
+  // `left` is usually a weight that comes from memory, so later rows are sent for.
+  const int64_t ahead = 2 * kDotRows * product.left.row_stride;
   int64_t k = 0;
   for (; k + kLanesOf<T> <= product.depth; k += kLanesOf<T>) {
+    if (column == 0 && k % (kCacheLine / sizeof(T)) == 0) {
+      SCONCE_UNROLL for (const T* line : dots.left) __builtin_prefetch(line + ahead + k, 0, 2);
+    }
     dots.add([k](const T* line) HWY_ATTR { return hn::LoadU(kTag<T>, line + k); });
   }
   if (const int64_t rest = product.depth - k; rest > 0) {

@@ -21,10 +21,12 @@ constexpr int rows_for(int vectors) { return vectors == kMostVectors ? 6 : kMost
 struct Progress {
   int64_t row;
   uintptr_t upcoming;
-  uintptr_t upcoming_step;  // Bytes for each turn of the inner loop.
+  uintptr_t upcoming_step;      // Bytes for each turn of the inner loop.
+  uintptr_t second_stream = 0;  // How far on a low tile, which waits for memory, fetches as well.
 };
 
 constexpr int kStepsPerTurn = 2;
+constexpr int kMostStreamingRows = 5;
 
 // Left to itself, GCC moves the sums between registers, or spills one, which halves the speed.
 HWY_INLINE Floats add_product(Floats a, Floats b, Floats sum) {
@@ -167,11 +169,15 @@ void multiply_tiles(const Product& product, int64_t tiles, Progress& progress) {
       weights += kVectors * kWidth;
     }
     uintptr_t upcoming = progress.upcoming;
+    const uintptr_t second_stream = progress.second_stream;
     for (; offset != end; offset += kStepsPerTurn, weights += kStepsPerTurn * kVectors * kWidth) {
       add_step<kIsPaired>(rows, offset[0], weights, sums);
       __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
       if constexpr (kVectors * kWidth > 16) {
         __builtin_prefetch(reinterpret_cast<const void*>(upcoming + kLineBytes), 0, 2);
+      }
+      if constexpr (kRows <= kMostStreamingRows) {
+        __builtin_prefetch(reinterpret_cast<const void*>(upcoming + second_stream), 0, 2);
       }
       upcoming += progress.upcoming_step;
       add_step<kIsPaired>(rows, offset[1], weights + kVectors * kWidth,
@@ -217,6 +223,8 @@ void multiply(const Product& product) {
     progress.upcoming = reinterpret_cast<uintptr_t>(product.upcoming);
     progress.upcoming_step =
         HWY_MIN(static_cast<int64_t>(step) + 1, (vectors * kWidth > 16 ? 2 : 1) * kLineBytes);
+    if (step > static_cast<float>(progress.upcoming_step))
+      progress.second_stream = product.upcoming_count * sizeof(float) / 2;
   }
   // Heights differ by at most one, so that no tile is too low to keep the multipliers busy.
   const uint32_t height = rows / tiles;

@@ -32,10 +32,24 @@ absl::StatusOr<Tensor> neutral_values(Context& context, const Tensor& values, Co
                     values.dtype(), values.device());
 }
 
+// How many values land on each element of `x`, in a tensor that broadcasts to it. An index that is
+// expanded over whole dimensions, as a graph network's is, is counted only once.
+absl::StatusOr<Tensor> landings_on(Context& context, const Tensor& x, int64_t dim,
+                                   const Tensor& index) {
+  SCONCE_ASSIGN_OR_RETURN(Tensor near, prim::move_beside(context, index, x));
+  Shape sizes = to_shape(x.sizes());
+  for (int64_t d = 0; near.dim() == x.dim() && d < x.dim(); ++d) {
+    const bool is_expanded = near.stride(d) == 0 && near.size(d) == sizes[d] && sizes[d] > 1;
+    if (!is_expanded || d == dim || d == dim + x.dim()) continue;
+    SCONCE_ASSIGN_OR_RETURN(near, prim::narrow(context, near, d, 0, 1));
+    sizes[d] = 1;
+  }
+  return count_landings(context, sizes, dim, near);
+}
+
 absl::Status divide_by_landings(Context& context, const Tensor& x, int64_t dim, const Tensor& index,
                                 bool includes_self) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor near, prim::move_beside(context, index, x));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor landings, count_landings(context, x.sizes(), dim, near));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor landings, landings_on(context, x, dim, index));
   const Expr terms = prim::maximum(Expr(landings) + includes_self, 1);
   SCONCE_ASSIGN_OR_RETURN(const Tensor divisor, prim::evaluate(context, terms));
   const bool is_exact = is_floating(x.dtype()) || is_complex(x.dtype());

@@ -1,51 +1,24 @@
-"""Compares Sconce with PyTorch on seeded random modules, over a series of calls.
-
-    python differential.py SCONCE WORK_FOLDER [--first 0] [--count 300] [--threads 1] [--gradients]
-
-Any other flag goes to `sconce run`.
-
-Sconce runs calls in stretches from the second on, and replays a whole plan for shapes that recur, so
-each module is called many times. The first four calls differ only in their values. The next six also
-change what a plan could wrongly take for granted: strides, offsets, aliasing between arguments,
-scalar arguments, special values and the weights. The last six change sizes, where the module allows.
-
-Each seed leaves WORK_FOLDER/SEED with case.py (readable, and runnable by itself), model.pt and
-calls.pt. A difference is labelled "plans" if it goes away with --no-plans. About one seed in 400
-differs only in where a NaN appears, as docs/performance.md allows for Winograd's algorithm, or as
-follows from an infinite input. Those are reported as "non-finite values", and need a look.
-"""
+"""Writes the source of a random module and of a series of calls to it, from a seed."""
 
 from __future__ import annotations
 
-import argparse
-import collections
-import dataclasses
-import importlib.util
 import math
-import pathlib
 import random
-import subprocess
-import sys
 import textwrap
-import warnings
-from types import ModuleType
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Callable, Sequence
 
 import torch
 import torch.nn.functional as F
 
 Shape = tuple[int, ...]
-Call = tuple[Any, ...]
-Results = list[list[torch.Tensor]]
 
 CALLS = 10
 STEADY_CALLS = 4
 RESIZED_CALLS = 6
 REWEIGH = 7  # The value of the argument `n` at which a module changes its own weights.
 MOST_ELEMENTS = 400_000
-TOLERANCES = {torch.float16: 2e-2, torch.bfloat16: 1e-1, torch.float64: 2e-4, torch.float32: 2e-4}
 
-PRELUDE = '''\
+PRELUDE = """\
 from typing import Dict, List, Optional
 import torch
 import torch.nn.functional as F
@@ -89,7 +62,7 @@ def overlapping(t):
 def twice(t, as_view):
     return t, t.view(t.shape) if as_view else t
 
-'''
+"""
 
 ACTIVATIONS = [
     "torch.relu({})", "F.relu6({})", "F.gelu({})", "F.gelu({}, approximate='tanh')", "F.silu({})",
@@ -97,7 +70,8 @@ ACTIVATIONS = [
     "F.elu({})", "F.elu({}, 0.3)", "F.selu({})", "F.celu({}, 2.0)", "F.leaky_relu({}, -0.5)",
     "F.leaky_relu({}, 0.0)", "F.leaky_relu({}, 3.0)", "F.hardtanh({}, -0.25, 0.5)",
     "F.softplus({}, 2.0, 1.0)", "{}.clamp(min=0.5)", "{}.clamp(max=-0.1)", "{}.clamp(1.0, -1.0)",
-    "{0} * torch.sigmoid({0})", "{0} * torch.sigmoid(1.702 * {0})", "{0} * F.relu6({0} + 3.0) / 6.0",
+    "{0} * torch.sigmoid({0})", "{0} * torch.sigmoid(1.702 * {0})",
+    "{0} * F.relu6({0} + 3.0) / 6.0",
     "{0} * ({0} + 3.0).clamp(0.0, 6.0) / 6.0", "{}.abs()", "-{}", "{0} * {0}", "{0} + {0}",
     "{} * -2.0", "{} * 0.0", "{} / 3.0", "1.5 - {}", "{} - 0.25", "{} * s", "{} + n",
     "torch.nan_to_num({}, 0.5, 2.0, -2.0)", "torch.fmax({}, torch.tensor(0.0))",
@@ -345,7 +319,8 @@ class Builder:
         name, shape = self.floats(3, 4)
         rank = len(shape) - 2
         self.let(self.rng.choice([
-            f"F.max_pool{rank}d({name}, 3, 2, 1, 1, True)", f"F.max_pool{rank}d({name}, 2, 1, 0, 2)",
+            f"F.max_pool{rank}d({name}, 3, 2, 1, 1, True)",
+            f"F.max_pool{rank}d({name}, 2, 1, 0, 2)",
             f"F.avg_pool{rank}d({name}, 3, 2, 1, True, False)", f"F.pixel_shuffle({name}, 2)",
             f"F.adaptive_avg_pool{rank}d({name}, {[3] * rank})", f"F.pixel_unshuffle({name}, 2)",
             f"F.interpolate({name}, scale_factor=2.0)", f"F.glu({name}, 1)",
@@ -384,7 +359,8 @@ class Builder:
             scores = rng.choice([
                 f"({scores} * 0.25)", f"({scores} / 3.0)", f"({scores} * s)", f"(0.3 * {scores})",
                 f"({scores} + {noise})", f"torch.add({scores}, {noise}, alpha=2)",
-                f"{scores}.masked_fill({hidden}, {filler})", f"{scores}.masked_fill_({hidden}, {filler})",
+                f"{scores}.masked_fill({hidden}, {filler})",
+                f"{scores}.masked_fill_({hidden}, {filler})",
                 f"torch.where({hidden}, {scores}, {filler})", f"{scores}.div_(2.0)",
             ])  # fmt: skip
         self.let(f"{scores}.softmax({rng.choice([-1, -1, -1, -2])}) @ {value}")
@@ -393,7 +369,8 @@ class Builder:
         name, shape = self.floats(3)
         rng = self.rng
         layer = self.declare(
-            f"self.NAME = nn.{rng.choice(['LSTM', 'GRU'])}({shape[2]}, {rng.choice([1, 5, 16, 70])}, "
+            f"self.NAME = nn.{rng.choice(['LSTM', 'GRU'])}({shape[2]}, "
+            f"{rng.choice([1, 5, 16, 70])}, "
             f"{rng.randint(1, 2)}, {rng.random() < 0.7}, {rng.random() < 0.5}, 0.0, "
             f"{rng.random() < 0.5})"
         )
@@ -404,14 +381,17 @@ class Builder:
         name, _ = self.pick()
         self.let(self.rng.choice([
             f"{name}.double()", f"{name}.float()", f"({name}.double() * 0.1).float()",
-            f"{name}.to(torch.float32, copy=flag)", "(x > y).float()", "(x > 0) * y", "x.half().float()",
+            f"{name}.to(torch.float32, copy=flag)", "(x > y).float()", "(x > 0) * y",
+            "x.half().float()",
             "x.to(torch.bfloat16).float() + y", "(x.nan_to_num(0.0, 0.0, 0.0) * 3).long() * y",
             f"torch.where(x > 0, {name}, 0.0)", "y[x > 0].sum() + x",
         ]))  # fmt: skip
 
     def branch(self) -> None:
         name, _ = self.floats()
-        test = self.rng.choice(["flag", "n > 2", "s > 1", "x is y", "x.is_contiguous()", "bool(y.sum() > 0)"])
+        test = self.rng.choice(
+            ["flag", "n > 2", "s > 1", "x is y", "x.is_contiguous()", "bool(y.sum() > 0)"]
+        )
         self.let(f"{name} * 2 if {test} else {name}")
 
 
@@ -447,11 +427,21 @@ def input_shape(rng: random.Random, family: str) -> Shape:
 
 def call_sources(rng: random.Random, shape: Shape) -> list[str]:
     """The arguments of each call, as source text."""
-    layouts = ["{}", "{}", "{}", "transposed({})", "channels_last({})", "strided({})", "shifted({}, BY)"]
+    layouts = [
+        "{}",
+        "{}",
+        "{}",
+        "transposed({})",
+        "channels_last({})",
+        "strided({})",
+        "shifted({}, BY)",
+    ]
 
     def pair() -> str:
         if rng.random() < 0.2:
-            return rng.choice(["*overlapping(VALUES)", "*twice(VALUES, False)", "*twice(VALUES, True)"])
+            return rng.choice(
+                ["*overlapping(VALUES)", "*twice(VALUES, False)", "*twice(VALUES, True)"]
+            )
         x, y = rng.choice(layouts), rng.choice([*layouts, "expanded({})"])
         return f"{x.format('VALUES')}, {y.format('VALUES')}"
 
@@ -464,13 +454,16 @@ def call_sources(rng: random.Random, shape: Shape) -> list[str]:
             sizes[axis] = rng.choice([1, 2, sizes[axis] + 1, sizes[axis] + 6, 2 * sizes[axis] + 3])
         if index >= STEADY_CALLS and rng.random() < 0.7:
             key, value = rng.choice([
-                ("pair", pair()), ("pair", pair()), ("n", "3"), ("n", str(REWEIGH)), ("n", str(REWEIGH)),
+                ("pair", pair()), ("pair", pair()), ("n", "3"), ("n", str(REWEIGH)),
+                ("n", str(REWEIGH)),
                 ("s", rng.choice(["-1.5", "0.0", "2.0"])), ("flag", "False"),
                 ("special", rng.choice(["'nan'", "'inf'", "'-inf'", "'-0.0'", "200"])),
             ])  # fmt: skip
             call[key] = value
         tensors = call["pair"].replace("VALUES", f"values({tuple(sizes)}, {call['special']})")
-        calls.append(f"({tensors.replace('BY', str(index))}, {call['n']}, {call['s']}, {call['flag']})")
+        calls.append(
+            f"({tensors.replace('BY', str(index))}, {call['n']}, {call['s']}, {call['flag']})"
+        )
     return calls
 
 
@@ -523,137 +516,8 @@ def generate(seed: int, gradients: bool) -> tuple[str, str]:
         PRELUDE, "class Model(nn.Module):", "    def __init__(self):",
         block(["super().__init__()", f"torch.manual_seed({seed})", *builder.init]), "",
         f"    def body{signature}", block([*builder.body, f"return [{', '.join(outputs)}]"]), "",
-        f"    def forward{signature}", block([f"if n == {REWEIGH}:"]), block(reweigh or ["pass"], 3),
+        f"    def forward{signature}", block([f"if n == {REWEIGH}:"]),
+        block(reweigh or ["pass"], 3),
         block([forward]), "", "", "def calls():", f"    torch.manual_seed({seed})", "    return [",
         block([f"{text}," for text in call_sources(rng, shape)]), "    ]", "",
     ])  # fmt: skip
-
-
-def import_file(path: pathlib.Path, name: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-class CallFailed(Exception):
-    def __init__(self, index: int) -> None:
-        self.index = index
-
-
-def run_pytorch(folder: pathlib.Path, noise: float = 0.0) -> Results:
-    """With `noise`, the inputs and weights are disturbed, to see how far rounding can carry."""
-    model = torch.jit.load(str(folder / "model.pt"))
-    calls: list[Call] = torch.load(folder / "calls.pt")
-    inputs = [argument for call in calls for argument in call if torch.is_tensor(argument)]
-    for tensor in [*inputs, *model.parameters(), *model.buffers()] if noise else []:
-        flat = torch.empty(0).set_(tensor.untyped_storage())
-        flat.mul_(1 + noise * torch.randn_like(flat))
-    results = []
-    for index, call in enumerate(calls):
-        try:
-            results.append([tensor.detach().clone() for tensor in model(*call)])
-        except (RuntimeError, torch.jit.Error) as error:
-            raise CallFailed(index) from error
-    return results
-
-
-def write_case(folder: pathlib.Path, seed: int) -> Results:
-    """Saves the model and those of its calls that PyTorch accepts, and returns their results."""
-    case = import_file(folder / "case.py", f"case_{seed}")
-    model = torch.jit.script(case.Model().eval())
-    if seed % 8 == 0:
-        model = torch.jit.freeze(model, optimize_numerics=False)
-    model.save(str(folder / "model.pt"))
-    calls: list[Call] = case.calls()
-    while len(calls) > STEADY_CALLS:
-        torch.save(calls, folder / "calls.pt")
-        try:
-            return run_pytorch(folder)
-        except CallFailed as failure:
-            del calls[failure.index]
-    raise RuntimeError("PyTorch refuses most of the calls")
-
-
-def difference(got: torch.Tensor, want: torch.Tensor, nearby: Optional[torch.Tensor]) -> str:
-    if (got.shape, got.dtype) != (want.shape, want.dtype):
-        return f"{got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}"
-    tolerance = TOLERANCES.get(want.dtype, 0.0)
-    got, want = got.double().flatten(), want.double().flatten()
-    finite = want[want.isfinite()].abs()
-    bound = tolerance * (want.abs() + (finite.mean().item() if len(finite) else 0) + 0.01)
-    if nearby is not None and nearby.numel() == want.numel() > 0:
-        bound += 20 * (nearby.double().flatten() - want).nan_to_num(0, 0, 0).abs().max()
-    close = ((got - want).abs() <= bound) & want.isfinite()
-    wrong = ~(close | (got == want) | (got.isnan() & want.isnan()))
-    if not wrong.any():
-        return ""
-    at = int(wrong.nonzero()[0])
-    kind = "values" if (got[wrong].isfinite() & want[wrong].isfinite()).all() else "non-finite values"
-    return f"{int(wrong.sum())} of {len(want)} {kind}; [{at}] is {got[at]:.7g}, not {want[at]:.7g}"
-
-
-@dataclasses.dataclass(frozen=True)
-class Sconce:
-    binary: str
-    flags: list[str]
-
-    def complaint(self, folder: pathlib.Path, want: Results, *flags: str) -> str:
-        """Says how Sconce's results differ from `want`, or returns "" if they do not."""
-        command = [self.binary, "run", "model.pt", "--calls", "calls.pt", "--output", "out.pt",
-                   "--timeout", "60", *self.flags, *flags]  # fmt: skip
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            return f"exit {done.returncode}: {done.stderr.strip()[:200]}"
-        got: Results = torch.load(folder / "out.pt")
-        (folder / "out.pt").unlink()
-        if [len(result) for result in got] != [len(result) for result in want]:
-            return "another number of results"
-        nearby: Optional[Results] = None
-        for call, results in enumerate(zip(got, want)):
-            for index, (mine, theirs) in enumerate(zip(*results)):
-                if not difference(mine, theirs, None):
-                    continue
-                nearby = nearby or run_pytorch(folder, noise=1e-6)
-                if text := difference(mine, theirs, nearby[call][index]):
-                    return f"call {call + 1}, result {index}: {text}"
-        return ""
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("sconce", type=pathlib.Path)
-    parser.add_argument("work", type=pathlib.Path)
-    parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--count", type=int, default=300)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--gradients", action="store_true", help="differentiate inside forward")
-    options, flags = parser.parse_known_args()
-    sconce = Sconce(str(options.sconce.resolve()), ["--threads", str(options.threads), *flags])
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    tally: collections.Counter[str] = collections.Counter()
-    with torch.set_grad_enabled(options.gradients), torch.jit.optimized_execution(False):
-        for seed in range(options.first, options.first + options.count):
-            folder = options.work / str(seed)
-            folder.mkdir(parents=True, exist_ok=True)
-            family, source = generate(seed, options.gradients)
-            (folder / "case.py").write_text(source)
-            try:
-                want = write_case(folder, seed)
-            except RuntimeError as error:
-                (folder / "skipped.txt").write_text(str(error))
-                tally["skipped"] += 1
-                continue
-            verdict = "agreed"
-            if text := sconce.complaint(folder, want):
-                verdict = "interpreter" if sconce.complaint(folder, want, "--no-plans") else "plans"
-                print(f"{seed} ({family}) {verdict}: {text}", flush=True)
-            tally[verdict] += 1
-    print(dict(tally))
-    return 1 if tally["plans"] or tally["interpreter"] else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
