@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "sconce/devices/device.h"
 #include "sconce/devices/memory.h"
@@ -116,7 +117,9 @@ class Storage final : public RefCounted {
   // packed weights, holds the same values. The next handle() restores them, for good. Parking does
   // nothing while another thread runs Sconce's code, or once the application has had a pointer.
   static constexpr size_t kLeastBytesToPark = size_t{256} << 10;
-  void park(Ref<const StorageSource> stand_in);
+  // If it does park, it first calls `fill` with the bytes, which that may drop as it reads them.
+  bool park(
+      Ref<const StorageSource> stand_in, absl::FunctionRef<void(void*)> fill = [](void*) {});
   bool is_parked() const { return residence_ == Residence::kParked; }
   bool may_be_parked() const { return residence_ >= Residence::kParkable; }
   void pin() const;

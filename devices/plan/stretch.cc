@@ -56,6 +56,8 @@ Recording::View Stretch::view_of(const Tensor& tensor, bool is_written) {
 
 void Stretch::add(const Launch& launch, int origin) {
   Recording::Step& step = recording_.steps.emplace_back(Recording::Step::of(launch));
+  step.inputs.reserve(launch.inputs.size());
+  step.outputs.reserve(launch.outputs.size());
   for (const Tensor& input : launch.inputs) step.inputs.push_back(view_of(input, false));
   for (const Tensor& output : launch.outputs) step.outputs.push_back(view_of(output, true));
   step.origin = origin;

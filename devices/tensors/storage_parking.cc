@@ -17,16 +17,18 @@ Mutex parking_mutex;
 
 }  // namespace
 
-void Storage::park(Ref<const StorageSource> stand_in) {
+bool Storage::park(Ref<const StorageSource> stand_in, absl::FunctionRef<void(void*)> fill) {
   const std::lock_guard lock(parking_mutex);
-  if (residence_ != Residence::kParkable) return;
+  if (residence_ != Residence::kParkable) return false;
   residence_ = Residence::kParked;
   if (!RuntimeScope::is_alone()) {
     residence_ = Residence::kParkable;
-    return;
+    return false;
   }
+  fill(handle_);
   stand_in_ = std::move(stand_in);
   drop_whole_pages(handle_, size_);
+  return true;
 }
 
 void Storage::pin() const {

@@ -126,6 +126,14 @@ void sconce_options_set_timeout(SconceOptions* options, double seconds) {
   if (options != nullptr) options->timeout = std::chrono::duration<double>(seconds);
 }
 
+void sconce_options_set_winograd(SconceOptions* options, bool winograd) {
+  if (options != nullptr) options->winograd = winograd;
+}
+
+void sconce_options_set_max_cache_bytes(SconceOptions* options, uint64_t bytes) {
+  if (options != nullptr) options->max_cache_bytes = bytes;
+}
+
 void sconce_options_set_max_memory(SconceOptions* options, uint64_t bytes) {
   if (options != nullptr) options->max_memory = bytes;
 }

@@ -263,9 +263,11 @@ SconceStatus* sconce_options_set_device(SconceOptions* options, const char* devi
 SconceStatus* sconce_options_add_map(SconceOptions* options, const char* from, const char* to);
 void sconce_options_set_threads(SconceOptions* options, int32_t threads);
 void sconce_options_set_plans(SconceOptions* options, bool plans);
+void sconce_options_set_winograd(SconceOptions* options, bool winograd);
 void sconce_options_set_strict(SconceOptions* options, bool strict);
 void sconce_options_set_timeout(SconceOptions* options, double seconds);
 void sconce_options_set_max_memory(SconceOptions* options, uint64_t bytes);
+void sconce_options_set_max_cache_bytes(SconceOptions* options, uint64_t bytes);
 void sconce_options_on_print(SconceOptions* options, SconceSink sink, void* context);
 void sconce_options_on_warning(SconceOptions* options, SconceSink sink, void* context);
 

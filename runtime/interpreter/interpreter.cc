@@ -40,6 +40,14 @@ int64_t growth_by(const Value& value) {
   return is_shared ? 0 : static_cast<int64_t>(own_bytes(value));
 }
 
+// Between two calls, a large model's weights push its code out of the caches.
+void prefetch(const Instruction& instruction) {
+  __builtin_prefetch(instruction.node);
+  __builtin_prefetch(&instruction.node->schema);
+  __builtin_prefetch(instruction.inputs.data());
+  __builtin_prefetch(instruction.releases.data());
+}
+
 bool is_instance(const Value& value, const ir::Type& type) {
   if (type.kind == ir::TypeKind::kUnion) {
     return std::any_of(
@@ -240,6 +248,7 @@ absl::Status Interpreter::run(const Sequence& sequence, Frame& frame) {
   ++depth_;
   absl::Status status;
   for (const Instruction& instruction : sequence.instructions) {
+    if (&instruction != &sequence.instructions.back()) prefetch((&instruction)[1]);
     if (profiler_ != nullptr) [[unlikely]] {
       profile_feed_->enter(*frame.routine.function, instruction.node->line);
       profiler_->enter(*frame.routine.function, *instruction.node, frame.self);

@@ -232,6 +232,8 @@ static void test_calls(void) {
   sconce_options_on_warning(options, append_line, lines);
   sconce_options_set_threads(options, 1);
   sconce_options_set_max_memory(options, 1 << 20);
+  sconce_options_set_max_cache_bytes(options, 0);
+  sconce_options_set_winograd(options, false);
   sconce_options_set_timeout(options, 600);
   SconceModule* module = load(fixture("language.pt"), options);
   sconce_options_free(options);

@@ -19,8 +19,9 @@ using PerChannel = std::vector<double>;
 class Extension {
  public:
   Extension(const Graph& graph, const Node& layer, const Node& reader)
-      : epilogue(layers_of(layer)[0].epilogue),
-        residual(layer.inputs[LayerChain::kResidual]),
+      : residual(layer.inputs[LayerChain::kResidual]),
+        before_(layers_of(layer)[0].epilogue),
+        epilogue_{.residual = before_.residual, .activation = before_.activation},
         graph_(graph),
         exactness_(layer.exactness),
         reader_(reader),
@@ -42,7 +43,15 @@ class Extension {
            absorb_slot(Elementwise::kFirstStep + program_->step_count - 1);
   }
 
-  Epilogue epilogue;
+  void apply_to(Epilogue& epilogue) && {
+    epilogue.residual = epilogue_.residual;
+    epilogue.activation = epilogue_.activation;
+    if (!epilogue_.slopes.empty()) epilogue.slopes = std::move(epilogue_.slopes);
+    if (!has_own_vectors_) return;
+    epilogue.scale = std::move(epilogue_.scale);
+    epilogue.bias = std::move(epilogue_.bias);
+  }
+
   View residual;
 
  private:
@@ -50,75 +59,94 @@ class Extension {
     return result_.sizes[d] == channels_ && (channels_ == 1 || result_.strides[d] == 1);
   }
   bool is_linear() const {
-    return epilogue.activation.kind == Kind::kNone && epilogue.residual == Residual::kNone;
+    return epilogue_.activation.kind == Kind::kNone && epilogue_.residual == Residual::kNone;
+  }
+
+  // Most readers leave the scale and bias alone, so they are copied only to be changed.
+  void copy_vectors() {
+    if (std::exchange(has_own_vectors_, true)) return;
+    epilogue_.scale = before_.scale;
+    epilogue_.bias = before_.bias;
   }
 
   bool absorb_batch_norm() {
     const prim::Normalize& parameters = *reader_.as<prim::Normalize>();
     const std::vector<View>& in = reader_.inputs;
     const auto is_known = [this](const View& view) {
-      return !view.defined() || graph_.is_constant(view);
+      return !view.defined() || (graph_.is_constant(view) && view.dtype == DType::kFloat32);
     };
     if (parameters.kind != prim::Normalize::kChannels || exactness_ == Exactness::kAsLaunched ||
-        !is_channel_dim(1) || !std::all_of(in.begin() + 1, in.end(), is_known)) {
+        !is_linear() || !is_channel_dim(1) || !std::all_of(in.begin() + 1, in.end(), is_known)) {
       return false;
     }
-    const auto values_of = [this](const View& view, double otherwise) {
-      return view.defined() ? graph_.elements(view, channels_) : PerChannel(channels_, otherwise);
+    const auto floats_of = [this](const View& view) -> const float* {
+      if (!view.defined()) return nullptr;
+      return static_cast<const float*>(graph_.buffers[view.buffer].constant->handle()) +
+             view.offset;
     };
-    PerChannel factors = values_of(in[1], 1);
-    PerChannel terms = values_of(in[2], 0);
-    const PerChannel means = graph_.elements(in[3], channels_);
-    const PerChannel variances = graph_.elements(in[4], channels_);
+    const float* weights = floats_of(in[1]);
+    const float* biases = floats_of(in[2]);
+    const float* means = floats_of(in[3]);
+    const float* variances = floats_of(in[4]);
+    const auto epsilon = static_cast<float>(parameters.epsilon);
+    copy_vectors();
+    epilogue_.scale.resize(channels_, 1);
+    epilogue_.bias.resize(channels_, 0);
     for (int64_t c = 0; c < channels_; ++c) {
-      factors[c] /= std::sqrt(variances[c] + parameters.epsilon);
-      terms[c] -= means[c] * factors[c];
+      const float factor =
+          (weights == nullptr ? 1 : weights[c]) / std::sqrt(variances[c] + epsilon);
+      if (!std::isfinite(factor)) return false;
+      epilogue_.scale[c] *= factor;
+      epilogue_.bias[c] =
+          (epilogue_.bias[c] - means[c]) * factor + (biases == nullptr ? 0 : biases[c]);
     }
-    return multiply(factors) && add(terms, 1);
+    return true;
   }
 
   bool multiply(const PerChannel& factors) {
     const auto is_finite = [](double factor) { return std::isfinite(static_cast<float>(factor)); };
     if (!is_linear() || !std::all_of(factors.begin(), factors.end(), is_finite)) return false;
-    epilogue.scale.resize(channels_, 1);
+    copy_vectors();
+    epilogue_.scale.resize(channels_, 1);
     for (int64_t c = 0; c < channels_; ++c) {
-      epilogue.scale[c] = static_cast<float>(epilogue.scale[c] * factors[c]);
-      if (!epilogue.bias.empty())
-        epilogue.bias[c] = static_cast<float>(epilogue.bias[c] * factors[c]);
+      epilogue_.scale[c] = static_cast<float>(epilogue_.scale[c] * factors[c]);
+      if (!epilogue_.bias.empty())
+        epilogue_.bias[c] = static_cast<float>(epilogue_.bias[c] * factors[c]);
     }
     return true;
   }
 
   bool add(const PerChannel& terms, double sign) {
-    if (!is_linear() || (exactness_ == Exactness::kAsLaunched && !epilogue.bias.empty()))
+    copy_vectors();
+    if (!is_linear() || (exactness_ == Exactness::kAsLaunched && !epilogue_.bias.empty()))
       return false;
-    epilogue.bias.resize(channels_, 0);
+    epilogue_.bias.resize(channels_, 0);
     for (int64_t c = 0; c < channels_; ++c)
-      epilogue.bias[c] = static_cast<float>(epilogue.bias[c] + sign * terms[c]);
+      epilogue_.bias[c] = static_cast<float>(epilogue_.bias[c] + sign * terms[c]);
     return true;
   }
 
   bool activate(Kind kind, std::optional<double> a = 0, std::optional<double> b = 0) {
-    if (epilogue.activation.kind != Kind::kNone || !a || !b || std::isnan(*a) || std::isnan(*b))
+    if (epilogue_.activation.kind != Kind::kNone || !a || !b || std::isnan(*a) || std::isnan(*b))
       return false;
     const bool is_approximate = kind != Kind::kClamp && kind != Kind::kPrelu;
     if (is_approximate && exactness_ == Exactness::kAsLaunched) return false;
-    epilogue.activation = {kind, static_cast<float>(*a), static_cast<float>(*b)};
+    epilogue_.activation = {kind, static_cast<float>(*a), static_cast<float>(*b)};
     return kind != Kind::kClamp || *a <= *b;
   }
 
   bool activate_with_slopes(int slot) {
     if (number_in(slot)) return activate(Kind::kPrelu, number_in(slot));
     const std::optional<PerChannel> slopes = per_channel(slot);
-    if (slopes) epilogue.slopes.assign(slopes->begin(), slopes->end());
+    if (slopes) epilogue_.slopes.assign(slopes->begin(), slopes->end());
     return slopes && activate(Kind::kPrelu);
   }
 
   bool add_residual(int slot) {
-    if (slot >= Elementwise::kFirstConstant || epilogue.residual != Residual::kNone) return false;
+    if (slot >= Elementwise::kFirstConstant || epilogue_.residual != Residual::kNone) return false;
     residual = reader_.inputs[slot];
-    const bool is_activated = epilogue.activation.kind != Kind::kNone;
-    epilogue.residual = is_activated ? Residual::kAfterActivation : Residual::kBeforeActivation;
+    const bool is_activated = epilogue_.activation.kind != Kind::kNone;
+    epilogue_.residual = is_activated ? Residual::kAfterActivation : Residual::kBeforeActivation;
     return residual.buffer != buffer_ && residual.buffer != result_.buffer &&
            is_laid_out_alike(residual, result_);
   }
@@ -204,7 +232,7 @@ class Extension {
     return absorb_slot(a) && multiply(*factors);
   }
 
-  // Whether the value in `slot` is the layer's result with a longer epilogue.
+  // Whether the value in `slot` is the layer's result with a longer epilogue_.
   bool absorb_slot(int slot) {
     if (slot < Elementwise::kFirstStep) return is_sum(slot);
     const Elementwise::Step& step = program_->steps[slot - Elementwise::kFirstStep];
@@ -245,6 +273,9 @@ class Extension {
     }
   }
 
+  const Epilogue& before_;
+  Epilogue epilogue_;
+  bool has_own_vectors_ = false;
   const Graph& graph_;
   const Exactness exactness_;
   const Node& reader_;
@@ -266,9 +297,10 @@ void fuse_epilogues(Graph& graph) {
     Node& replaced = graph.nodes[reader];
     Extension extension(graph, node, replaced);
     if (!extension.absorb()) continue;
-    layers_of(node)[0].epilogue = std::move(extension.epilogue);
     node.inputs[LayerChain::kResidual] = std::move(extension.residual);
-    node.outputs = {replaced.outputs[0]};
+    std::move(extension).apply_to(layers_of(node)[0].epilogue);
+    node.outputs[0] = std::move(replaced.outputs[0]);
+    node.outputs.resize(1);
     replaced = std::exchange(node, {});
     node.is_removed = true;
   }

@@ -72,16 +72,23 @@ View add_channels_last(Graph& graph, const View& like) {
   return graph.add_temporary(like.dtype, like.sizes, channels_last_strides(like.sizes));
 }
 
+// Leaves the graph with room for each of them and a copy beside it.
+std::vector<Node> take_nodes(Graph& graph) {
+  std::vector<Node> nodes = std::exchange(graph.nodes, {});
+  graph.nodes.reserve(2 * nodes.size());
+  return nodes;
+}
+
 // Each layer writes a buffer of its own, which a copy then moves to where it was wanted. Returns
 // which buffers are such results.
 std::vector<bool> detach_layer_results(Graph& graph) {
   std::vector<bool> is_image(graph.buffers.size());
-  for (Node& node : std::exchange(graph.nodes, {})) {
+  for (Node& node : take_nodes(graph)) {
     const View wanted = node.outputs[0];
     const bool detaches = is_layer_convolution(graph, node) && !is_channels_last(wanted);
     if (detaches) node.outputs[0] = add_channels_last(graph, wanted);
-    graph.nodes.push_back(node);
-    if (detaches) graph.nodes.push_back(copy_node(node.outputs[0], wanted, node.origin));
+    const Node& kept = graph.nodes.emplace_back(std::move(node));
+    if (detaches) graph.nodes.push_back(copy_node(kept.outputs[0], wanted, kept.origin));
   }
   is_image.resize(graph.buffers.size(), true);
   return is_image;
@@ -95,6 +102,7 @@ class Relayout {
   void run() {
     for (const Node& node : graph_.nodes) decide(node);
     std::vector<Node> rewritten;
+    rewritten.reserve(graph_.nodes.size());
     for (Node& node : graph_.nodes) {
       const bool follows =
           normalizes_channels(node) && (is_transposed(node.outputs[0]) || detours_.contains(&node));
@@ -108,11 +116,12 @@ class Relayout {
       for (View& output : node.outputs) {
         if (is_transposed(output)) output = *plans_[output.buffer].how->apply(output);
       }
-      rewritten.push_back(node);
-      if (detours_.contains(&node)) {
-        rewritten.back().outputs[0] = add_channels_last(graph_, node.outputs[0]);
-        rewritten.push_back(copy_node(rewritten.back().outputs[0], node.outputs[0], node.origin));
-      }
+      const bool detours = detours_.contains(&node);
+      Node& kept = rewritten.emplace_back(std::move(node));
+      if (!detours) continue;
+      const View wanted =
+          std::exchange(kept.outputs[0], add_channels_last(graph_, kept.outputs[0]));
+      rewritten.push_back(copy_node(kept.outputs[0], wanted, kept.origin));
     }
     graph_.nodes = std::move(rewritten);
   }
@@ -200,7 +209,7 @@ class Relayout {
 };
 
 void transpose_layer_inputs(Graph& graph) {
-  for (Node& node : std::exchange(graph.nodes, {})) {
+  for (Node& node : take_nodes(graph)) {
     if (is_layer_convolution(graph, node)) {
       View& x = node.inputs[0];
       if (x.sizes[1] > kMostChannelsInPlace && x.strides[1] != 1) {

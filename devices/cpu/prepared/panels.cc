@@ -4,6 +4,7 @@
 
 #include "sconce/devices/prim/strides.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/pages.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -64,6 +65,28 @@ class Unpacker final : public StorageSource {
   const std::vector<Panel> panels_;
   const PackedWeights packed_;
 };
+
+// Packs the weight, whose bytes are at `original`. Its pages go back to the system a few megabytes
+// at a time, so that memory never holds a large weight twice.
+void move_into_panels(const Machine& machine, Layer layer, const std::vector<Panel>& panels,
+                      void* original, float* to, ThreadPool* pool) {
+  constexpr int64_t kFloatsAtATime = int64_t{1} << 20;
+  const Tensor weight = layer.weight;
+  layer.weight = *Tensor::view_of(Storage::wrap(original, weight.storage()->size()), weight.dtype(),
+                                  weight.sizes(), weight.strides(), 0);
+  const int64_t depth = weight.numel() / weight.size(0);
+  const int64_t step = kFloatsAtATime / (depth * panels[0].width) + thread_count(pool);
+  for (int64_t first = 0; first < std::ssize(panels); first += step) {
+    const int64_t count = std::min(step, std::ssize(panels) - first);
+    run_tasks(pool, count, [&](int64_t i, int) {
+      const Panel& panel = panels[first + i];
+      pack_panel(machine, layer, panel, {0, weight.size(1)}, to + panel.before * depth);
+    });
+    const Panel& last = panels[first + count - 1];
+    if (weight.stride(0) == depth)
+      drop_whole_pages(original, (last.channel + last.columns) * depth * sizeof(float));
+  }
+}
 
 }  // namespace
 
@@ -184,8 +207,11 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
   Packing packing = {Packing::Kind::kPanels, machine.isa, floats, machine.is_paired ? 1 : 0};
   if (layer.may_park_weight && is_large && !machine.is_paired &&
       bytes == weight.storage()->size() && is_dense(weight)) {
-    packing.make_stand_in = [&](PackedWeights from) {
-      return make_ref<Unpacker>(weight, panels, std::move(from));
+    packing.replace = [&](float* to, PackedWeights from) {
+      const auto move = [&](void* original) {
+        move_into_panels(machine, source, panels, original, to, pool);
+      };
+      return weight.storage()->park(make_ref<Unpacker>(weight, panels, std::move(from)), move);
     };
   }
   SCONCE_ASSIGN_OR_RETURN(packed.weights_, packed_weights(source, packing, fill));

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
+#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -92,7 +92,10 @@ sconce::plan::Key key_of(const Layer& layer, const Packing& packing) {
                            static_cast<int64_t>(packing.isa), packing.variant};
   sconce::plan::add_to_key(key, layer.weight);
   for (const Tensor& other : packing.others) sconce::plan::add_to_key(key, other);
-  for (const float scale : layer.epilogue.scale) key.push_back(std::bit_cast<uint32_t>(scale));
+  const std::vector<float>& scale = layer.epilogue.scale;
+  const size_t words = (scale.size() + 1) / 2;
+  key.resize(key.size() + words);
+  if (words > 0) std::memcpy(&key[key.size() - words], scale.data(), scale.size() * sizeof(float));
   return key;
 }
 
@@ -115,11 +118,10 @@ absl::StatusOr<PackedWeights> packed_weights(const Layer& layer, const Packing& 
   const std::shared_ptr<Block> block = Block::allocate(bytes);
   if (block == nullptr)
     return resource_exhausted("cannot allocate ", bytes, " bytes for packed weights");
-  SCONCE_RETURN_IF_ERROR(pack(block->floats));
   PackedWeights packed(block, block->floats);
-  if (packing.make_stand_in) storage.park(packing.make_stand_in(packed));
   // A parked weight is still counted, and this takes its place.
-  const bool replaces = packing.make_stand_in && storage.is_parked();
+  const bool replaces = packing.replace && packing.replace(block->floats, packed);
+  if (!replaces) SCONCE_RETURN_IF_ERROR(pack(block->floats));
   if (!replaces) block->charge = std::move(charge);
   if (weight != nullptr)
     weight->keep(sconce::plan::Weight::Derived::kPacked, std::move(key), packed, bytes, replaces);

@@ -24,8 +24,8 @@ struct Packing {
   int64_t variant = 0;              // Whatever else decides the layout.
   absl::Span<const Tensor> others;  // What else is packed with the weight.
 
-  // If set, the weight is parked behind what this makes of its packed form.
-  std::function<Ref<const StorageSource>(PackedWeights)> make_stand_in;
+  // If set, it is tried first: it packs and parks the weight, or else does nothing and says so.
+  std::function<bool(float* to, PackedWeights packed)> replace;
 };
 
 // The layer's weights times its scale. `pack` is called unless the weight has them already.
