@@ -202,9 +202,10 @@ constexpr OpDef kOps[] = {
     define_op<integer_copy>("aten::int_repr(Tensor self) -> Tensor"),
     define_op<parameter<Parameter::kScale>>("aten::q_scale(Tensor self) -> float"),
     define_op<parameter<Parameter::kZeroPoint>>("aten::q_zero_point(Tensor self) -> int"),
-    define_op<parameter<Parameter::kScales>>("aten::q_per_channel_scales(Tensor self) -> Tensor"),
+    define_op<parameter<Parameter::kScales>>(
+        "aten::q_per_channel_scales(Tensor(a) self) -> Tensor"),
     define_op<parameter<Parameter::kZeroPoints>>(
-        "aten::q_per_channel_zero_points(Tensor self) -> Tensor"),
+        "aten::q_per_channel_zero_points(Tensor(a) self) -> Tensor"),
     define_op<parameter<Parameter::kAxis>>("aten::q_per_channel_axis(Tensor self) -> int"),
     define_op<scheme_code>("aten::qscheme(Tensor self) -> int"),
 };

@@ -224,7 +224,7 @@ constexpr OpDef kOps[] = {
         "aten::histogramdd.int_bins(Tensor self, int bins, float[]? range=None, Tensor? "
         "weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)"),
     define_op<histogram_by_edges>(
-        "aten::histogramdd.TensorList_bins(Tensor self, Tensor[] bins, float[]? range=None, "
+        "aten::histogramdd.TensorList_bins(Tensor self, Tensor(a)[] bins, float[]? range=None, "
         "Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)"),
     define_op<edges_for>("aten::_histogramdd_bin_edges(Tensor self, int[] bins, *, float[]? "
                          "range=None, Tensor? weight=None, bool density=False) -> Tensor[]"),

@@ -260,7 +260,7 @@ constexpr OpDef kOps[] = {
     define_view<shaped_as<prim::reshape>>(
         "aten::reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
     define_view<reshape_by_tensor>(
-        "aten::_reshape_from_tensor(Tensor self, Tensor shape) -> Tensor"),
+        "aten::_reshape_from_tensor(Tensor(a) self, Tensor shape) -> Tensor"),
     define_view<restride>(
         "aten::_reshape_alias(Tensor(a) self, int[] size, int[] stride) -> Tensor(a)"),
     define_view<flatten>(

@@ -255,23 +255,26 @@ absl::StatusOr<Tensor> expand_indices(Context& context, const Tensor& lines, con
 #define SCONCE_COMPRESSED(layout, name, overload, indices)                                     \
   define_op<Compressed<Layout::layout>::of_size>("aten::sparse_" name "_tensor." overload      \
                                                  "_value_size(" indices                        \
-                                                 ", Tensor values, "                           \
+                                                 ", Tensor(a) values, "                        \
                                                  "int[] size, " SCONCE_OPTIONS ") -> Tensor"), \
       define_op<Compressed<Layout::layout>::fitted>(                                           \
           "aten::sparse_" name "_tensor." overload "_value(" indices                           \
-          ", Tensor values, " SCONCE_OPTIONS ") -> Tensor"),                                   \
+          ", Tensor(a) values, " SCONCE_OPTIONS ") -> Tensor"),                                \
       define_alias("aten::_sparse_" name "_tensor_unsafe", "aten::sparse_" name "_tensor")
 
 constexpr OpDef kOps[] = {
-    define_op<coo_of_size>("aten::sparse_coo_tensor.indices_size(Tensor indices, Tensor values, "
-                           "int[] size, " SCONCE_OPTIONS ", bool? is_coalesced=None) -> Tensor"),
-    define_op<coo>("aten::sparse_coo_tensor.indices(Tensor indices, Tensor values, " SCONCE_OPTIONS
-                   ", bool? is_coalesced=None) -> Tensor"),
+    define_op<coo_of_size>(
+        "aten::sparse_coo_tensor.indices_size(Tensor(a) indices, Tensor(a) values, "
+        "int[] size, " SCONCE_OPTIONS ", bool? is_coalesced=None) -> Tensor"),
+    define_op<coo>(
+        "aten::sparse_coo_tensor.indices(Tensor(a) indices, Tensor(a) values, " SCONCE_OPTIONS
+        ", bool? is_coalesced=None) -> Tensor"),
     define_op<empty_coo>("aten::sparse_coo_tensor.size(int[] size, " SCONCE_OPTIONS ") -> Tensor"),
     define_alias("aten::_sparse_coo_tensor_unsafe", "aten::sparse_coo_tensor"),
     define_op<coo_with_dims>(
         "aten::_sparse_coo_tensor_with_dims_and_tensors(int sparse_dim, int dense_dim, int[] size, "
-        "Tensor indices, Tensor values, " SCONCE_OPTIONS ", bool? is_coalesced=None) -> Tensor"),
+        "Tensor(a) indices, Tensor(a) values, " SCONCE_OPTIONS
+        ", bool? is_coalesced=None) -> Tensor"),
     SCONCE_COMPRESSED(kSparseCsr, "csr", "crow_col", "Tensor crow_indices, Tensor col_indices"),
     SCONCE_COMPRESSED(kSparseBsr, "bsr", "crow_col", "Tensor crow_indices, Tensor col_indices"),
     SCONCE_COMPRESSED(kSparseCsc, "csc", "ccol_row", "Tensor ccol_indices, Tensor row_indices"),
@@ -281,19 +284,19 @@ constexpr OpDef kOps[] = {
 
     define_op<to_dense>("aten::to_dense(Tensor(a) self, ScalarType? dtype=None, *, "
                         "bool? masked_grad=None) -> Tensor"),
-    define_op<to_dense>("aten::_to_dense(Tensor self, ScalarType? dtype=None, "
+    define_op<to_dense>("aten::_to_dense(Tensor(a) self, ScalarType? dtype=None, "
                         "bool? masked_grad=None) -> Tensor"),
-    define_op<to_coo>("aten::to_sparse.sparse_dim(Tensor self, int sparse_dim) -> Tensor"),
-    define_op<to_layout>("aten::to_sparse(Tensor self, *, Layout? layout=None, "
+    define_op<to_coo>("aten::to_sparse.sparse_dim(Tensor(a) self, int sparse_dim) -> Tensor"),
+    define_op<to_layout>("aten::to_sparse(Tensor(a) self, *, Layout? layout=None, "
                          "int[2]? blocksize=None, int? dense_dim=None) -> Tensor"),
     define_op<to_lines<Layout::kSparseCsr>>(
-        "aten::to_sparse_csr(Tensor self, int? dense_dim=None) -> Tensor"),
+        "aten::to_sparse_csr(Tensor(a) self, int? dense_dim=None) -> Tensor"),
     define_op<to_lines<Layout::kSparseCsc>>(
-        "aten::to_sparse_csc(Tensor self, int? dense_dim=None) -> Tensor"),
+        "aten::to_sparse_csc(Tensor(a) self, int? dense_dim=None) -> Tensor"),
     define_op<to_blocks<Layout::kSparseBsr>>(
-        "aten::to_sparse_bsr(Tensor self, int[2] blocksize, int? dense_dim=None) -> Tensor"),
+        "aten::to_sparse_bsr(Tensor(a) self, int[2] blocksize, int? dense_dim=None) -> Tensor"),
     define_op<to_blocks<Layout::kSparseBsc>>(
-        "aten::to_sparse_bsc(Tensor self, int[2] blocksize, int? dense_dim=None) -> Tensor"),
+        "aten::to_sparse_bsc(Tensor(a) self, int[2] blocksize, int? dense_dim=None) -> Tensor"),
     define_alias("aten::_to_sparse", "aten::to_sparse"),
     define_alias("aten::_to_sparse_csr", "aten::to_sparse_csr"),
     define_alias("aten::_to_sparse_csc", "aten::to_sparse_csc"),
