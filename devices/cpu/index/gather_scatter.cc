@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <complex>
 #include <cstring>
 #include <type_traits>
@@ -13,11 +14,24 @@ namespace {
 
 using prim::Combine;
 
+// Rows lie anywhere in the table, so the processor cannot guess the next.
+[[gnu::always_inline]] inline void send_for_later_row(const Rows& rows, int64_t i, size_t bytes) {
+  constexpr int64_t kRowsAhead = 12;
+  constexpr size_t kLineBytes = 64;
+  constexpr size_t kMostBytes = 8 * kLineBytes;  // It does follow a long one.
+  if (bytes <= sizeof(int64_t) || i + kRowsAhead >= rows.count) return;
+  const char* row =
+      static_cast<char*>(rows.table) + rows.table_offsets[i + kRowsAhead] * rows.element_size;
+  for (size_t at = 0; at < std::min(bytes, kMostBytes); at += kLineBytes)
+    __builtin_prefetch(row + at);
+}
+
 // Inlined, so that a constant `bytes` makes each copy one load and one store.
 template <Direction kDirection>
 [[gnu::always_inline]] inline void copy_rows_of(Rows rows, size_t bytes) {
 #pragma GCC unroll 4
   for (int64_t i = 0; i < rows.count; ++i) {
+    send_for_later_row(rows, i, bytes);
     char* table = static_cast<char*>(rows.table) + rows.table_offsets[i] * rows.element_size;
     char* selection =
         static_cast<char*>(rows.selection) + i * rows.selection_stride * rows.element_size;

@@ -28,8 +28,12 @@ absl::StatusOr<Tensor> neutral_values(Context& context, const Tensor& values, Co
   const bool compares = combine == Combine::kMin || combine == Combine::kMax;
   if (compares && !is_floating(values.dtype())) return values;
   const double extreme = combine == Combine::kMin ? HUGE_VAL : -HUGE_VAL;
-  return prim::full(context, {}, compares ? Scalar(extreme) : Scalar(combine == Combine::kMultiply),
-                    values.dtype(), values.device());
+  const Scalar neutral = compares ? Scalar(extreme) : Scalar(combine == Combine::kMultiply);
+  // With a real last dimension, whole rows can be copied at once.
+  SCONCE_ASSIGN_OR_RETURN(
+      const Tensor row, prim::full(context, values.sizes().last(std::min<int64_t>(values.dim(), 1)),
+                                   neutral, values.dtype(), values.device()));
+  return prim::expand(context, row, values.sizes());
 }
 
 // How many values land on each element of `x`, in a tensor that broadcasts to it. An index that is
