@@ -7,7 +7,7 @@
 namespace at {
 
 template <typename T, size_t kRank>
-class TensorAccessor {
+class SCONCE_TORCH_TAG TensorAccessor {
  public:
   TensorAccessor(T* data, const int64_t* sizes, const int64_t* strides)
       : data_(data), sizes_(sizes), strides_(strides) {}

@@ -54,7 +54,7 @@ class ListItem : public std::conditional_t<std::is_class_v<T>, T, Number<T>> {
 
 // A reference: copies are the same list, and so is what a model was given or gave.
 template <typename T>
-class List {
+class SCONCE_TORCH_TAG List {
  public:
   using value_type = T;
   using size_type = size_t;
@@ -145,7 +145,7 @@ std::ostream& operator<<(std::ostream& out, const List<T>& list) {
 
 // A reference too. It keeps the order in which its keys came.
 template <typename Key, typename Item>
-class Dict {
+class SCONCE_TORCH_TAG Dict {
  public:
   using key_type = Key;
   using mapped_type = Item;

@@ -283,7 +283,7 @@ namespace torch::data::transforms {
 
 // Subtracts a mean from each channel of an image, and divides by a deviation.
 template <typename Target = Tensor>
-struct Normalize {
+struct SCONCE_TORCH_TAG Normalize {
   Normalize(ArrayRef<double> means, ArrayRef<double> deviations)
       : mean(torch::tensor(means).view({-1, 1, 1})),
         stddev(torch::tensor(deviations).view({-1, 1, 1})) {}

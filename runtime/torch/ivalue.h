@@ -13,9 +13,9 @@ namespace c10 {
 
 class IValue;
 template <typename T>
-class List;
+class SCONCE_TORCH_TAG List;
 template <typename Key, typename Item>
-class Dict;
+class SCONCE_TORCH_TAG Dict;
 
 namespace ivalue {
 

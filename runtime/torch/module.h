@@ -72,7 +72,7 @@ using Kwargs = std::unordered_map<std::string, IValue>;
 using ExtraFilesMap = std::unordered_map<std::string, std::string>;
 
 template <typename T>
-struct Named {
+struct SCONCE_TORCH_TAG Named {
   std::string name;
   T value;
 };

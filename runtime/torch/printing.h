@@ -2,8 +2,6 @@
 #ifndef SCONCE_RUNTIME_TORCH_PRINTING_H_
 #define SCONCE_RUNTIME_TORCH_PRINTING_H_
 
-#include <charconv>
-
 #include "sconce/runtime/torch/tensor.h"
 
 namespace c10::bridge {

@@ -8,6 +8,7 @@
 #include <bitset>
 #include <cassert>
 #include <cctype>
+#include <charconv>
 #include <chrono>
 #include <climits>
 #include <cmath>

@@ -20,7 +20,7 @@ using intrusive_ptr = std::shared_ptr<T>;
 
 // Views elements that outlive it.
 template <typename T>
-class ArrayRef {
+class SCONCE_TORCH_TAG ArrayRef {
  public:
   using value_type = T;
   using iterator = const T*;
@@ -77,7 +77,7 @@ class ArrayRef {
 };
 
 template <typename T>
-class OptionalArrayRef : public optional<ArrayRef<T>> {
+class SCONCE_TORCH_TAG OptionalArrayRef : public optional<ArrayRef<T>> {
   using Base = optional<ArrayRef<T>>;
 
  public:

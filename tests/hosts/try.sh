@@ -48,9 +48,11 @@ host global:./messages.so local:./static.so local:./shared.so
 host local:./with_messages.so
 
 echo "Beside libtorch's names"
-for level in -O0 -O2; do
-  c++ -std=c++17 $level -shared -fPIC "$here/torch_plugin.cc" $(pkg-config --cflags --libs sconce-torch) -o torch.so
-  nm --demangle torch.so | matching '(^|[^:_[:alnum:]])(at|c10|caffe2|torch)::' | none "named as in libtorch"
+for compiler in "c++ -O0" "c++ -O2" "clang++ -O0"; do
+  $compiler -std=c++17 -shared -fPIC "$here/torch_plugin.cc" $(pkg-config --cflags --libs sconce-torch) -o torch.so
+  # Clang cannot tag an enum, but code for one is the same as libtorch's. libtorch has no `bridge`.
+  nm --demangle torch.so | sed -E '/abi:sconce/d; s/c10::(bridge|ScalarType|Layout|MemoryFormat|DeviceType)\b//g' |
+    matching '(^|[^:_[:alnum:]])(at|c10|caffe2|torch)::' | none "named as in libtorch"
   host local:./torch.so
 done
 

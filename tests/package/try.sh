@@ -11,7 +11,7 @@ set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/../../tools/packages.sh"
 
-require_packages "${BUILD_PACKAGES[@]}" cmake make git
+require_packages "${BUILD_PACKAGES[@]}" clang cmake make git
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$ROOT/tests/package/project" "$ROOT/examples/libtorch" "$work"

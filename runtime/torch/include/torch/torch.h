@@ -4,6 +4,8 @@
 
 #include <torch/script.h>
 
+SCONCE_TORCH_BEGIN_NAMES
 #include "sconce/runtime/torch/functional.h"
+SCONCE_TORCH_END_NAMES
 
 #endif  // SCONCE_RUNTIME_TORCH_INCLUDE_TORCH_TORCH_H_
