@@ -1,11 +1,10 @@
-#include <cstdlib>
 #include <cstring>
 #include <set>
 
 #include "gtest/gtest.h"
 #include "sconce/devices/plan/planner.h"
 #include "sconce/devices/plugin/load_plugin.h"
-#include "sconce/devices/plugin/sconce_plugin.h"
+#include "sconce/devices/plugin/minimal_plugin.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/status.h"
@@ -49,54 +48,35 @@ struct Copier {
     return SCONCE_OK;
   }
 
-  static SconcePlugin table(const char* name, int32_t minor_version) {
-    return {
-        .struct_size = minor_version == 0 ? offsetof(SconcePlugin, compile) : sizeof(SconcePlugin),
-        .major_version = 1,
-        .minor_version = minor_version,
-        .name = name,
-        .allocate = [](int32_t, size_t bytes, void** block, SconceError*) -> SconceCode {
-          *block = std::malloc(bytes);
-          return SCONCE_OK;
-        },
-        .release = [](int32_t, void* block, size_t) { std::free(block); },
-        .copy_from_host = [](int32_t, void* block, size_t at, const void* from, size_t bytes,
-                             SconceError*) -> SconceCode {
-          std::memcpy(static_cast<char*>(block) + at, from, bytes);
-          return SCONCE_OK;
-        },
-        .copy_to_host = [](int32_t, void* block, size_t at, void* to, size_t bytes,
-                           SconceError*) -> SconceCode {
-          std::memcpy(to, static_cast<char*>(block) + at, bytes);
-          return SCONCE_OK;
-        },
-        .supports =
-            [](const SconceOperation* operation) {
-              offered.insert(operation->kind);
-              return operation->kind == SCONCE_COPY;
-            },
-        .run = [](int32_t, const SconceOperation* operation, SconceError*) -> SconceCode {
-          const auto& copy = *static_cast<const SconceCopy*>(operation->arguments);
-          std::memcpy(copy.output->block, copy.input->block, copy.input->sizes[0] * sizeof(float));
-          ++single_runs;
-          return SCONCE_OK;
-        },
-        .compile = compile,
-        .run_compiled = run_compiled,
-        .release_compiled =
-            [](int32_t, void* compiled) {
-              delete static_cast<std::vector<Move>*>(compiled);
-              --alive;
-            }};
+  static SconcePlugin& table(const char* name, int32_t minor_version) {
+    SconcePlugin& plugin = minimal_plugin(name);
+    plugin.minor_version = minor_version;
+    if (minor_version == 0) plugin.struct_size = offsetof(SconcePlugin, compile);
+    plugin.supports = [](const SconceOperation* operation) {
+      offered.insert(operation->kind);
+      return operation->kind == SCONCE_COPY;
+    };
+    plugin.run = [](int32_t, const SconceOperation* operation, SconceError*) -> SconceCode {
+      const auto& copy = *static_cast<const SconceCopy*>(operation->arguments);
+      std::memcpy(copy.output->block, copy.input->block, copy.input->sizes[0] * sizeof(float));
+      ++single_runs;
+      return SCONCE_OK;
+    };
+    plugin.compile = compile;
+    plugin.run_compiled = run_compiled;
+    plugin.release_compiled = [](int32_t, void* compiled) {
+      delete static_cast<std::vector<Move>*>(compiled);
+      --alive;
+    };
+    return plugin;
   }
 };
 
 class CompiledStretch : public testing::Test {
  protected:
   static void SetUpTestSuite() {
-    static const SconcePlugin newer = Copier::table("newer", 1);
-    static const SconcePlugin older = Copier::table("older", 0);
-    ASSERT_TRUE(register_plugin(newer).ok() && register_plugin(older).ok());
+    ASSERT_EQ(register_plugin(Copier::table("newer", 1)), absl::OkStatus());
+    ASSERT_EQ(register_plugin(Copier::table("older", 0)), absl::OkStatus());
   }
 
   CompiledStretch() {

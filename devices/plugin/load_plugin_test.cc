@@ -6,8 +6,8 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
+#include "sconce/devices/plugin/minimal_plugin.h"
 #include "sconce/devices/plugin/sconce_plugin.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/expr.h"
@@ -29,30 +29,6 @@ void expect_error(const absl::Status& status, StatusCode code, const std::string
 }
 
 Device device(std::string_view name) { return *Device::parse(name); }
-
-// The least that a plug-in can be. It is never freed, as register_plugin asks.
-SconcePlugin& minimal_plugin(const char* name) {
-  static auto* const plugins = new std::vector<SconcePlugin*>;
-  return *plugins->emplace_back(new SconcePlugin{
-      .struct_size = sizeof(SconcePlugin),
-      .major_version = SCONCE_PLUGIN_MAJOR_VERSION,
-      .name = name,
-      .allocate = [](int32_t, size_t bytes, void** block, SconceError*) -> SconceCode {
-        *block = std::malloc(bytes);
-        return SCONCE_OK;
-      },
-      .release = [](int32_t, void* block, size_t) { std::free(block); },
-      .copy_from_host = [](int32_t, void* block, size_t at, const void* from, size_t bytes,
-                           SconceError*) -> SconceCode {
-        std::memcpy(static_cast<char*>(block) + at, from, bytes);
-        return SCONCE_OK;
-      },
-      .copy_to_host = [](int32_t, void* block, size_t at, void* to, size_t bytes,
-                         SconceError*) -> SconceCode {
-        std::memcpy(to, static_cast<char*>(block) + at, bytes);
-        return SCONCE_OK;
-      }});
-}
 
 TEST(LoadPluginTest, RefusesWhatIsNoPlugin) {
   Dl_info c_library = {};

@@ -76,7 +76,7 @@ constexpr OpDef kOps[] = {
     define_op<backward_all>(
         "aten::backward.TensorList(Tensor[] tensors, Tensor?[]? grad_tensors=None, "
         "bool? retain_graph=None, bool create_graph=False) -> ()"),
-    define_op<gradient>("prim::grad(Tensor(a) a) -> Tensor(*)"),
+    define_op<gradient>("prim::grad(Tensor(a) a) -> Tensor"),
     define_op<requires_grad>("prim::requires_grad(Tensor a) -> bool"),
     define_op<set_requires_grad>(
         "aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)"),
