@@ -136,8 +136,8 @@ enum {
   // 1.1
   SCONCE_STEP_POW = 29,   // For integers, a negative power is 0 unless a is 1 or -1.
   SCONCE_STEP_SIGN = 30,  // 0 for NaN.
-  SCONCE_STEP_FLOOR_DIVIDE =
-      31,  // An integer divisor of 0 is an error, here and in the next three.
+  // An integer divisor of 0 is an error, here and in the next three.
+  SCONCE_STEP_FLOOR_DIVIDE = 31,
   SCONCE_STEP_TRUNC_DIVIDE = 32,
   SCONCE_STEP_REMAINDER = 33,  // It has the sign of b.
   SCONCE_STEP_FMOD = 34,       // It has the sign of a.
@@ -223,8 +223,8 @@ typedef struct SconceSequence {
 
 typedef int32_t SconceDistribution;
 enum {
-  SCONCE_RANDOM_UNIFORM =
-      0,  // The top bits of one word as a fraction: as many as the significand holds.
+  // The top bits of one word as a fraction: as many as the significand holds.
+  SCONCE_RANDOM_UNIFORM = 0,
   SCONCE_RANDOM_NORMAL = 1,    // sqrt(-2 log(1 - u)) cos(2 pi v), for two 53-bit fractions.
   SCONCE_RANDOM_INTEGER = 2,   // low + word % count, where a count of 0 stands for 2^64.
   SCONCE_RANDOM_POISSON = 3,   // The first parameter is the rate.
@@ -252,8 +252,8 @@ enum {
   SCONCE_REDUCE_PRODUCT = 2,
   SCONCE_REDUCE_MIN = 3,  // NaN wins, here and in the next three.
   SCONCE_REDUCE_MAX = 4,
-  SCONCE_REDUCE_ARG_MIN =
-      5,  // `second` is the first row-major position among what is reduced, in int64.
+  // `second` is the first row-major position among what is reduced, in int64.
+  SCONCE_REDUCE_ARG_MIN = 5,
   SCONCE_REDUCE_ARG_MAX = 6,
   SCONCE_REDUCE_ANY = 7,  // This and the next give bool.
   SCONCE_REDUCE_ALL = 8,
@@ -357,8 +357,8 @@ typedef struct SconceCompact {
   int64_t padding;  // For the rows that are left over.
   const SconceTensor* input;
   const SconceTensor* count;  // An int64 without dimensions.
-  const SconceTensor*
-      coordinates;  // Null, or int64 [rows, rank]: as many as fit, in row-major order.
+  // Null, or int64 [rows, rank]: as many as fit, in row-major order.
+  const SconceTensor* coordinates;
 } SconceCompact;
 
 // A layer in 8-bit integers, where value = (integer - zero_point) * scale. With total the sum of
@@ -468,14 +468,14 @@ typedef struct SconcePool {
   int64_t dilation[3];
   const SconceTensor* input;
   const SconceTensor* output;
-  const SconceTensor*
-      positions;  // Null, or int64: the row-major place of the first maximum, or last NaN.
+  // Null, or int64: the row-major place of the first maximum, or last NaN.
+  const SconceTensor* positions;
 } SconcePool;
 
 typedef int32_t SconceFilter;
 enum {
-  SCONCE_FILTER_NEAREST =
-      0,  // In a resampling, element floor(i * step). In a grid, halves go to even.
+  // In a resampling, element floor(i * step). In a grid, halves go to even.
+  SCONCE_FILTER_NEAREST = 0,
   SCONCE_FILTER_NEAREST_EXACT = 1,  // Element floor((i + 0.5) * step).
   SCONCE_FILTER_LINEAR = 2,
   SCONCE_FILTER_CUBIC = 3,  // Keys' cubic with a = -0.75, or -0.5 with antialiasing.
@@ -518,8 +518,8 @@ typedef struct SconceGridSample {
 
 typedef int32_t SconceNormalizeKind;
 enum {
-  SCONCE_NORMALIZE_ROWS =
-      0,  // Each run of `size` elements is a set, and weight and bias are as long.
+  // Each run of `size` elements is a set, and weight and bias are as long.
+  SCONCE_NORMALIZE_ROWS = 0,
   SCONCE_NORMALIZE_ROOT_MEAN_SQUARE = 1,  // The same, with the mean taken as 0.
   SCONCE_NORMALIZE_GROUPS = 2,            // In each sample, each run of `size` channels is a set.
   SCONCE_NORMALIZE_CHANNELS = 3,          // Each channel has its given mean and variance.
@@ -612,8 +612,8 @@ typedef struct SconceOperation {
 
 typedef int32_t SconceBufferRole;
 enum {
-  SCONCE_BUFFER_TEMPORARY =
-      0,  // Nothing outside the stretch sees it. The plug-in finds it room, if it needs any.
+  // Nothing outside the stretch sees it. The plug-in finds it room, if it needs any.
+  SCONCE_BUFFER_TEMPORARY = 0,
   SCONCE_BUFFER_CONSTANT = 1,  // `block` stays unchanged for as long as the compiled stretch lives.
   SCONCE_BUFFER_EXTERNAL = 2,  // Each run gives its block, as number `external`.
 };

@@ -131,8 +131,8 @@ class Recorder final : public Observer, public HostAccessWatcher, public Cache {
 
   std::unordered_map<uint64_t, Tracked> storages_;  // By serial.
   std::vector<std::pair<Tensor, const Storage*>> variables_;
-  std::unordered_multimap<const Storage*, SlotKey>
-      constant_homes_;  // The attributes that hold each.
+  // The attributes that hold each.
+  std::unordered_multimap<const Storage*, SlotKey> constant_homes_;
   std::set<SlotKey> slots_with_constants_;
   std::set<SlotKey> known_slots_;  // Read or written.
   // Of a slot's assignments, only the last before each step that can fail is ever seen.
