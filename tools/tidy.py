@@ -49,7 +49,7 @@ def with_includes(file: str) -> list[str]:
 
 def flags_for(file: str) -> list[str]:
     if file.startswith(USES_TORCH_HEADER):
-        return ["-std=c++17", f"-I{TORCH_INCLUDE}"]
+        return ["-std=c++17", f"-I{TORCH_INCLUDE}", "-include", "runtime/torch/namespaces.h"]
     return ["-std=c11"] if file.endswith(".c") else CPP_FLAGS + SIMD_FLAGS
 
 
