@@ -68,6 +68,7 @@ absl::Status Storage::regain_memory() {
 
 void Storage::give_up_memory() {
   if (owns_handle_) memory_->release(memory_index(device_), handle_, size_);
+  if (device_.is_cpu()) memory_ = &host_memory();  // What it regains, it will use.
   handle_ = nullptr;
   owns_handle_ = false;
   owner_ = nullptr;

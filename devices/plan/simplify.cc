@@ -7,7 +7,7 @@ namespace sconce::plan {
 
 void separate_overwrites(Graph& graph) {
   // The views of what each buffer holds now. An external that is read first holds the caller's.
-  std::vector<std::vector<View*>> current(graph.buffers.size());
+  std::vector<absl::InlinedVector<View*, 4>> current(graph.buffers.size());
   std::vector<bool> holds_outside_values(graph.buffers.size());
   const auto note = [&](View& view) {
     if (current[view.buffer].empty())

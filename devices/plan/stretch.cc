@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "absl/hash/hash.h"
 #include "sconce/devices/plan/executor.h"
 #include "sconce/devices/plan/weight.h"
 #include "sconce/devices/prim/flops.h"
@@ -56,8 +57,6 @@ Recording::View Stretch::view_of(const Tensor& tensor, bool is_written) {
 
 void Stretch::add(const Launch& launch, int origin) {
   Recording::Step& step = recording_.steps.emplace_back(Recording::Step::of(launch));
-  step.inputs.reserve(launch.inputs.size());
-  step.outputs.reserve(launch.outputs.size());
   for (const Tensor& input : launch.inputs) step.inputs.push_back(view_of(input, false));
   for (const Tensor& output : launch.outputs) step.outputs.push_back(view_of(output, true));
   step.origin = origin;
@@ -81,6 +80,13 @@ absl::Status Stretch::classify_buffers() {
     }
   }
   return absl::OkStatus();
+}
+
+uint64_t Stretch::hash_of_sizes() const {
+  uint64_t hash = 0;
+  for (const Recording::Buffer& buffer : recording_.buffers)
+    hash = absl::HashOf(hash, buffer.bytes);
+  return hash;
 }
 
 Key Stretch::key() const {
@@ -115,9 +121,12 @@ absl::Status Stretch::run_compiled(Context& context, StretchCache& cache,
                                    Executable::Listener* listener, bool& has_begun) {
   SCONCE_RETURN_IF_ERROR(classify_buffers());
   Backend& backend = *find_backend(device());
-  Key key = this->key();
+  const bool is_costly = !device().is_cpu();
+  // At new sizes no key is spelled out, since none could match.
+  const bool may_recur = is_costly || cache.note_sizes(hash_of_sizes());
+  Key key = may_recur ? this->key() : Key();
   const uint64_t hash = hash_of(key);
-  std::shared_ptr<Executable> executable = cache.take(key, hash);
+  std::shared_ptr<Executable> executable = may_recur ? cache.take(key, hash) : nullptr;
   if (executable == nullptr) {
     SCONCE_ASSIGN_OR_RETURN(executable, compile_for(backend, context, recording_));
     if (executable == nullptr) return unimplemented("the backend declines a fused launch");
@@ -135,7 +144,8 @@ absl::Status Stretch::run_compiled(Context& context, StretchCache& cache,
   int failed_origin = 0;
   SCONCE_RETURN_IF_ERROR(
       executable->run(context, externals, arena->handle(), listener, failed_origin));
-  cache.give_back(std::move(key), hash, launches(), !device().is_cpu(), std::move(executable));
+  if (may_recur)
+    cache.give_back(std::move(key), hash, launches(), is_costly, std::move(executable));
   return absl::OkStatus();
 }
 

@@ -46,6 +46,7 @@ class Stretch {
 
   Recording::View view_of(const Tensor& tensor, bool is_written);
   absl::Status classify_buffers();
+  uint64_t hash_of_sizes() const;
   Key key() const;
   absl::Status run_compiled(Context& context, StretchCache& cache, Executable::Listener* listener,
                             bool& has_begun);

@@ -11,6 +11,12 @@ constexpr size_t kMostRemembered = 4096;
 
 }  // namespace
 
+bool StretchCache::note_sizes(uint64_t hash) {
+  const std::lock_guard lock(mutex_);
+  if (known_sizes_.size() == kMostRemembered) known_sizes_.clear();
+  return !known_sizes_.insert(hash).second;
+}
+
 std::shared_ptr<Executable> StretchCache::take(const Key& key, uint64_t hash) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(hash);

@@ -13,11 +13,14 @@
 
 namespace sconce::plan {
 
-// A stretch is kept from the second time that it comes with the same sizes and numbers, as the
+// A stretch is kept once it has come twice with the same numbers at sizes that are known, as the
 // layers of a decoder do for each token, or from the first if it is costly to compile. When the
 // cache is full, those go that have not been used since it was last full. Any thread may use it.
 class StretchCache final : public Cache {
  public:
+  // Whether sizes with this hash have been noted before.
+  bool note_sizes(uint64_t hash);
+
   // Null if there is none, or if other threads have them all.
   std::shared_ptr<Executable> take(const Key& key, uint64_t hash);
   void give_back(Key key, uint64_t hash, size_t launches, bool is_costly,
@@ -39,6 +42,7 @@ class StretchCache final : public Cache {
   Mutex mutex_;
   absl::flat_hash_map<uint64_t, Entry> entries_;
   absl::flat_hash_set<uint64_t> seen_once_;
+  absl::flat_hash_set<uint64_t> known_sizes_;
   size_t launches_ = 0;
 };
 

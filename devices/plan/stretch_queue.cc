@@ -35,6 +35,9 @@ const Tensor& first_output(const Launch& launch) {
 }
 
 void note_weights(const Launch& launch) {
+  for (const Tensor& input : launch.inputs) {
+    if (input.defined()) __builtin_prefetch(input.storage()->attachment());
+  }
   for (size_t i = 0; i < launch.inputs.size(); ++i) {
     Weight* weight =
         launch.inputs[i].defined() ? Weight::find(*launch.inputs[i].storage()) : nullptr;

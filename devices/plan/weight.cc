@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <typeinfo>
 
 #include "absl/container/flat_hash_map.h"
 #include "sconce/devices/support/memory_budget.h"
@@ -81,7 +82,10 @@ Weight* Weight::of(Storage& storage) {
 }
 
 Weight* Weight::find(const Storage& storage) {
-  return dynamic_cast<Weight*>(storage.source().attachment());
+  // Every operand of every launch comes here, and this is quicker than a dynamic_cast.
+  RefCounted* attached = storage.source().attachment();
+  return attached != nullptr && typeid(*attached) == typeid(Weight) ? static_cast<Weight*>(attached)
+                                                                    : nullptr;
 }
 
 void Weight::note_use(bool is_layer) {

@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/view.h"
 #include "sconce/devices/registry.h"
 #include "sconce/devices/support/host_access.h"
+#include "sconce/devices/support/pages.h"
 #include "sconce/devices/tensors/tensor_encoding.h"
 
 namespace sconce::prim {
@@ -103,7 +104,9 @@ absl::StatusOr<Tensor> empty_strided(Context& context, Ints sizes, Ints strides,
   }
   if (device.is_meta()) return Tensor::view_of(Storage::meta(bytes), dtype, sizes, strides, 0);
   SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
-  DeviceMemory& memory = device.is_cpu() ? host_memory() : *find_backend(device);
+  DeviceMemory& memory = !device.is_cpu()           ? *find_backend(device)
+                         : context.queue != nullptr ? tentative_host_memory()
+                                                    : host_memory();
   absl::StatusOr<Ref<Storage>> storage = Storage::allocate(memory, device, bytes);
   if (!storage.ok() && context.queue != nullptr) {  // Waiting launches hold on to their inputs.
     SCONCE_RETURN_IF_ERROR(context.queue->flush("memory is short"));

@@ -12,6 +12,7 @@
 #include "sconce/devices/status.h"
 #include "sconce/devices/support/headroom.h"
 #include "sconce/devices/support/mutex.h"
+#include "sconce/devices/support/pages.h"
 
 namespace sconce {
 namespace {
@@ -35,7 +36,8 @@ size_t size_class(size_t bytes) {
 // Lies just before each block.
 struct Header {
   void* allocation;
-  size_t capacity;
+  size_t capacity : 63;
+  size_t is_untouched : 1;
 };
 
 Header& header_of(void* block) { return static_cast<Header*>(block)[-1]; }
@@ -47,7 +49,7 @@ void* allocate_aligned(size_t bytes, size_t alignment) {
   if (raw == nullptr) return nullptr;
   char* aligned =
       static_cast<char*>(raw) + alignment - reinterpret_cast<uintptr_t>(raw) % alignment;
-  header_of(aligned) = {raw, bytes};
+  header_of(aligned) = {raw, bytes, true};
   return aligned;
 }
 
@@ -63,21 +65,14 @@ void fault_in([[maybe_unused]] char* begin, [[maybe_unused]] size_t bytes) {
 }
 
 void* allocate_large(size_t bytes) {
-  const size_t huge_bytes = bytes / kHugePage * kHugePage;
-  void* block = allocate_aligned(size_class(bytes), huge_bytes > 0 ? kHugePage : kAlignment);
-  if (block == nullptr) return nullptr;
-#ifdef MADV_HUGEPAGE
-  if (huge_bytes > 0) madvise(block, huge_bytes, MADV_HUGEPAGE);
-#endif
-  fault_in(static_cast<char*>(block) + huge_bytes, bytes - huge_bytes);
-  return block;
+  return allocate_aligned(size_class(bytes), bytes >= kHugePage ? kHugePage : kAlignment);
 }
 
-class HostMemory final : public DeviceMemory {
+class Blocks {
  public:
-  HostMemory() { kept_.reserve(kMostBlocksKept + 1); }
+  Blocks() { kept_.reserve(kMostBlocksKept + 1); }
 
-  absl::StatusOr<void*> allocate(int index, size_t bytes) override {
+  absl::StatusOr<void*> allocate(size_t bytes) {
     void* block = nullptr;
     if (bytes < kSmallestKept) {
       SCONCE_RETURN_IF_ERROR(expect_allocation(bytes));
@@ -96,24 +91,12 @@ class HostMemory final : public DeviceMemory {
     return block;
   }
 
-  void release(int index, void* handle, size_t bytes) override {
+  void release(void* handle, size_t bytes) {
     if (bytes < kSmallestKept || bytes > kMostBytesKept / 2) return free_aligned(handle);
     const std::lock_guard lock(mutex_);
     kept_.push_back({handle, header_of(handle).capacity});
     kept_bytes_ += kept_.back().size;
     while (kept_bytes_ > kMostBytesKept || kept_.size() > kMostBlocksKept) free_kept(kept_.begin());
-  }
-
-  absl::Status copy_from_host(int index, void* handle, size_t offset, const void* from,
-                              size_t bytes) override {
-    std::memcpy(static_cast<char*>(handle) + offset, from, bytes);
-    return absl::OkStatus();
-  }
-
-  absl::Status copy_to_host(int index, void* handle, size_t offset, void* to,
-                            size_t bytes) override {
-    std::memcpy(to, static_cast<char*>(handle) + offset, bytes);
-    return absl::OkStatus();
   }
 
   void trim() {
@@ -167,20 +150,66 @@ class HostMemory final : public DeviceMemory {
   size_t kept_bytes_ = 0;
 };
 
-HostMemory& instance() {
-  static auto* const memory = new HostMemory;  // Never destroyed: static tensors may outlive it.
-  return *memory;
+Blocks& blocks() {
+  static auto* const kept = new Blocks;  // Never destroyed: static tensors may outlive it.
+  return *kept;
 }
+
+class HostMemory final : public DeviceMemory {
+ public:
+  explicit HostMemory(bool readies_pages) : readies_pages_(readies_pages) {}
+
+  absl::StatusOr<void*> allocate(int index, size_t bytes) override {
+    absl::StatusOr<void*> block = blocks().allocate(bytes);
+    if (block.ok() && readies_pages_) ready_pages(*block, bytes);
+    return block;
+  }
+
+  void release(int index, void* handle, size_t bytes) override { blocks().release(handle, bytes); }
+
+  absl::Status copy_from_host(int index, void* handle, size_t offset, const void* from,
+                              size_t bytes) override {
+    std::memcpy(static_cast<char*>(handle) + offset, from, bytes);
+    return absl::OkStatus();
+  }
+
+  absl::Status copy_to_host(int index, void* handle, size_t offset, void* to,
+                            size_t bytes) override {
+    std::memcpy(to, static_cast<char*>(handle) + offset, bytes);
+    return absl::OkStatus();
+  }
+
+ private:
+  const bool readies_pages_;
+};
 
 // A host that unloads the library would otherwise lose the kept blocks for good.
 const struct TrimAtUnload {
-  ~TrimAtUnload() { instance().trim(); }
+  ~TrimAtUnload() { blocks().trim(); }
 } kTrimAtUnload;
 
 }  // namespace
 
-DeviceMemory& host_memory() { return instance(); }
+DeviceMemory& host_memory() {
+  static auto* const memory = new HostMemory(/*readies_pages=*/true);
+  return *memory;
+}
 
-void trim_host_memory() { instance().trim(); }
+DeviceMemory& tentative_host_memory() {
+  static auto* const memory = new HostMemory(/*readies_pages=*/false);
+  return *memory;
+}
+
+void ready_pages(void* block, size_t bytes) {
+  if (bytes < kSmallestKept || !header_of(block).is_untouched) return;
+  header_of(block).is_untouched = false;
+  const size_t huge_bytes = bytes / kHugePage * kHugePage;
+#ifdef MADV_HUGEPAGE
+  if (huge_bytes > 0) madvise(block, huge_bytes, MADV_HUGEPAGE);
+#endif
+  fault_in(static_cast<char*>(block) + huge_bytes, bytes - huge_bytes);
+}
+
+void trim_host_memory() { blocks().trim(); }
 
 }  // namespace sconce

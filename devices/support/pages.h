@@ -1,4 +1,4 @@
-// Gives memory back to the system without freeing its addresses. Internal.
+// Takes pages from the system and gives them back, apart from their addresses. Internal.
 #ifndef SCONCE_DEVICES_SUPPORT_PAGES_H_
 #define SCONCE_DEVICES_SUPPORT_PAGES_H_
 
@@ -7,7 +7,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "sconce/devices/memory.h"
+
 namespace sconce {
+
+// Like host_memory(), for blocks that may be released unused. Call ready_pages() before using one.
+DeviceMemory& tentative_host_memory();
+void ready_pages(void* block, size_t bytes);
 
 // The pages that lie wholly in the range read as zeros afterwards.
 inline void drop_whole_pages(void* data, size_t bytes) {

@@ -44,7 +44,10 @@ void Storage::pin() const {
 
 void* Storage::find_handle() const {
   if (is_mirror()) return original_->handle();
-  if (is_blank()) residence_ = Residence::kFixed;
+  if (is_blank()) {
+    residence_ = Residence::kFixed;
+    if (device_.is_cpu()) ready_pages(handle_, size_);
+  }
   if (is_parked() || !RuntimeScope::is_active()) pin();
   return handle_;
 }

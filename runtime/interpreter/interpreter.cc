@@ -40,12 +40,28 @@ int64_t growth_by(const Value& value) {
   return is_shared ? 0 : static_cast<int64_t>(own_bytes(value));
 }
 
-// Between two calls, a large model's weights push its code out of the caches.
+// Between two calls, a large model's weights push its code and its objects out of the caches. What
+// is sent for together arrives together.
 void prefetch(const Instruction& instruction) {
   __builtin_prefetch(instruction.node);
   __builtin_prefetch(&instruction.node->schema);
   __builtin_prefetch(instruction.inputs.data());
   __builtin_prefetch(instruction.releases.data());
+}
+
+void prefetch(const Storage& storage) {
+  constexpr size_t kLine = 64;
+  for (size_t at = 0; at < sizeof storage; at += kLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(&storage) + at);
+}
+
+void prefetch(const Sequence& body, const ir::Object* self) {
+  constexpr size_t kMostAtOnce = 8;
+  for (const Instruction& instruction : absl::MakeSpan(body.instructions).subspan(0, kMostAtOnce))
+    prefetch(instruction);
+  if (self == nullptr) return;
+  for (const Value& slot : absl::MakeSpan(self->slots).subspan(0, kMostAtOnce))
+    __builtin_prefetch(slot.identity());
 }
 
 bool is_instance(const Value& value, const ir::Type& type) {
@@ -184,6 +200,7 @@ void Interpreter::warn(std::string_view message) { program_.warn(message); }
 
 absl::Status Interpreter::finish(Frame& frame, Value& result) {
   if (!frame.routine.function->body.inputs.empty()) frame.self = frame[0].as_object();
+  prefetch(frame.routine.body, frame.self);
   growth_until_census_ -= std::ssize(frame.registers()) * static_cast<int64_t>(sizeof(Value));
   const size_t open = entered_.size();
   frame.caller = std::exchange(innermost_, &frame);
@@ -384,6 +401,7 @@ absl::Status Interpreter::step(const Instruction& instruction, Frame& frame) {
       if (node.kind == NodeKind::kGetAttribute) {
         if (recorder_ != nullptr) recorder_->on_get(input(0), node.index);
         *out = object->slots[node.index];
+        if (out->is_tensor()) prefetch(*out->as_tensor().storage());
         if (numbers_ != nullptr) return numbers_->after_read(input(0), node.index, *out);
       } else {
         if (input(1).identity() != object->slots[node.index].identity()) {

@@ -15,13 +15,14 @@ using prim::Elementwise;
 using prim::Opcode;
 using PerChannel = std::vector<double>;
 
+constexpr int64_t kFloatsPerLine = 16;
+
 // A layer's epilogue, extended by what one reader of its result does.
 class Extension {
  public:
   Extension(const Graph& graph, const Node& layer, const Node& reader)
       : residual(layer.inputs[LayerChain::kResidual]),
-        before_(layers_of(layer)[0].epilogue),
-        epilogue_{.residual = before_.residual, .activation = before_.activation},
+        epilogue_(layers_of(layer)[0].epilogue),
         graph_(graph),
         exactness_(layer.exactness),
         reader_(reader),
@@ -43,14 +44,7 @@ class Extension {
            absorb_slot(Elementwise::kFirstStep + program_->step_count - 1);
   }
 
-  void apply_to(Epilogue& epilogue) && {
-    epilogue.residual = epilogue_.residual;
-    epilogue.activation = epilogue_.activation;
-    if (!epilogue_.slopes.empty()) epilogue.slopes = std::move(epilogue_.slopes);
-    if (!has_own_vectors_) return;
-    epilogue.scale = std::move(epilogue_.scale);
-    epilogue.bias = std::move(epilogue_.bias);
-  }
+  Epilogue epilogue() && { return std::move(epilogue_); }
 
   View residual;
 
@@ -60,13 +54,6 @@ class Extension {
   }
   bool is_linear() const {
     return epilogue_.activation.kind == Kind::kNone && epilogue_.residual == Residual::kNone;
-  }
-
-  // Most readers leave the scale and bias alone, so they are copied only to be changed.
-  void copy_vectors() {
-    if (std::exchange(has_own_vectors_, true)) return;
-    epilogue_.scale = before_.scale;
-    epilogue_.bias = before_.bias;
   }
 
   bool absorb_batch_norm() {
@@ -79,50 +66,48 @@ class Extension {
         !is_linear() || !is_channel_dim(1) || !std::all_of(in.begin() + 1, in.end(), is_known)) {
       return false;
     }
-    const auto floats_of = [this](const View& view) -> const float* {
-      if (!view.defined()) return nullptr;
-      return static_cast<const float*>(graph_.buffers[view.buffer].constant->handle()) +
-             view.offset;
-    };
-    const float* weights = floats_of(in[1]);
-    const float* biases = floats_of(in[2]);
-    const float* means = floats_of(in[3]);
-    const float* variances = floats_of(in[4]);
-    const auto epsilon = static_cast<float>(parameters.epsilon);
-    copy_vectors();
-    epilogue_.scale.resize(channels_, 1);
-    epilogue_.bias.resize(channels_, 0);
-    for (int64_t c = 0; c < channels_; ++c) {
-      const float factor =
-          (weights == nullptr ? 1 : weights[c]) / std::sqrt(variances[c] + epsilon);
-      if (!std::isfinite(factor)) return false;
-      epilogue_.scale[c] *= factor;
-      epilogue_.bias[c] =
-          (epilogue_.bias[c] - means[c]) * factor + (biases == nullptr ? 0 : biases[c]);
+    const float* weights = constant_floats(graph_, in[1]);
+    const float* biases = constant_floats(graph_, in[2]);
+    const float* means = constant_floats(graph_, in[3]);
+    const float* variances = constant_floats(graph_, in[4]);
+    // They have left the caches since the last call, so all are sent for at once.
+    for (int64_t c = 0; c < channels_; c += kFloatsPerLine) {
+      for (const float* values : {weights, biases, means, variances}) {
+        if (values != nullptr) __builtin_prefetch(values + c);
+      }
     }
+    const auto epsilon = static_cast<float>(parameters.epsilon);
+    const ChannelValues factors(channels_, [=](size_t c) {
+      return (weights == nullptr ? 1 : weights[c]) / std::sqrt(variances[c] + epsilon);
+    });
+    if (!scale_by(factors)) return false;
+    epilogue_.bias = ChannelValues(channels_, [&](size_t c) {
+      return (epilogue_.bias.at_or(c, 0) - means[c]) * factors[c] +
+             (biases == nullptr ? 0 : biases[c]);
+    });
     return true;
   }
 
-  bool multiply(const PerChannel& factors) {
-    const auto is_finite = [](double factor) { return std::isfinite(static_cast<float>(factor)); };
-    if (!is_linear() || !std::all_of(factors.begin(), factors.end(), is_finite)) return false;
-    copy_vectors();
-    epilogue_.scale.resize(channels_, 1);
-    for (int64_t c = 0; c < channels_; ++c) {
-      epilogue_.scale[c] = static_cast<float>(epilogue_.scale[c] * factors[c]);
-      if (!epilogue_.bias.empty())
-        epilogue_.bias[c] = static_cast<float>(epilogue_.bias[c] * factors[c]);
-    }
-    return true;
+  ChannelValues product(const ChannelValues& a, const ChannelValues& b) const {
+    return ChannelValues(channels_, [&](size_t c) { return a[c] * b[c]; });
+  }
+
+  bool scale_by(const ChannelValues& factors) {
+    epilogue_.scale = epilogue_.scale.empty() ? factors : product(epilogue_.scale, factors);
+    return std::all_of(factors.data(), factors.data() + channels_,
+                       [](float factor) { return std::isfinite(factor); });
+  }
+
+  bool multiply(const ChannelValues& factors) {
+    if (!epilogue_.bias.empty()) epilogue_.bias = product(epilogue_.bias, factors);
+    return is_linear() && scale_by(factors);
   }
 
   bool add(const PerChannel& terms, double sign) {
-    copy_vectors();
     if (!is_linear() || (exactness_ == Exactness::kAsLaunched && !epilogue_.bias.empty()))
       return false;
-    epilogue_.bias.resize(channels_, 0);
-    for (int64_t c = 0; c < channels_; ++c)
-      epilogue_.bias[c] = static_cast<float>(epilogue_.bias[c] + sign * terms[c]);
+    epilogue_.bias = ChannelValues(
+        channels_, [&](size_t c) { return epilogue_.bias.at_or(c, 0) + sign * terms[c]; });
     return true;
   }
 
@@ -138,7 +123,7 @@ class Extension {
   bool activate_with_slopes(int slot) {
     if (number_in(slot)) return activate(Kind::kPrelu, number_in(slot));
     const std::optional<PerChannel> slopes = per_channel(slot);
-    if (slopes) epilogue_.slopes.assign(slopes->begin(), slopes->end());
+    if (slopes) epilogue_.slopes = *slopes;
     return slopes && activate(Kind::kPrelu);
   }
 
@@ -273,9 +258,7 @@ class Extension {
     }
   }
 
-  const Epilogue& before_;
   Epilogue epilogue_;
-  bool has_own_vectors_ = false;
   const Graph& graph_;
   const Exactness exactness_;
   const Node& reader_;
@@ -298,7 +281,7 @@ void fuse_epilogues(Graph& graph) {
     Extension extension(graph, node, replaced);
     if (!extension.absorb()) continue;
     node.inputs[LayerChain::kResidual] = std::move(extension.residual);
-    std::move(extension).apply_to(layers_of(node)[0].epilogue);
+    layers_of(node)[0].epilogue = std::move(extension).epilogue();
     node.outputs[0] = std::move(replaced.outputs[0]);
     node.outputs.resize(1);
     replaced = std::exchange(node, {});

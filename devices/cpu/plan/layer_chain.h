@@ -28,6 +28,12 @@ struct LayerChain final : sconce::plan::Fusion {
   std::vector<Layer> layers;
 };
 
+// The first element of a float32 constant, or null for an undefined view.
+inline const float* constant_floats(const Graph& graph, const View& view) {
+  if (!view.defined()) return nullptr;
+  return static_cast<const float*>(graph.buffers[view.buffer].constant->handle()) + view.offset;
+}
+
 // Empty for a primitive.
 inline absl::Span<Layer> layers_of(const Node& node) {
   if (node.fusion == nullptr) return {};

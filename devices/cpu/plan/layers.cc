@@ -11,9 +11,10 @@
 namespace sconce::cpu::plan {
 namespace {
 
-std::vector<float> constant_vector(const Graph& graph, const View& view) {
-  const std::vector<double> values = graph.elements(view, view.sizes.back(), view.strides.back());
-  return {values.begin(), values.end()};
+ChannelValues constant_vector(const Graph& graph, const View& view) {
+  const float* first = constant_floats(graph, view);
+  const int64_t stride = view.strides.back();
+  return ChannelValues(view.sizes.back(), [=](size_t c) { return first[c * stride]; });
 }
 
 Tensor constant_tensor(const Graph& graph, const View& view, Ints sizes, Ints strides) {

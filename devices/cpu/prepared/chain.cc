@@ -14,8 +14,8 @@ namespace {
 constexpr int64_t kLeastWidth = 16;
 
 struct Stage {
-  Stage(const Machine& machine, const Layer& layer)
-      : bias(padded_bias(machine, layer)), output(output_of(layer, bias)) {}
+  explicit Stage(const Layer& layer)
+      : epilogue(epilogue_with_bias(layer)), output(output_of(epilogue)) {}
   Stage(const Stage&) = delete;
 
   Output into(float* y) const {
@@ -24,13 +24,13 @@ struct Stage {
     return placed;
   }
 
-  const std::vector<float> bias;
+  const Epilogue epilogue;
   const Output output;
 };
 
 struct ProductStage : Stage {
   ProductStage(const Machine& machine, const Layer& layer, PanelWeights packed)
-      : Stage(machine, layer),
+      : Stage(layer),
         weights(std::move(packed)),
         columns{0, layer.width.outputs},
         windows(machine, layer, {{0, 1}, {0, 1}, columns}) {}
@@ -48,8 +48,8 @@ struct ProductStage : Stage {
 
 class Chain final : public PreparedLayers {
  public:
-  Chain(const Machine& machine, const Layer& middle, Epilogue::Residual residual, int64_t threads)
-      : middle_(machine, middle),
+  Chain(const Layer& middle, Epilogue::Residual residual, int64_t threads)
+      : middle_(middle),
         height_(middle.height),
         strides_(middle.x_strides),
         channels_(middle.in_channels),
@@ -154,8 +154,7 @@ bool extends_chain(const Machine& machine, absl::Span<const Layer> chain, const 
 
 Prepared prepare_chain(const Machine& machine, absl::Span<const Layer> layers, ThreadPool* pool) {
   const Layer& middle = layers[is_depthwise(layers[0]) ? 0 : 1];
-  auto chain =
-      std::make_unique<Chain>(machine, middle, layers.back().epilogue.residual, thread_count(pool));
+  auto chain = std::make_unique<Chain>(middle, layers.back().epilogue.residual, thread_count(pool));
   SCONCE_RETURN_IF_ERROR(chain->pack(machine, layers, pool));
   return chain;
 }

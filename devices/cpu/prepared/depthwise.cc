@@ -17,8 +17,8 @@ class Depthwise final : public PreparedLayers {
         rows_(layer.batch * layer.height.outputs),
         threads_(useful_threads(threads, depthwise_cycles(machine, layer))),
         pieces_(rows_ >= 2 * threads_ ? 1 : std::min(threads_, width_)),
-        bias_(padded_bias(machine, layer)),
-        output_(output_of(layer, bias_)),
+        epilogue_(epilogue_with_bias(layer)),
+        output_(output_of(epilogue_)),
         residual_(layer.epilogue.residual) {}
 
   std::string_view name() const override { return "depthwise"; }
@@ -46,7 +46,7 @@ class Depthwise final : public PreparedLayers {
   const int64_t rows_;
   const int64_t threads_;
   const int64_t pieces_;  // Of each row.
-  const std::vector<float> bias_;
+  const Epilogue epilogue_;
   const Output output_;
   const Epilogue::Residual residual_;
 };

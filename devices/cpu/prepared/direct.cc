@@ -101,8 +101,8 @@ class Direct final : public PreparedLayers {
         down_(divide_up(whole_.rows.end, partition_.box.rows.end)),
         boxes_(across_ * down_ * divide_up(layer.batch, partition_.box.images.end)),
         threads_(partition_.is_threaded ? threads : 1),
-        bias_(padded_bias(machine, layer)),
-        output_(output_of(layer, bias_)),
+        epilogue_(epilogue_with_bias(layer)),
+        output_(output_of(epilogue_)),
         residual_(layer.epilogue.residual) {}
 
   std::string_view name() const override { return "direct"; }
@@ -148,7 +148,7 @@ class Direct final : public PreparedLayers {
   const int64_t down_;
   const int64_t boxes_;
   const int64_t threads_;
-  const std::vector<float> bias_;
+  const Epilogue epilogue_;
   const Output output_;
   const Epilogue::Residual residual_;
 };

@@ -98,6 +98,7 @@ std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer) {
   // An even number is shared evenly by two threads, and three vectors multiply as fast as four.
   if (count % 2 == 1 && vectors >= 3 * (count + 1)) ++count;
   std::vector<Panel> panels;
+  panels.reserve(layer.out_channels / machine.panel_columns() + layer.groups);
   int64_t before = 0;
   for (int64_t group = 0; group < layer.groups; ++group) {
     for (int64_t i = 0; i < count; ++i) {
@@ -115,7 +116,7 @@ std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer) {
 void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, Range channels,
                 float* to) {
   const Tensor& weight = layer.weight;
-  const std::vector<float>& scale = layer.epilogue.scale;
+  const ChannelValues& scale = layer.epilogue.scale;
   const int64_t taps = layer.height.taps * layer.width.taps;
   Transposition job = {.from = static_cast<const float*>(weight.storage()->handle()) +
                                weight.storage_offset() + panel.channel * weight.stride(0) +
@@ -147,20 +148,18 @@ void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, 
   }
 }
 
-std::vector<float> padded_bias(const Machine& machine, const Layer& layer) {
-  std::vector<float> bias = layer.epilogue.bias;
-  const std::vector<float>& slopes = layer.epilogue.slopes;
-  bias.resize(layer.out_channels);
-  bias.insert(bias.end(), slopes.begin(), slopes.end());
-  bias.resize(bias.size() + machine.lanes());
-  return bias;
+Epilogue epilogue_with_bias(const Layer& layer) {
+  Epilogue epilogue = layer.epilogue;
+  if (epilogue.bias.empty())
+    epilogue.bias = ChannelValues(layer.out_channels, [](size_t) { return 0; });
+  return epilogue;
 }
 
-Output output_of(const Layer& layer, const std::vector<float>& bias) {
-  return {.stride = layer.out_channels,
-          .bias = bias.data(),
-          .activation = layer.epilogue.activation,
-          .slopes = layer.epilogue.slopes.empty() ? nullptr : bias.data() + layer.out_channels};
+Output output_of(const Epilogue& epilogue) {
+  return {.stride = std::ssize(epilogue.bias),
+          .bias = epilogue.bias.data(),
+          .activation = epilogue.activation,
+          .slopes = epilogue.slopes.data()};
 }
 
 Output with_operands(Output output, Epilogue::Residual residual, const LayerOperands& operands) {
@@ -194,7 +193,6 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
   Layer source = layer;
   if ((is_large || machine.is_paired) && !layer.epilogue.scale.empty()) {
     packed.scale_ = std::exchange(source.epilogue.scale, {});
-    packed.scale_.resize(layer.out_channels + machine.lanes());
   }
   const auto fill = [&](float* to) {
     run_tasks(pool, std::ssize(panels), [&](int64_t i, int) {

@@ -25,10 +25,11 @@ std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer);
 void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, Range channels,
                 float* to);
 
-// The bias, or zeros, and then any slopes, with room for a vector to be loaded at any channel.
-std::vector<float> padded_bias(const Machine& machine, const Layer& layer);
+// The layer's own, with a bias of zeros if it has none.
+Epilogue epilogue_with_bias(const Layer& layer);
 
-Output output_of(const Layer& layer, const std::vector<float>& bias);
+// It points into `epilogue`, which must have a bias.
+Output output_of(const Epilogue& epilogue);
 Output with_operands(Output output, Epilogue::Residual residual, const LayerOperands& operands);
 
 // 0, stride, 2 * stride and so on.
@@ -61,7 +62,7 @@ class PanelWeights {
   std::vector<Panel> panels_;
   int64_t depth_ = 0;
   PackedWeights weights_;
-  std::vector<float> scale_;  // Empty if it is in the weights.
+  ChannelValues scale_;  // Empty if it is in the weights.
 };
 
 }  // namespace sconce::cpu::prepared

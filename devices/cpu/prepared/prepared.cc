@@ -82,7 +82,7 @@ absl::Status check(const Layer& layer) {
                      weight.device().is_cpu() && !weight.storage()->is_deferred() &&
                      weight.sizes() == Ints(sizes),
                  "this prepared layer's weight must be float32", Ints(sizes), " on the CPU");
-  for (const std::vector<float>* values :
+  for (const ChannelValues* values :
        {&layer.epilogue.scale, &layer.epilogue.bias, &layer.epilogue.slopes}) {
     SCONCE_REQUIRE(values->empty() || std::ssize(*values) == layer.out_channels,
                    "a prepared layer's scale, bias and slopes need one value for each channel");
@@ -117,7 +117,7 @@ Prepared choose(const Machine& machine, absl::Span<const Layer> chain, ThreadPoo
 
 Prepared prepare(absl::Span<const Layer> given, ThreadPool* pool) {
   SCONCE_REQUIRE(!given.empty(), "there are no layers to prepare");
-  std::vector<Layer> chain;
+  absl::InlinedVector<Layer, 3> chain;
   for (const Layer& layer : given) {
     SCONCE_RETURN_IF_ERROR(check(layer));
     SCONCE_REQUIRE(chain.empty() || is_worth_chaining(given.first(chain.size()), layer),

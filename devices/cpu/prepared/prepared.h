@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "sconce/devices/cpu/prepared/activation.h"
+#include "sconce/devices/cpu/prepared/channel_values.h"
 #include "sconce/devices/support/thread_pool.h"
 #include "sconce/devices/tensor.h"
 
@@ -18,11 +18,11 @@ namespace sconce::cpu {
 struct Epilogue {
   enum class Residual : uint8_t { kNone, kBeforeActivation, kAfterActivation };
 
-  std::vector<float> scale;  // For each output channel, or empty for 1.
-  std::vector<float> bias;   // The same, or empty for 0.
+  ChannelValues scale;  // For each output channel, or empty for 1.
+  ChannelValues bias;   // The same, or empty for 0.
   Residual residual = Residual::kNone;
   Activation activation;
-  std::vector<float> slopes;  // Of a kPrelu, for each output channel, or empty for activation.a.
+  ChannelValues slopes;  // Of a kPrelu, for each output channel, or empty for activation.a.
 };
 
 // A convolution over one or two dimensions that is not transposed, or a linear layer, which is a

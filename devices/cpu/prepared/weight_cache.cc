@@ -88,12 +88,15 @@ class Block {
 
 sconce::plan::Key key_of(const Layer& layer, const Packing& packing) {
   constexpr int64_t kIsNoLaunch = -1;
-  sconce::plan::Key key = {kIsNoLaunch, layer.groups, static_cast<int64_t>(packing.kind),
-                           static_cast<int64_t>(packing.isa), packing.variant};
+  constexpr size_t kUsualWords = 20;
+  const ChannelValues& scale = layer.epilogue.scale;
+  const size_t words = (scale.size() + 1) / 2;
+  sconce::plan::Key key;
+  key.reserve(kUsualWords + words);
+  key.insert(key.end(), {kIsNoLaunch, layer.groups, static_cast<int64_t>(packing.kind),
+                         static_cast<int64_t>(packing.isa), packing.variant});
   sconce::plan::add_to_key(key, layer.weight);
   for (const Tensor& other : packing.others) sconce::plan::add_to_key(key, other);
-  const std::vector<float>& scale = layer.epilogue.scale;
-  const size_t words = (scale.size() + 1) / 2;
   key.resize(key.size() + words);
   if (words > 0) std::memcpy(&key[key.size() - words], scale.data(), scale.size() * sizeof(float));
   return key;

@@ -92,8 +92,8 @@ class Winograd final : public PreparedLayers {
         row_offsets_(multiples_of(input_pitch_, blocks.largest())),
         depth_offsets_(multiples_of(1, channels_)),
         zeros_(channels_),
-        bias_(padded_bias(machine, layer)),
-        output_(output_of(layer, bias_)),
+        epilogue_(epilogue_with_bias(layer)),
+        output_(output_of(epilogue_)),
         residual_(layer.epilogue.residual) {}
 
   // As [panel][point][channel][column].
@@ -231,7 +231,7 @@ class Winograd final : public PreparedLayers {
   const std::vector<int64_t> row_offsets_;
   const std::vector<int64_t> depth_offsets_;
   const std::vector<float> zeros_;
-  const std::vector<float> bias_;
+  const Epilogue epilogue_;
   const Output output_;
   const Epilogue::Residual residual_;
   PackedWeights weights_;

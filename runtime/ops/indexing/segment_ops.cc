@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/runtime/ops/indexing/row_sums.h"
 #include "sconce/runtime/ops/indexing/segments.h"
 #include "sconce/runtime/ops/indexing/tables.h"
 
@@ -223,7 +224,10 @@ BagResults reduce_bags(Context& context, const Tensor& weight, const Bags& bags,
   if (reduction == GroupReduction::kMax) {
     SCONCE_ASSIGN_OR_RETURN(reduced, find_maxima(context, weight, bags));
   } else {
-    SCONCE_ASSIGN_OR_RETURN(output, sum_scaled_rows(context, weight, bags.terms, bags.count + 1));
+    SCONCE_ASSIGN_OR_RETURN(output,
+                            can_sum_rows_in_place({weight}, bags.terms)
+                                ? sum_rows_in_place(context, {weight}, bags.terms, bags.count + 1)
+                                : sum_scaled_rows(context, weight, bags.terms, bags.count + 1));
     SCONCE_ASSIGN_OR_RETURN(winners,
                             prim::full(context, sizes.sizes(), 0, sizes.dtype(), sizes.device()));
   }

@@ -8,6 +8,7 @@
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/ir/containers.h"
+#include "sconce/runtime/ops/indexing/row_sums.h"
 #include "sconce/runtime/ops/indexing/segments.h"
 #include "sconce/runtime/ops/quantized/packed_layer.h"
 #include "sconce/runtime/ops/quantized/tables.h"
@@ -176,22 +177,14 @@ absl::StatusOr<Expr> embedding(Context& context, const Value& table, const Tenso
   return rows.values().computed_in(DType::kFloat32);
 }
 
-// Sums the rows of `values` from each of `starts` to the next, and from the last to the end.
-absl::StatusOr<Tensor> sum_bags(Context& context, const Tensor& values, const Tensor& starts,
-                                bool omits_last) {
+// For each of `count` terms, its bag. Bag 0 takes what comes before the first of `starts`.
+absl::StatusOr<Tensor> number_bags(Context& context, const Tensor& starts, bool omits_last,
+                                   int64_t count, const Tensor& beside) {
   SCONCE_REQUIRE(
       starts.dim() == 1 && is_integer(starts.dtype()) && (!omits_last || starts.numel() > 0),
       "the offsets must be a vector of integers, but they are ", starts);
-  SCONCE_ASSIGN_OR_RETURN(const Tensor boundaries, prim::move_beside(context, starts, values));
-  const absl::StatusOr<Tensor> bags = count_boundaries(context, boundaries, values.size(0));
-  SCONCE_RETURN_IF_ERROR(
-      explain_range(bags.status(), "each offset must be from 0 to ", values.size(0)));
-  // The first row takes what comes before every bag.
-  SCONCE_ASSIGN_OR_RETURN(const Tensor sums,
-                          prim::full(context, {starts.numel() + 1, values.size(1)}, 0,
-                                     values.dtype(), values.device()));
-  SCONCE_RETURN_IF_ERROR(prim::index_add(context, sums, 0, *bags, values));
-  return prim::narrow(context, sums, 0, 1, starts.numel() - (omits_last ? 1 : 0));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor boundaries, prim::move_beside(context, starts, beside));
+  return count_boundaries(context, boundaries, count);
 }
 
 struct Bags {
@@ -202,11 +195,8 @@ struct Bags {
   bool has_last_offset;
 };
 
-absl::StatusOr<Tensor> run_bags(Context& context, const Value& table, int bits, Bags bags) {
-  SCONCE_REQUIRE(
-      bags.indices.dim() == (bags.offsets.defined() ? 1 : 2),
-      "it takes a vector of indices with offsets, or a matrix without, but the indices are ",
-      bags.indices);
+// The row of each index, times its weight.
+absl::StatusOr<Tensor> weighted_rows(Context& context, const Value& table, int bits, Bags bags) {
   Expr factor = 1;
   Tensor rows_of_indices;
   if (bags.mapping.defined() && bags.mapping.numel() > 1) {
@@ -227,11 +217,41 @@ absl::StatusOr<Tensor> run_bags(Context& context, const Value& table, int bits, 
     SCONCE_ASSIGN_OR_RETURN(const Tensor column, as_column(rows_of_indices));
     factor = where(Expr(column) < 0, 0, factor);
   }
+  return prim::evaluate(context, (rows.values() * factor).computed_in(DType::kFloat32));
+}
+
+// The sums of the bags, after that of what comes before them.
+absl::StatusOr<Tensor> sum_bags(Context& context, const Value& table, int bits, const Bags& bags) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor whole,
+                          table.is_tensor() ? table.as_tensor() : unpack(table));
   SCONCE_ASSIGN_OR_RETURN(
-      const Tensor values,
-      prim::evaluate(context, (rows.values() * factor).computed_in(DType::kFloat32)));
-  if (!bags.offsets.defined()) return prim::reduce(context, prim::Reduce::kSum, values, {1});
-  return sum_bags(context, values, bags.offsets, bags.has_last_offset);
+      const Tensor groups,
+      number_bags(context, bags.offsets, bags.has_last_offset, bags.indices.numel(), whole));
+  const int64_t count = bags.offsets.numel() + 1;
+  if (whole.dtype() == DType::kQUInt8 && !table.is_tensor() && !bags.mapping.defined()) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor bytes, integers_of(context, whole));
+    const RowTable rows = {bytes, encoding_of(whole)->parts[0], encoding_of(whole)->parts[1]};
+    const Terms terms = {groups, bags.indices, bags.weights};
+    if (can_sum_rows_in_place(rows, terms)) return sum_rows_in_place(context, rows, terms, count);
+  }
+  SCONCE_ASSIGN_OR_RETURN(const Tensor values, weighted_rows(context, table, bits, bags));
+  SCONCE_ASSIGN_OR_RETURN(Tensor sums, prim::full(context, {count, values.size(1)}, 0,
+                                                  values.dtype(), values.device()));
+  SCONCE_RETURN_IF_ERROR(prim::index_add(context, sums, 0, groups, values));
+  return sums;
+}
+
+absl::StatusOr<Tensor> run_bags(Context& context, const Value& table, int bits, const Bags& bags) {
+  SCONCE_REQUIRE(
+      bags.indices.dim() == (bags.offsets.defined() ? 1 : 2),
+      "it takes a vector of indices with offsets, or a matrix without, but the indices are ",
+      bags.indices);
+  if (!bags.offsets.defined()) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor values, weighted_rows(context, table, bits, bags));
+    return prim::reduce(context, prim::Reduce::kSum, values, {1});
+  }
+  SCONCE_ASSIGN_OR_RETURN(const Tensor sums, sum_bags(context, table, bits, bags));
+  return prim::narrow(context, sums, 0, 1, bags.offsets.numel() - (bags.has_last_offset ? 1 : 0));
 }
 
 // As in PyTorch, a bag is the sum whatever `mode` says.

@@ -1,0 +1,25 @@
+// Adds up rows of a table on the CPU in one pass, without a copy of each row.
+#ifndef SCONCE_RUNTIME_OPS_INDEXING_ROW_SUMS_H_
+#define SCONCE_RUNTIME_OPS_INDEXING_ROW_SUMS_H_
+
+#include "sconce/runtime/ops/indexing/segments.h"
+
+namespace sconce::ops {
+
+// Rows of float32, or of uint8 with a float32 scale and zero point for each.
+struct RowTable {
+  Tensor elements;
+  Tensor scales;
+  Tensor zero_points;
+};
+
+// Whether sum_rows_in_place takes these. It gives no gradients.
+bool can_sum_rows_in_place(const RowTable& table, const Terms& terms);
+
+// Gives what sum_scaled_rows does, in float32.
+absl::StatusOr<Tensor> sum_rows_in_place(Context& context, const RowTable& table,
+                                         const Terms& terms, int64_t count);
+
+}  // namespace sconce::ops
+
+#endif  // SCONCE_RUNTIME_OPS_INDEXING_ROW_SUMS_H_
