@@ -25,6 +25,41 @@ void append_utf8(uint32_t code_point, std::string& out) {
   for (int i = trailing; i-- > 0;) out += static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3f));
 }
 
+std::optional<uint32_t> take_utf8(std::string_view& text) {
+  constexpr uint32_t kLeastOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
+  const auto lead = static_cast<uint8_t>(text[0]);
+  text.remove_prefix(1);
+  const size_t length = std::countl_one(lead);
+  if (length == 0) return lead;
+  if (length == 1 || length > 4 || length - 1 > text.size()) return std::nullopt;
+  uint32_t code_point = lead & (0x7f >> length);
+  for (const char byte : text.substr(0, length - 1)) {
+    if ((byte & 0xc0) != 0x80) return std::nullopt;
+    code_point = code_point << 6 | (byte & 0x3f);
+  }
+  if (code_point < kLeastOfLength[length] || code_point > 0x10ffff) return std::nullopt;
+  text.remove_prefix(length - 1);
+  return code_point;
+}
+
+std::shared_ptr<const ByteSource> own_memory(std::string bytes, std::string name) {
+  struct Owner final : ByteSource {
+    uint64_t size() const override { return bytes.size(); }
+    absl::Status read(uint64_t offset, void* to, size_t count) const override {
+      bytes.copy(static_cast<char*>(to), count, offset);
+      return absl::OkStatus();
+    }
+    std::string name() const override { return label; }
+
+    std::string bytes;
+    std::string label;
+  };
+  auto owner = std::make_shared<Owner>();
+  owner->bytes = std::move(bytes);
+  owner->label = std::move(name);
+  return owner;
+}
+
 std::string printable(std::string_view text) {
   constexpr size_t kLongest = 200;
   constexpr std::string_view kDigits = "0123456789abcdef";

@@ -4,6 +4,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,13 @@ uint64_t load_number(std::string_view bytes);
 void append_number(uint64_t number, size_t width, std::string& out);
 
 void append_utf8(uint32_t code_point, std::string& out);
+
+// Takes a character off the front of `text`, which must not be empty. If that is not UTF-8, it
+// takes one byte and returns nothing. Surrogates pass, as they do in Python's pickles.
+std::optional<uint32_t> take_utf8(std::string_view& text);
+inline bool is_surrogate(uint32_t code_point) { return code_point >> 11 == 0xd800 >> 11; }
+
+std::shared_ptr<const ByteSource> own_memory(std::string bytes, std::string name);
 
 // Text from a file, made fit for a message: control characters are escaped, and a long text is cut.
 std::string printable(std::string_view text);

@@ -57,7 +57,6 @@ absl::Status explain_unknown(std::string_view head) {
     size_t offset;
     std::string_view mark, what, cure;
   } kMarks[] = {
-      {4, "PTMF", "a mobile flatbuffer, which has no TorchScript source", kScriptIt},
       {4, "ET12", "an ExecuTorch program", kScriptIt},
       {4, "TFL3", "a TensorFlow Lite model", kScriptIt},
       {0, "GGUF", "a GGUF model", kScriptIt},
@@ -89,9 +88,7 @@ absl::Status explain_unknown(std::string_view head) {
 
 absl::StatusOr<Format> identify_zip(const ZipReader& zip) {
   const auto has = [&zip](std::string_view name) { return zip.find(name) != nullptr; };
-  if (has("archive_format") || has("serialized_exported_program.json")) {
-    return near_miss("a torch.export program (.pt2), not TorchScript", kScriptIt);
-  }
+  if (has("archive_format") || has("serialized_exported_program.json")) return Format::kExported;
   if (has(".data/extern_modules")) {
     return near_miss("a torch.package, which needs Python", kScriptIt);
   }
@@ -121,6 +118,7 @@ absl::StatusOr<IdentifiedFile> identify(const std::shared_ptr<const ByteSource>&
                           read_range(*source, 0, std::min(kHeadBytes, source->size())));
   if (is_safetensors(head)) return IdentifiedFile{Format::kSafetensors};
   if (is_legacy_checkpoint(head)) return IdentifiedFile{Format::kLegacyCheckpoint};
+  if (has_at(head, 4, "PTMF")) return IdentifiedFile{Format::kFlatbuffer};
   if (head.starts_with(kNpyMagic)) return IdentifiedFile{Format::kNpy};
   if (!head.starts_with(zip::kLocalSignature) && !head.starts_with(zip::kEndSignature)) {
     return explain_unknown(head);

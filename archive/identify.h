@@ -12,10 +12,13 @@
 
 namespace sconce::archive {
 
+// Models come first.
 enum class Format : uint8_t {
   kTorchScript,
   kLiteInterpreter,  // TorchScript with bytecode beside its code.
   kModelJson,        // TorchScript of PyTorch 1.0 to 1.2.
+  kFlatbuffer,       // The same as kLiteInterpreter, in another container.
+  kExported,         // Of torch.export.
   kZipCheckpoint,
   kLegacyCheckpoint,
   kNpy,

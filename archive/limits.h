@@ -22,6 +22,10 @@ struct Limits {
 
   // What compiling the code reads and builds: tokens, nodes and types. A line takes about 50.
   uint64_t max_code_size = uint64_t{1} << 24;
+
+  // Whether a record must match its checksum. A file that was edited in place, as through a shared
+  // torch.load(mmap=True), keeps its old ones.
+  bool checks_checksums = true;
 };
 
 }  // namespace sconce::archive

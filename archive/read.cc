@@ -22,6 +22,8 @@ std::string_view name_of(Format format) {
       "TorchScript archive",
       "TorchScript archive for the lite interpreter",
       "TorchScript archive of PyTorch 1.0 to 1.2 (model.json)",
+      "TorchScript flatbuffer for the lite interpreter",
+      "torch.export program (.pt2)",
       "torch.save checkpoint (zip)",
       "torch.save checkpoint (legacy)",
       "NumPy array",
@@ -30,9 +32,18 @@ std::string_view name_of(Format format) {
   return kNames[static_cast<size_t>(format)];
 }
 
-bool is_program(Format format) {
-  return format == Format::kTorchScript || format == Format::kLiteInterpreter ||
-         format == Format::kModelJson;
+bool is_program(Format format) { return format < Format::kZipCheckpoint; }
+
+// The others are younger than any change to an operator's meaning.
+bool has_version(Format format) {
+  return is_program(format) && format != Format::kFlatbuffer && format != Format::kExported;
+}
+
+absl::Status left_out(Format format) {
+  return unimplemented(
+      "this is a ", name_of(format),
+      ", and this build leaves that reader out. Turn it into a TorchScript archive with `sconce "
+      "convert`, or list such a file among the build's archives");
 }
 
 absl::StatusOr<int> read_version(ZipReader& zip) {
@@ -45,21 +56,14 @@ absl::StatusOr<int> read_version(ZipReader& zip) {
   return version;
 }
 
-absl::StatusOr<bool> is_big_endian(ZipReader& zip) {
-  if (zip.find("byteorder") == nullptr) return false;
-  SCONCE_ASSIGN_OR_RETURN(const std::string order, zip.read("byteorder"));
-  if (order == "little" || order == "big") return order == "big";
-  return data_loss("the byteorder record is damaged: it holds ", printable(order));
-}
-
 // Reads <stem>.pkl, whose storages are under <stem>/.
 absl::StatusOr<Value> read_pickle(ZipReader& zip, std::string_view stem, ir::Compiler* compiler,
                                   const Limits& limits, Transcript* transcript = nullptr) {
   const std::string name = concat(stem, ".pkl");
-  SCONCE_ASSIGN_OR_RETURN(const bool swaps, is_big_endian(zip));
+  SCONCE_ASSIGN_OR_RETURN(const bool swaps, zip.is_big_endian());
   SCONCE_ASSIGN_OR_RETURN(const std::string bytes, zip.read(name));
   absl::StatusOr<Pickle> pickle =
-      unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits,
+      unpickle(*view_memory(bytes.data(), bytes.size()), 0, zip.limits_for(name, limits),
                {compiler == nullptr ? check_global : check_script_global});
   if (!pickle.ok()) return annotate(pickle.status(), concat(name, ": "));
   const auto find_storage = [&](std::string_view key) { return zip.get(concat(stem, '/', key)); };
@@ -78,11 +82,21 @@ absl::Status refuse_as_program(Format format) {
 }
 
 absl::StatusOr<ir::Program> program_in(const Source& source, const ir::SchemaTable& schemas,
-                                       const Limits& limits) {
+                                       const Limits& limits, const Readers& readers) {
   constexpr int kNewestVersion = 10;
   SCONCE_ASSIGN_OR_RETURN(IdentifiedFile file, identify(source, limits));
   if (!is_program(file.format)) return refuse_as_program(file.format);
-  ir::Program program{.format = std::string(name_of(file.format))};
+  ir::Program program{.format = std::string(name_of(file.format)), .version = kNewestVersion};
+  if (file.format == Format::kFlatbuffer) {
+    if (readers.flatbuffer == nullptr) return left_out(file.format);
+    SCONCE_RETURN_IF_ERROR(readers.flatbuffer(source, schemas, limits, program));
+    return program;
+  }
+  if (file.format == Format::kExported) {
+    if (readers.exported == nullptr) return left_out(file.format);
+    SCONCE_RETURN_IF_ERROR(readers.exported(file.zip, schemas, limits, program));
+    return program;
+  }
   SCONCE_ASSIGN_OR_RETURN(program.version, read_version(file.zip));
   if (program.version > kNewestVersion) {
     return unimplemented("the archive has version ", program.version, ", but this Sconce knows ",
@@ -101,8 +115,10 @@ absl::StatusOr<ir::Program> program_in(const Source& source, const ir::SchemaTab
   compiler.set_constants({constants.items().begin(), constants.items().end()});
   SCONCE_ASSIGN_OR_RETURN(program.root, read_pickle(file.zip, "data", &compiler, limits));
   if (!program.root.is_object()) return data_loss("data.pkl does not hold a module");
-  SCONCE_ASSIGN_OR_RETURN(program.code,
+  SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<ir::Code> code,
                           compiler.compile({constants.items().begin(), constants.items().end()}));
+  if (readers.source_maps != nullptr) readers.source_maps(file.zip, limits, *code);
+  program.code = code;
   return program;
 }
 
@@ -120,6 +136,8 @@ absl::StatusOr<Value> value_in(const Source& source, const Limits& limits, Trans
     case Format::kTorchScript:
     case Format::kLiteInterpreter:
     case Format::kModelJson:
+    case Format::kFlatbuffer:
+    case Format::kExported:
       break;
   }
   return invalid_argument("this is a ", name_of(file.format), ", which holds a model and not a ",
@@ -129,7 +147,8 @@ absl::StatusOr<Value> value_in(const Source& source, const Limits& limits, Trans
 absl::StatusOr<FormatDescription> description_of(const Source& source, const Limits& limits) {
   SCONCE_ASSIGN_OR_RETURN(IdentifiedFile file, identify(source, limits));
   FormatDescription description{std::string(name_of(file.format)), is_program(file.format)};
-  if (description.is_program || file.zip.find("version") != nullptr) {
+  if (has_version(file.format) ||
+      (!description.is_program && file.zip.find("version") != nullptr)) {
     SCONCE_ASSIGN_OR_RETURN(description.version, read_version(file.zip));
   }
   return description;
@@ -154,8 +173,8 @@ auto naming_source(const Source& source, Read read) -> decltype(read()) {
 }
 
 absl::StatusOr<ir::Program> read_program(const Source& source, const ir::SchemaTable& schemas,
-                                         const Limits& limits) {
-  return naming_source(source, [&] { return program_in(source, schemas, limits); });
+                                         const Limits& limits, const Readers& readers) {
+  return naming_source(source, [&] { return program_in(source, schemas, limits, readers); });
 }
 
 absl::StatusOr<Value> read_value(const Source& source, const Limits& limits,

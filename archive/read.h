@@ -14,15 +14,17 @@
 #include "absl/status/statusor.h"
 #include "sconce/archive/byte_source.h"
 #include "sconce/archive/limits.h"
+#include "sconce/archive/readers.h"
 #include "sconce/ir/program.h"
 #include "sconce/ir/schema.h"
 #include "sconce/ir/value.h"
 
 namespace sconce::archive {
 
-// Reads a TorchScript archive. Objects of a class with __setstate__ come with a pending_state.
+// Reads a model in any format. Objects of a class with __setstate__ come with a pending_state.
 absl::StatusOr<ir::Program> read_program(const std::shared_ptr<const ByteSource>& source,
-                                         const ir::SchemaTable& schemas, const Limits& limits = {});
+                                         const ir::SchemaTable& schemas, const Limits& limits = {},
+                                         const Readers& readers = {});
 
 struct Transcript;  // See decoder.h.
 

@@ -69,6 +69,9 @@ struct Object final : RefCounted {
 
   // The argument for a __setstate__ call that has yet to run. Until then the slots are None.
   std::optional<Value> pending_state;
+
+  // What a generator, or an object of the application's own C++ class, stands for. Copies share it.
+  std::shared_ptr<void> native;
 };
 
 struct EnumMember final : RefCounted {

@@ -88,10 +88,12 @@ const Class* Code::find_class(const Type& type) const {
 }
 
 std::string Code::location(const Function& function, int line) const {
+  if (function.is_operator()) return function.schema.name;
   return concat("code/", function.file, ":", line);
 }
 
 std::string_view Code::source_line(const Function& function, int line) const {
+  if (function.is_operator()) return {};
   std::string_view text = sources->at(function.file);
   for (int i = 1; i < line; ++i) text.remove_prefix(text.find('\n') + 1);
   text = text.substr(0, text.find('\n'));

@@ -3,6 +3,7 @@
 #define SCONCE_IR_GRAPH_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -76,8 +77,9 @@ struct Function {
   Schema schema;  // Its name is qualified: "__torch__.Net.forward".
   Block body;
   std::vector<TypePtr> types;  // By ValueId.
-  std::string file;            // A key of Code::sources.
+  std::string file;            // A key of Code::sources, unless it is an operator.
 
+  bool is_operator() const { return file.empty(); }  // A ScriptedOperator, under its own name.
   ValueId add_value(TypePtr type);
 };
 
@@ -105,6 +107,9 @@ struct Code {
   std::map<std::string, Class, std::less<>> classes;
   std::vector<Unsupported> unsupported;
   std::shared_ptr<const Sources> sources;
+
+  // Where in its author's Python a line came from, or "". It is null if the file does not say.
+  std::function<std::string(const std::string& file, int line)> origin_of;
 
   // What a saved copy needs beside `sources`, which stay as they were read: the values of
   // CONSTANTS, and the requests that have rewritten the functions since, in order.

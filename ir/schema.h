@@ -41,6 +41,12 @@ absl::StatusOr<Schema> parse_schema(std::string_view text);
 // "name(x: Tensor, n: int = 2) -> Tensor", leaving out the first `skipped` parameters.
 std::string signature(const Schema& schema, size_t skipped = 0);
 
+// An operator that is written in TorchScript, and compiled into each program that calls it.
+struct ScriptedOperator {
+  std::string_view definition;  // "def name(...) -> ...:", and its body.
+  bool is_in_pytorch;           // In one that is built for the CPU alone, with no other package.
+};
+
 // The operators that a program may call.
 class SchemaTable {
  public:
@@ -49,6 +55,10 @@ class SchemaTable {
   // The overloads of `name` for code in a file of that version, in the order to try them. They
   // live as long as the process.
   virtual std::vector<const Schema*> overloads(std::string_view name, int file_version) const = 0;
+
+  // Null if there is none. It serves where `name` has no overloads, and lives as long as they
+  // would.
+  virtual const ScriptedOperator* scripted(std::string_view name) const { return nullptr; }
 };
 
 }  // namespace sconce::ir

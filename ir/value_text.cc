@@ -1,4 +1,5 @@
-// to_string(Value).
+#include "sconce/ir/value_text.h"
+
 #include <charconv>
 #include <cmath>
 
@@ -8,6 +9,8 @@
 
 namespace sconce {
 namespace {
+
+using Show = absl::FunctionRef<std::string(const Tensor&)>;
 
 // Containers can hold themselves, and can share so much that their text would have no end.
 constexpr int kMaxDepth = 32;
@@ -24,27 +27,27 @@ std::string float_text(double value) {
           std::to_chars(digits, std::end(digits), value, std::chars_format::general, 17).ptr};
 }
 
-void append(const Value& value, int depth, std::string& out);
+void append(const Value& value, int depth, Show show, std::string& out);
 
-void append_items(const Value& value, int depth, std::string& out) {
+void append_items(const Value& value, int depth, Show show, std::string& out) {
   const ir::Type* named = value.is_tuple() ? value.as_tuple()->named_type.get() : nullptr;
   if (named != nullptr) out += named->name.substr(named->name.rfind('.') + 1);
   out += value.is_list() ? "[" : "(";
   for (size_t i = 0; i < value.items().size() && out.size() < kMaxLength; ++i) {
     if (i > 0) out += ", ";
     if (named != nullptr) out += named->fields[i].name + "=";
-    append(value.items()[i], depth + 1, out);
+    append(value.items()[i], depth + 1, show, out);
   }
   out += value.is_list() ? "]" : value.items().size() == 1 && named == nullptr ? ",)" : ")";
 }
 
-void append_entries(const Value& value, int depth, std::string& out) {
+void append_entries(const Value& value, int depth, Show show, std::string& out) {
   out += '{';
   for (size_t i = 0; i < value.entries().size() && out.size() < kMaxLength; ++i) {
     if (i > 0) out += ", ";
-    append(value.entries()[i].first, depth + 1, out);
+    append(value.entries()[i].first, depth + 1, show, out);
     out += ": ";
-    append(value.entries()[i].second, depth + 1, out);
+    append(value.entries()[i].second, depth + 1, show, out);
   }
   out += '}';
 }
@@ -64,8 +67,6 @@ std::string leaf_text(const Value& value) {
     }
     case Value::Kind::kDevice:
       return to_string(value.as_device());
-    case Value::Kind::kTensor:
-      return to_string(value.as_tensor());
     case Value::Kind::kString:
       return std::string(value.as_string());
     case Value::Kind::kObject:
@@ -79,26 +80,29 @@ std::string leaf_text(const Value& value) {
   }
 }
 
-void append(const Value& value, int depth, std::string& out) {
+void append(const Value& value, int depth, Show show, std::string& out) {
   if (depth > kMaxDepth) {
     out += "...";
   } else if (value.is_list() || value.is_tuple()) {
-    append_items(value, depth, out);
+    append_items(value, depth, show, out);
   } else if (value.is_dict()) {
-    append_entries(value, depth, out);
+    append_entries(value, depth, show, out);
   } else {
-    out += leaf_text(value);
+    out += value.is_tensor() ? show(value.as_tensor()) : leaf_text(value);
   }
 }
 
 }  // namespace
 
+std::string ir::to_string(const Value& value, Show show) {
+  std::string text;
+  append(value, 0, show, text);
+  return text;
+}
+
 std::string to_string(const Value& value) {
-  return as_guest([&] {
-    std::string text;
-    append(value, 0, text);
-    return text;
-  });
+  return as_guest(
+      [&] { return ir::to_string(value, [](const Tensor& x) { return to_string(x); }); });
 }
 
 }  // namespace sconce

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
-export LOADER_TARGETS="zip checkpoint_pickle script_pickle model_json safetensors npy script"
+export LOADER_TARGETS="zip checkpoint_pickle script_pickle model_json exported flatbuffer safetensors npy script"
 export RUNTIME_TARGETS="run operator"
 FUZZ=tests/robustness/fuzz
 WORK=$CACHE/fuzz

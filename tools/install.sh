@@ -29,7 +29,7 @@ put() { install -D -m 644 "$1" "$prefix/$2"; }
 
 put_filled_in() {
   put "tools/package/$1" "$2/$1"
-  sed -i "s/@VERSION@/$version/; s/@PROTOBUF@/$protobuf/" "$prefix/$2/$1"
+  sed -i "s/@VERSION@/$version/; s/@LEFT_OUTSIDE@/$left_outside/" "$prefix/$2/$1"
 }
 
 declare -A installed_headers
@@ -82,7 +82,7 @@ sed -i "s/^\(#define SCONCE_INSTALLED_ABSEIL\) .*/\1 $abseil/" "$prefix/include/
 
 version=$(sed -n 's/^#define SCONCE_VERSION "\(.*\)"$/\1/p' runtime/c/sconce.h)
 # It is inside the library, unless its source could not be had.
-protobuf=$(nm --undefined-only "$prefix/lib/libsconce.a" | grep 6google8protobuf >/dev/null && echo " protobuf" || :)
+left_outside=$(nm --undefined-only "$prefix/lib/libsconce.a" | grep 6google8protobuf >/dev/null && echo " protobuf libdeflate" || :)
 for package in sconce sconce-c sconce-torch; do
   put_filled_in "$package.pc" lib/pkgconfig
 done

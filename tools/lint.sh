@@ -6,9 +6,8 @@ source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
 PYTHON_LINTERS=(ruff==0.17.8 mypy==2.5.0)
 
-require_packages git g++ pkg-config clang clang-format clang-tidy python3 python3-venv \
-  libabsl-dev zlib1g-dev libhwy-dev libgtest-dev libgmock-dev libeigen3-dev libprotobuf-dev \
-  protobuf-compiler nlohmann-json3-dev libstb-dev
+require_packages "${BUILD_PACKAGES[@]}" git clang clang-format clang-tidy python3 python3-venv \
+  libgtest-dev libgmock-dev libstb-dev
 
 paths=()
 for path in "$@"; do

@@ -4,8 +4,9 @@
 ROOT=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sconce
 BAZEL_STARTUP=()
-BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev nlohmann-json3-dev
-  libeigen3-dev libprotobuf-dev protobuf-compiler dpkg-dev)
+BUILD_PACKAGES=(g++ pkg-config bazel-bootstrap libabsl-dev zlib1g-dev libhwy-dev rapidjson-dev
+  libeigen3-dev libprotobuf-dev protobuf-compiler libdeflate-dev libflatbuffers-dev
+  flatbuffers-compiler libpng-dev libjpeg-dev dpkg-dev)
 
 has_package() {
   case $1 in
@@ -16,7 +17,12 @@ has_package() {
     libeigen3-dev) pkg-config --exists eigen3 ;;
     libprotobuf-dev) pkg-config --exists protobuf ;;
     protobuf-compiler) command -v protoc ;;
-    nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
+    rapidjson-dev) pkg-config --exists RapidJSON ;;
+    libdeflate-dev) pkg-config --exists libdeflate ;;
+    libflatbuffers-dev) pkg-config --exists flatbuffers ;;
+    flatbuffers-compiler) command -v flatc ;;
+    libpng-dev) pkg-config --exists libpng ;;
+    libjpeg-dev) pkg-config --exists libjpeg ;;
     libstb-dev) pkg-config --exists stb ;;
     libgtest-dev) pkg-config --exists gtest ;;
     libgmock-dev) pkg-config --exists gmock_main ;;

@@ -7,12 +7,13 @@ source "$(dirname "$(readlink -f "$0")")/packages.sh"
 
 require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev lld
 libraries=/usr/lib/aarch64-linux-gnu
-if [[ ! -e $libraries/libgmock.a ]] || ! type aarch64-linux-gnu-g++ qemu-aarch64 >/dev/null 2>&1; then
+if [[ ! -e $libraries/libgmock.a || ! -e $libraries/libdeflate.a ]] ||
+  ! type aarch64-linux-gnu-g++ qemu-aarch64 >/dev/null 2>&1; then
   as_root=()
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" dpkg --add-architecture arm64
-  require_packages g++-aarch64-linux-gnu qemu-user \
-    {libabsl-dev,zlib1g-dev,libprotobuf-dev,libgtest-dev,libgmock-dev}:arm64
+  require_packages g++-aarch64-linux-gnu qemu-user libpng16-16:arm64 \
+    {libabsl-dev,zlib1g-dev,libdeflate-dev,libjpeg62-turbo-dev,libprotobuf-dev,libgtest-dev,libgmock-dev}:arm64
 fi
 
 cd "$ROOT"

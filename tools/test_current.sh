@@ -8,7 +8,8 @@ source "$(dirname "$(readlink -f "$0")")/packages.sh"
 prefix=$CACHE/current
 if [[ ! -x $prefix/bin/bazel ]]; then
   micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge bazel=7 clangxx \
-    libstdcxx-devel_linux-64 libabseil libprotobuf libhwy gtest gmock zlib eigen nlohmann_json pkg-config
+    libstdcxx-devel_linux-64 libabseil libprotobuf libhwy gtest gmock zlib eigen pkg-config \
+    rapidjson libdeflate flatbuffers libpng libjpeg-turbo
 fi
 
 export PATH=$prefix/bin:$PATH JAVA_HOME=$prefix/lib/jvm

@@ -8,14 +8,15 @@
 #include "absl/functional/function_ref.h"
 #include "sconce/archive/arrays/names.h"
 #include "sconce/archive/bytes.h"
+#include "sconce/archive/io/json.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
 
 namespace sconce::archive {
 namespace {
 
-// Scans the little that the two headers use of JSON and of Python's literals. After a mistake it
-// stands at the end of the text, so every loop ends, and finish() reports it.
+// Scans the little that a .npy header uses of Python's literals. After a mistake it
+// stands at the end of the text, so every loop ends, and ends_well() tells.
 class HeaderScanner {
  public:
   explicit HeaderScanner(std::string_view text) : rest_(text) {}
@@ -31,22 +32,16 @@ class HeaderScanner {
     const char quote = take("'") ? '\'' : '"';
     if (quote == '"') expect("\"");
     std::string text;
-    for (char letter = next(); is_sound_ && letter != quote; letter = next()) {
-      if (letter == '\\') {
-        append_utf8(escaped(), text);
-      } else {
-        text += letter;
-      }
-    }
+    for (char letter = next(); is_sound_ && letter != quote; letter = next()) text += letter;
     return text;
   }
 
-  Shape integers(std::string_view open, std::string_view close) {
+  Shape tuple() {
     Shape numbers;
-    each(open, close, [&] {
+    each("(", ")", [&] {
       if (numbers.size() > kMaxRank) fail();
       skip_spaces();
-      numbers.push_back(number(rest_.size(), 10));
+      numbers.push_back(number());
       take("L");  // Python 2 marks its long integers.
     });
     return numbers;
@@ -70,10 +65,9 @@ class HeaderScanner {
     rest_ = {};
   }
 
-  absl::Status finish(std::string_view format) {
+  bool ends_well() {
     skip_spaces();
-    if (is_sound_ && rest_.empty()) return absl::OkStatus();
-    return data_loss("the ", format, " header is damaged, or describes more than plain arrays");
+    return is_sound_ && rest_.empty();
   }
 
  private:
@@ -88,26 +82,12 @@ class HeaderScanner {
     return letter;
   }
 
-  int64_t number(size_t most_digits, int base) {
+  int64_t number() {
     int64_t value = 0;
-    const std::string_view digits = rest_.substr(0, most_digits);
-    const auto [end, error] =
-        std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-    rest_.remove_prefix(end - digits.data());
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    rest_.remove_prefix(end - rest_.data());
     if (error != std::errc() || value < 0) fail();
     return value;
-  }
-
-  // The code point that follows a backslash.
-  uint32_t escaped() {
-    const char letter = next();
-    const size_t control = std::string_view("bfnrt").find(letter);
-    if (control != std::string_view::npos) return "\b\f\n\r\t"[control];
-    if (letter != 'u') return static_cast<uint8_t>(letter);
-    const auto unit = static_cast<uint32_t>(number(4, 16));
-    if (unit >> 10 != 0xd800 >> 10 || !rest_.starts_with("\\u")) return unit;
-    rest_.remove_prefix(2);
-    return 0x10000 + ((unit & 0x3ff) << 10 | (number(4, 16) & 0x3ff));
   }
 
   void each(std::string_view open, std::string_view close, absl::FunctionRef<void()> scan_item) {
@@ -121,6 +101,10 @@ class HeaderScanner {
   std::string_view rest_;
   bool is_sound_ = true;
 };
+
+absl::Status damaged_header(std::string_view format) {
+  return data_loss("the ", format, " header is damaged, or describes more than plain arrays");
+}
 
 // Reads a length of `width` bytes at `offset` and then the header, and moves `offset` past both.
 absl::StatusOr<std::string> read_header(const ByteSource& source, uint64_t& offset, size_t width,
@@ -136,43 +120,37 @@ absl::StatusOr<std::string> read_header(const ByteSource& source, uint64_t& offs
   return read_range(source, start, bytes);
 }
 
-struct SafetensorsEntry {
-  std::string name;
-  std::string dtype;
-  Shape sizes;
-  Shape range;
-};
-
-SafetensorsEntry scan_entry(HeaderScanner& scanner, const std::string& name) {
-  SafetensorsEntry entry{name};
-  scanner.object([&](const std::string& key) {
-    if (key == "dtype") {
-      entry.dtype = scanner.string();
-    } else if (key == "shape") {
-      entry.sizes = scanner.integers("[", "]");
-    } else if (key == "data_offsets") {
-      entry.range = scanner.integers("[", "]");
-    } else {
-      scanner.fail();
-    }
-  });
-  if (entry.range.size() != 2 || entry.range[0] > entry.range[1]) scanner.fail();
-  return entry;
+std::optional<Shape> counts_in(const Value& list) {
+  if (!list.is_list() || list.items().size() > kMaxRank) return std::nullopt;
+  Shape counts;
+  for (const Value& item : list.items()) {
+    if (!item.is_int() || item.as_int() < 0) return std::nullopt;
+    counts.push_back(item.as_int());
+  }
+  return counts;
 }
 
 // `data` is all that follows the header, and `unclaimed` what earlier entries have left of it.
-absl::StatusOr<Tensor> view_entry(const SafetensorsEntry& entry, const Record& data,
+absl::StatusOr<Tensor> view_entry(std::string_view name, const Value& entry, const Record& data,
                                   uint64_t& unclaimed) {
-  const std::optional<DType> dtype = find_dtype(&DTypeNames::safetensors, entry.dtype);
-  if (!dtype) return unimplemented("its dtype ", printable(entry.dtype), " is not supported");
+  const Value& dtype_name = member(entry, "dtype");
+  const std::optional<Shape> sizes = counts_in(member(entry, "shape"));
+  const std::optional<Shape> range = counts_in(member(entry, "data_offsets"));
+  if (entry.entries().size() != 3 || !dtype_name.is_string() || !sizes || !range ||
+      range->size() != 2 || range->front() > range->back()) {
+    return damaged_header("safetensors");
+  }
+  const std::optional<DType> dtype = find_dtype(&DTypeNames::safetensors, dtype_name.as_string());
+  if (!dtype)
+    return unimplemented("its dtype ", printable(dtype_name.as_string()), " is not supported");
   const Record record{.source = data.source,
-                      .name = entry.name,
-                      .offset = data.offset + entry.range[0],
-                      .size = static_cast<uint64_t>(entry.range[1] - entry.range[0])};
+                      .name = std::string(name),
+                      .offset = data.offset + range->front(),
+                      .size = static_cast<uint64_t>(range->back() - range->front())};
   SCONCE_RETURN_IF_ERROR(check_range(*data.source, record.offset, record.size));
   if (record.size > unclaimed) return data_loss("its bytes overlap those of another tensor");
   unclaimed -= record.size;
-  return view_whole(storage_of_record(record, Device::cpu()), *dtype, entry.sizes);
+  return view_whole(storage_of_record(record, Device::cpu()), *dtype, *sizes);
 }
 
 }  // namespace
@@ -204,14 +182,14 @@ absl::StatusOr<Value> read_npy(const std::shared_ptr<const ByteSource>& source,
     if (key == "descr") {
       descr = scanner.string();
     } else if (key == "shape") {
-      sizes = scanner.integers("(", ")");
+      sizes = scanner.tuple();
     } else if (key == "fortran_order" && scanner.take("True")) {
       order = Order::kColumnMajor;
     } else {
       scanner.expect("False");
     }
   });
-  SCONCE_RETURN_IF_ERROR(scanner.finish(".npy"));
+  if (!scanner.ends_well()) return damaged_header(".npy");
   const Record data{source, "array", offset, source->size() - offset};
   return view_as_numpy(storage_of_record(data, Device::cpu()), descr, sizes, order);
 }
@@ -220,28 +198,22 @@ absl::StatusOr<Value> read_safetensors(const std::shared_ptr<const ByteSource>& 
                                        const Limits& limits) {
   uint64_t offset = 0;
   SCONCE_ASSIGN_OR_RETURN(const std::string header, read_header(*source, offset, 8, limits));
-  HeaderScanner scanner(header);
-  std::vector<SafetensorsEntry> entries;
-  scanner.object([&](const std::string& name) {
-    if (name != "__metadata__") {
-      entries.push_back(scan_entry(scanner, name));
-      if (entries.size() > limits.max_records) scanner.fail();
-    } else if (!scanner.take("null")) {
-      scanner.object([&scanner](const std::string&) { scanner.string(); });
-    }
-  });
-  if (entries.size() > limits.max_records) {
-    return over_limit("tensors", "max_records", limits.max_records);
-  }
-  SCONCE_RETURN_IF_ERROR(scanner.finish("safetensors"));
+  const absl::StatusOr<Value> entries = parse_json(header, limits);
+  if (absl::IsInvalidArgument(entries.status()))
+    return annotate(damaged_header("safetensors"), "", concat(": ", entries.status().message()));
+  SCONCE_RETURN_IF_ERROR(entries.status());
 
   const Record data{source, "", offset, source->size() - offset};
   uint64_t unclaimed = data.size;
   const Ref<ir::Dict> tensors = make_ref<ir::Dict>();
-  for (const SafetensorsEntry& entry : entries) {
-    const absl::StatusOr<Tensor> tensor = view_entry(entry, data, unclaimed);
-    if (!tensor.ok()) return annotate(tensor.status(), concat(printable(entry.name), ": "));
-    tensors->set(entry.name, *tensor);
+  for (const auto& [key, entry] : entries->entries()) {
+    const std::string_view name = key.as_string();
+    if (name == "__metadata__") continue;
+    if (tensors->size() == limits.max_records)
+      return over_limit("tensors", "max_records", limits.max_records);
+    const absl::StatusOr<Tensor> tensor = view_entry(name, entry, data, unclaimed);
+    if (!tensor.ok()) return annotate(tensor.status(), concat(printable(name), ": "));
+    tensors->set(key, *tensor);
   }
   return Value(tensors);
 }

@@ -9,7 +9,7 @@
 
 namespace sconce::archive {
 
-// As UTF-8 with no byte-order mark. UTF-16, which Windows PowerShell writes, is known by its mark.
+// As UTF-8 with no byte-order mark. It may be UTF-16, which Windows PowerShell writes.
 absl::StatusOr<std::string> read_text(const ByteSource& source);
 
 }  // namespace sconce::archive

@@ -146,8 +146,8 @@ class Reader {
     if (zip_.find("attributes.pkl") == nullptr) return absl::OkStatus();
     SCONCE_ASSIGN_OR_RETURN(const std::string bytes, zip_.read("attributes.pkl"));
     const UnpickleOptions options = {.check_global = check_script_global, .has_signed_bytes = true};
-    absl::StatusOr<Pickle> pickle =
-        unpickle(*view_memory(bytes.data(), bytes.size()), 0, limits_, options);
+    absl::StatusOr<Pickle> pickle = unpickle(*view_memory(bytes.data(), bytes.size()), 0,
+                                             zip_.limits_for("attributes.pkl", limits_), options);
     if (!pickle.ok()) return annotate(pickle.status(), "attributes.pkl: ");
     pickle_ = *std::move(pickle);
     return absl::OkStatus();

@@ -9,20 +9,9 @@
 namespace sconce::archive {
 namespace {
 
-// As Python's unpickler judges it, which lets surrogates pass.
 bool is_utf8(std::string_view text) {
-  constexpr uint32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-  for (size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<uint8_t>(text[i++]);
-    const int length = std::countl_one(lead);
-    if (length == 0) continue;
-    if (length == 1 || length > 4) return false;
-    uint32_t code_point = lead & (0x7f >> length);
-    for (int k = 1; k < length; ++k, ++i) {
-      if (i == text.size() || (text[i] & 0xc0) != 0x80) return false;
-      code_point = code_point << 6 | (text[i] & 0x3f);
-    }
-    if (code_point < kLeast[length] || code_point > 0x10ffff) return false;
+  while (!text.empty()) {
+    if (!take_utf8(text)) return false;
   }
   return true;
 }

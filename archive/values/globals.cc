@@ -248,12 +248,11 @@ Result make_bytes(const GlobalCall& call) {
   if (call[1].as_string() != "latin1" && call[1].as_string() != "latin-1") {
     return expected("the encoding latin1");
   }
-  const std::string_view text = call[0].as_string();
   std::string bytes;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto lead = static_cast<uint8_t>(text[i]);
-    if (lead >= 0x80 && (lead >> 1 != 0xc2 >> 1 || ++i == text.size())) return expected("latin1");
-    bytes += static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text[i] & 0x3f));
+  for (std::string_view text = call[0].as_string(); !text.empty();) {
+    const std::optional<uint32_t> code_point = take_utf8(text);
+    if (!code_point || *code_point > 0xff) return expected("latin1");
+    bytes += static_cast<char>(*code_point);
   }
   return bytes;
 }

@@ -74,13 +74,7 @@ absl::StatusOr<Value> builtin_state(std::string_view name, const Value& state) {
   if (name == "quantized.Conv2dPackedParamsBase" || name == "quantized.Conv3dPackedParamsBase") {
     return to_convolution_form_3(state);
   }
-  if (name == "quantized.LinearPackedParamsBase" || name == "quantized.EmbeddingPackedParamsBase" ||
-      name == "rnn.CellParamsBase" || name.starts_with("xnnpack.")) {
-    return state;
-  }
-  return unimplemented("the model holds an object of the C++ class torch.classes.", printable(name),
-                       ", which Sconce does not have. Save the model without the extension or the "
-                       "optimization, such as a GPU backend, that brought it in");
+  return state;  // That of an unknown class is only kept, for a copy that is saved.
 }
 
 absl::Status set_attributes(ir::Object& object, const Value& state) {
@@ -91,6 +85,8 @@ absl::Status set_attributes(ir::Object& object, const Value& state) {
     if (saved == nullptr) {
       return data_loss(type.name, " declares ", printable(name), ", but no value was saved for it");
     }
+    // PyTorch lets any attribute be unset. Whatever then uses it fails.
+    if (saved->is_none()) continue;
     SCONCE_ASSIGN_OR_RETURN(object.slots[slot],
                             conform_part(*saved, type.children[slot], name, type));
   }

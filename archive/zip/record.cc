@@ -1,11 +1,11 @@
 #include "sconce/archive/zip/record.h"
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
 
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/zip/checksum.h"
 #include "sconce/archive/zip/zip_format.h"
 #include "sconce/devices/status.h"
 
@@ -18,6 +18,12 @@ constexpr uint64_t kChunkBytes = uint64_t{1} << 18;
 absl::Status damaged(const Record& record, std::string_view how) {
   return data_loss("the record ", printable(record.name), " is damaged: ", how,
                    ". Download or copy the file again");
+}
+
+absl::Status wrong_checksum(const Record& record) {
+  return annotate(
+      damaged(record, "its checksum does not match"), "",
+      ". If it was edited in place, pass --no-checksums, or clear file_limits.checks_checksums");
 }
 
 absl::StatusOr<uint64_t> find_payload(const Record& record) {
@@ -37,7 +43,7 @@ absl::StatusOr<uint32_t> read_stored(const Record& record, uint64_t start, char*
   for (uint64_t done = 0; done < record.size; done += kChunkBytes) {
     const size_t bytes = std::min(kChunkBytes, record.size - done);
     SCONCE_RETURN_IF_ERROR(record.source->read(start + done, to + done, bytes));
-    if (record.crc != 0) crc = extend_crc(crc, to + done, bytes);
+    if (record.crc != 0) crc = libdeflate_crc32(crc, to + done, bytes);
   }
   return crc;
 }
@@ -65,7 +71,7 @@ absl::StatusOr<uint32_t> read_deflated(const Record& record, uint64_t start, cha
     stream.next_out = reinterpret_cast<Bytef*>(to + done);
     stream.avail_out = room;
     state = inflate(&stream, Z_NO_FLUSH);
-    crc = extend_crc(crc, to + done, room - stream.avail_out);
+    crc = libdeflate_crc32(crc, to + done, room - stream.avail_out);
     done += room - stream.avail_out;
   }
   if (state != Z_STREAM_END || done != record.size) {
@@ -74,18 +80,55 @@ absl::StatusOr<uint32_t> read_deflated(const Record& record, uint64_t start, cha
   return crc;
 }
 
+// A part of another source.
+class Slice final : public ByteSource {
+ public:
+  Slice(Record record, uint64_t start) : record_(std::move(record)), start_(start) {}
+
+  uint64_t size() const override { return record_.size; }
+  absl::Status read(uint64_t offset, void* to, size_t bytes) const override {
+    return record_.source->read(start_ + offset, to, bytes);
+  }
+  const void* lasting_bytes() const override {
+    const auto* whole = static_cast<const char*>(record_.source->lasting_bytes());
+    return whole == nullptr ? nullptr : whole + start_;
+  }
+  std::string name() const override { return printable(record_.name); }
+
+ private:
+  Record record_;
+  uint64_t start_;
+};
+
 }  // namespace
+
+absl::StatusOr<std::shared_ptr<const ByteSource>> open_stored_record(const Record& record) {
+  SCONCE_ASSIGN_OR_RETURN(const uint64_t start, find_payload(record));
+  SCONCE_RETURN_IF_ERROR(check_range(*record.source, start, record.size));
+  return std::make_shared<Slice>(record, start);
+}
+
+absl::StatusOr<Record> detach_record(Record record) {
+  SCONCE_ASSIGN_OR_RETURN(const uint64_t start, find_payload(record));
+  SCONCE_RETURN_IF_ERROR(check_range(*record.source, start, record.bytes_in_file()));
+  SCONCE_ASSIGN_OR_RETURN(
+      std::string bytes,
+      read_range(*record.source, record.offset, start - record.offset + record.bytes_in_file()));
+  record.source = own_memory(std::move(bytes), record.name);
+  record.offset = 0;
+  return record;
+}
 
 absl::Status read_record(const Record& record, void* to) {
   if (record.size == 0) return absl::OkStatus();
   SCONCE_ASSIGN_OR_RETURN(const uint64_t start, find_payload(record));
   const bool is_deflated = record.form == Record::Form::kDeflated;
-  if (!check_range(*record.source, start, is_deflated ? record.deflated_size : record.size).ok()) {
+  if (!check_range(*record.source, start, record.bytes_in_file()).ok()) {
     return damaged(record, "it passes the end of the file");
   }
   const auto read = is_deflated ? read_deflated : read_stored;
   SCONCE_ASSIGN_OR_RETURN(const uint32_t crc, read(record, start, static_cast<char*>(to)));
-  if (record.crc != 0 && crc != record.crc) return damaged(record, "its checksum does not match");
+  if (record.crc != 0 && crc != record.crc) return wrong_checksum(record);
   return absl::OkStatus();
 }
 
@@ -100,8 +143,8 @@ absl::StatusOr<const void*> lend_record(const Record& record) {
   }
   const char* bytes = whole + start;
   if (reinterpret_cast<uintptr_t>(bytes) % kAlignment != 0) return nullptr;
-  if (record.crc != 0 && extend_crc(0, bytes, record.size) != record.crc) {
-    return damaged(record, "its checksum does not match");
+  if (record.crc != 0 && libdeflate_crc32(0, bytes, record.size) != record.crc) {
+    return wrong_checksum(record);
   }
   return bytes;
 }

@@ -25,6 +25,8 @@ struct Record {
   uint64_t deflated_size = 0;
   uint32_t crc = 0;  // 0 for none.
   Form form = Form::kBare;
+
+  uint64_t bytes_in_file() const { return form == Form::kDeflated ? deflated_size : size; }
 };
 
 // Writes the record's `size` bytes to `to`. Returns DataLoss, naming the record, if it is damaged.
@@ -32,6 +34,12 @@ absl::Status read_record(const Record& record, void* to);
 
 // The record's bytes, checked, where the source keeps them. Null if they must be read instead.
 absl::StatusOr<const void*> lend_record(const Record& record);
+
+// A record that is not deflated, as a file of its own. Its checksum is not looked at.
+absl::StatusOr<std::shared_ptr<const ByteSource>> open_stored_record(const Record& record);
+
+// The same record, copied to memory as the file holds it, so that it outlasts the file.
+absl::StatusOr<Record> detach_record(Record record);
 
 }  // namespace sconce::archive
 

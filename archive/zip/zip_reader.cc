@@ -192,6 +192,7 @@ absl::StatusOr<ZipReader> ZipReader::open(const std::shared_ptr<const ByteSource
   zip.max_bytes_read_ = limits.max_metadata_bytes;
   for (const auto& [name, record] : by_name) {
     zip.records_.emplace_back(*record).name.erase(0, root.size());
+    if (!limits.checks_checksums) zip.records_.back().crc = 0;
   }
   return zip;
 }
@@ -215,6 +216,31 @@ absl::StatusOr<std::string> ZipReader::read(std::string_view name) {
   std::string bytes(record.size, '\0');
   SCONCE_RETURN_IF_ERROR(read_record(record, bytes.data()));
   return bytes;
+}
+
+Limits ZipReader::limits_for(std::string_view name, Limits limits) const {
+  constexpr uint64_t kLeastShare = 8;
+  constexpr uint64_t kValuesPerByte = 16;
+  const Record* record = find(name);
+  if (record == nullptr || record->form != Record::Form::kDeflated) return limits;
+  limits.max_values = std::clamp(kValuesPerByte * record->deflated_size,
+                                 limits.max_values / kLeastShare, limits.max_values);
+  return limits;
+}
+
+absl::StatusOr<bool> ZipReader::is_big_endian() {
+  if (find("byteorder") == nullptr) return false;
+  SCONCE_ASSIGN_OR_RETURN(const std::string order, read("byteorder"));
+  if (order == "little" || order == "big") return order == "big";
+  return data_loss("the byteorder record is damaged: it holds ", printable(order));
+}
+
+absl::StatusOr<std::shared_ptr<const ByteSource>> ZipReader::open_inner_file(
+    std::string_view name) {
+  SCONCE_ASSIGN_OR_RETURN(const Record record, get(name));
+  if (record.form != Record::Form::kDeflated) return open_stored_record(record);
+  SCONCE_ASSIGN_OR_RETURN(std::string bytes, read(name));
+  return own_memory(std::move(bytes), printable(name));
 }
 
 absl::StatusOr<std::map<std::string, std::string>> ZipReader::read_folder(std::string_view folder,

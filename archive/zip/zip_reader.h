@@ -31,6 +31,12 @@ class ZipReader {
   // The records under `folder` whose names end in `suffix`, keyed by their path under it.
   absl::StatusOr<std::map<std::string, std::string>> read_folder(std::string_view folder,
                                                                  std::string_view suffix = {});
+  // A small file must not cost gigabytes, so a record that was deflated to almost nothing gets only
+  // part of the limit on values.
+  Limits limits_for(std::string_view name, Limits limits) const;
+  absl::StatusOr<bool> is_big_endian();  // Of its tensors.
+  // A file inside the archive. Only a deflated one is read into memory.
+  absl::StatusOr<std::shared_ptr<const ByteSource>> open_inner_file(std::string_view name);
 
  private:
   std::vector<Record> records_;

@@ -1,9 +1,9 @@
 #include "sconce/archive/zip/zip_writer.h"
 
+#include <libdeflate.h>
 #include <initializer_list>
 
 #include "sconce/archive/bytes.h"
-#include "sconce/archive/zip/checksum.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::archive {
@@ -46,7 +46,7 @@ absl::Status ZipWriter::add(std::string_view name, std::string_view bytes) {
                                    {zip::kStored, 2},
                                    {0, 2},
                                    {kFirstOfJanuary1980, 2},
-                                   {extend_crc(0, bytes.data(), bytes.size()), 4},
+                                   {libdeflate_crc32(0, bytes.data(), bytes.size()), 4},
                                    {size, 4},
                                    {size, 4},
                                    {path.size(), 2}});

@@ -6,6 +6,8 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/expr.h"
+#include "sconce/devices/prim/generator.h"
+#include "sconce/devices/prim/host_routine.h"
 #include "sconce/devices/prim/view.h"
 
 namespace sconce::prim {
@@ -16,15 +18,61 @@ RandomState& state_of(const Context& context) {
   return context.random != nullptr ? *context.random : shared;
 }
 
+Generator* seeded_generator() {
+  Generator* generator = Generator::current();
+  return generator != nullptr && generator->is_seeded() ? generator : nullptr;
+}
+
+enum class HostDraw : uint8_t { kUniform, kNormal, kInteger, kNormalForStrided, kPermutation };
+
+absl::Status run_host_draw(Context& context, const Launch& launch) {
+  const int64_t* arguments = launch.as<HostRoutine>()->ints;
+  const auto kind = static_cast<HostDraw>(arguments[0]);
+  Generator& generator = *Generator::current();
+  const Tensor& out = launch.outputs[0];
+  if (kind == HostDraw::kUniform) {
+    generator.fill_uniform(out);
+  } else if (kind == HostDraw::kInteger) {
+    generator.fill_integers(out, arguments[1], arguments[2]);
+  } else if (kind == HostDraw::kPermutation) {
+    generator.fill_permutation(out);
+  } else {
+    generator.fill_normal(out, kind == HostDraw::kNormal);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensor> draw_on_host(Context& context, HostDraw kind, const Random& random,
+                                    Ints sizes, DType dtype, Device device) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor result,
+                          empty(context, sizes, dtype, device.is_meta() ? device : Device::cpu()));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor parts,
+                          is_complex(dtype) ? view_as_real(context, result) : result);
+  const HostRoutine routine = {
+      "seeded draw",
+      run_host_draw,
+      {static_cast<int64_t>(kind), random.low, static_cast<int64_t>(random.count)}};
+  SCONCE_RETURN_IF_ERROR(launch(context, routine, {}, {&parts, 1}));
+  return to_device(context, result, device);
+}
+
 absl::StatusOr<Tensor> draw(Context& context, Random random, Tensors inputs, Ints sizes,
-                            DType dtype, Device device) {
+                            DType dtype, Device device, bool is_for_strided = false) {
   SCONCE_REQUIRE(has_arithmetic(dtype) && !is_quantized(dtype), "random numbers cannot be ", dtype);
+  Generator* const generator = seeded_generator();
+  if (generator != nullptr && inputs.empty()) {
+    const HostDraw kind = random.distribution == Distribution::kUniform   ? HostDraw::kUniform
+                          : random.distribution == Distribution::kInteger ? HostDraw::kInteger
+                          : is_for_strided ? HostDraw::kNormalForStrided
+                                           : HostDraw::kNormal;
+    return draw_on_host(context, kind, random, sizes, dtype, device);
+  }
   SCONCE_ASSIGN_OR_RETURN(Tensor result, empty(context, sizes, dtype, device));
   SCONCE_ASSIGN_OR_RETURN(const Tensor parts,
                           is_complex(dtype) ? view_as_real(context, result) : result);
   RandomState& state = state_of(context);
-  random.seed = state.seed.load();
-  random.position = state.position.fetch_add(parts.numel());
+  random.seed = generator != nullptr ? generator->draw_word() : state.seed.load();
+  random.position = generator != nullptr ? 0 : state.position.fetch_add(parts.numel());
   SCONCE_RETURN_IF_ERROR(launch(context, random, inputs, {&parts, 1}));
   return result;
 }
@@ -35,6 +83,15 @@ absl::Status check_continuous(DType dtype) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Tensor> draw_normal(Context& context, Ints sizes, DType dtype, Device device,
+                                   bool is_for_strided) {
+  SCONCE_RETURN_IF_ERROR(check_continuous(dtype));
+  SCONCE_ASSIGN_OR_RETURN(Tensor result, draw(context, {Distribution::kNormal}, {}, sizes, dtype,
+                                              device, is_for_strided));
+  if (!is_complex(dtype)) return result;
+  return evaluate(context, Expr(result) / std::numbers::sqrt2);
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> random_uniform(Context& context, Ints sizes, DType dtype, Device device) {
@@ -43,11 +100,17 @@ absl::StatusOr<Tensor> random_uniform(Context& context, Ints sizes, DType dtype,
 }
 
 absl::StatusOr<Tensor> random_normal(Context& context, Ints sizes, DType dtype, Device device) {
-  SCONCE_RETURN_IF_ERROR(check_continuous(dtype));
-  SCONCE_ASSIGN_OR_RETURN(Tensor result,
-                          draw(context, {Distribution::kNormal}, {}, sizes, dtype, device));
-  if (!is_complex(dtype)) return result;
-  return evaluate(context, Expr(result) / std::numbers::sqrt2);
+  return draw_normal(context, sizes, dtype, device, false);
+}
+
+absl::StatusOr<Tensor> random_normal_for_strided(Context& context, Ints sizes, DType dtype,
+                                                 Device device) {
+  return draw_normal(context, sizes, dtype, device, true);
+}
+
+absl::StatusOr<Tensor> seeded_permutation(Context& context, int64_t count, Device device) {
+  if (seeded_generator() == nullptr) return Tensor();
+  return draw_on_host(context, HostDraw::kPermutation, {}, {count}, DType::kInt64, device);
 }
 
 absl::StatusOr<Tensor> random_integers(Context& context, Ints sizes, int64_t low, int64_t high,

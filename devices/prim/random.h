@@ -1,4 +1,4 @@
-// Random tensors, drawn from Context::random.
+// Random tensors, drawn from Context::random, or from the current Generator once that has a seed.
 #ifndef SCONCE_DEVICES_PRIM_RANDOM_H_
 #define SCONCE_DEVICES_PRIM_RANDOM_H_
 
@@ -36,6 +36,13 @@ absl::StatusOr<Tensor> random_uniform(Context& context, Ints sizes, DType dtype,
 
 // With mean 0 and variance 1, which a complex number splits between its parts.
 absl::StatusOr<Tensor> random_normal(Context& context, Ints sizes, DType dtype, Device device);
+
+// Internal: the same, for a tensor that will not be contiguous. See Generator::fill_normal.
+absl::StatusOr<Tensor> random_normal_for_strided(Context& context, Ints sizes, DType dtype,
+                                                 Device device);
+
+// Internal: 0 to `count` - 1 in int64, shuffled. Undefined unless the current Generator has a seed.
+absl::StatusOr<Tensor> seeded_permutation(Context& context, int64_t count, Device device);
 
 // From `low` to `high`, both included.
 absl::StatusOr<Tensor> random_integers(Context& context, Ints sizes, int64_t low, int64_t high,

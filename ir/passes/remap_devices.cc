@@ -300,10 +300,13 @@ Device decide(const DeviceRequest& request, const Placement& placement) {
 }
 
 int factory_device_parameter(const Schema& schema) {
+  if (schema.name == "aten::Generator") return -1;  // It draws on the host for every device.
   int position = -1;
   for (size_t i = 0; i < schema.parameters.size(); ++i) {
     const Parameter& parameter = schema.parameters[i];
-    if (parameter.type->kind == TypeKind::kTensor) return -1;
+    const Type& type =
+        parameter.type->kind == TypeKind::kList ? *parameter.type->children[0] : *parameter.type;
+    if (type.kind == TypeKind::kTensor) return -1;
     if (parameter.name == "device" && parameter.type->kind == TypeKind::kUnion) position = i;
   }
   return position;

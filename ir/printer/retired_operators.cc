@@ -1,5 +1,8 @@
 #include "sconce/ir/printer/retired_operators.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "sconce/devices/status.h"
 #include "sconce/ir/printer/source_editor.h"
 
@@ -101,6 +104,20 @@ constexpr std::string_view kOldStft = R"((x: Tensor, size: int, hop: Optional[in
   return torch.stft(x, size, hop, length, window, normalized, onesided, is_complex)
 )";
 
+// The same where it may or may not be asked.
+constexpr std::string_view kStftResult = R"((asked: Optional[bool], x: Tensor,
+    window: Optional[Tensor]) -> bool:
+  if torch.__is__(window, None):
+    taper = x
+  else:
+    taper = unchecked_cast(Tensor, window)
+  if torch.__is__(asked, None):
+    is_complex = torch.__or__(torch.is_complex(x), torch.is_complex(taper))
+  else:
+    is_complex = unchecked_cast(bool, asked)
+  return is_complex
+)";
+
 // The indices may be either kind of list, and TorchScript has no type for both.
 constexpr std::string_view kBoolMasks = R"((indices: Any) -> List[Optional[Tensor]]:
   result = annotate(List[Optional[Tensor]], [])
@@ -159,6 +176,20 @@ std::string pattern_by_arguments(SourceEditor& editor, const CallSite& site) {
       !last.literal.is_string()) {
     return editor.add_function("stft", kOldStft) + "(_all)";
   }
+  if (site.callee == "torch.stft" && arguments.size() > kOldStftArguments &&
+      !site.owner.starts_with("__torch__.sconce.")) {
+    const Expression& asked = arguments[kOldStftArguments];
+    if (asked.literal.is_bool() || arguments[6].literal.is_string() ||
+        callee_of(asked).starts_with("__torch__.sconce."))
+      return {};
+    return concat("torch.stft(_0, _1, _2, _3, _4, _5, _6, ",
+                  editor.add_function("stft_is_complex", kStftResult), "(_7, _0, _4)",
+                  arguments.size() > kOldStftArguments + 1 ? ", _8)" : ")");
+  }
+  // PyTorch cannot read how it escapes such a name, so the file is printed anew.
+  if (site.callee == "getattr" &&
+      !std::ranges::all_of(last.literal.as_string(), absl::ascii_isascii))
+    return "getattr(_all)";
   // PyTorch 1.0 has undefined tensors where later ones have None.
   if (site.callee == "annotate" && arguments[0].is_name("Tensor") &&
       last.kind == Expression::Kind::kLiteral && last.literal.is_none()) {

@@ -19,20 +19,16 @@ std::string float_literal(double number) {
   return text;
 }
 
-std::string literal(const Value& value) {
-  if (value.is_string()) return string_literal(value.as_string());
-  if (value.is_float()) return float_literal(value.as_float());
-  if (!value.is_complex()) return to_string(value);
-  const Scalar number = value.as_scalar();
-  return concat(float_literal(number.to_double()), std::signbit(number.imag()) ? "" : "+",
-                float_literal(number.imag()), 'j');
-}
-
 class Printer {
  public:
   std::string run(absl::Span<const Statement> file) {
     for (const Statement& statement : file) put_statement(statement, 0);
     return std::move(text_ += '\n');
+  }
+
+  std::string run(const Expression& expression) {
+    put(expression);
+    return std::move(text_);
   }
 
  private:
@@ -193,6 +189,17 @@ class Printer {
 }  // namespace
 
 std::string to_source(absl::Span<const Statement> file) { return Printer().run(file); }
+
+std::string to_source(const Expression& expression) { return Printer().run(expression); }
+
+std::string literal(const Value& value) {
+  if (value.is_string()) return string_literal(value.as_string());
+  if (value.is_float()) return float_literal(value.as_float());
+  if (!value.is_complex()) return to_string(value);
+  const Scalar number = value.as_scalar();
+  return concat(float_literal(number.to_double()), std::signbit(number.imag()) ? "" : "+",
+                float_literal(number.imag()), 'j');
+}
 
 std::string string_literal(std::string_view text) {
   std::string out = "\"";

@@ -13,6 +13,11 @@ namespace sconce::ir {
 // Each statement stays on its line, so a place in the old text names the same one in the new.
 std::string to_source(absl::Span<const Statement> file);
 
+std::string to_source(const Expression& expression);
+
+// A number, a bool, None or a string, as code spells it.
+std::string literal(const Value& value);
+
 // A string literal, in ASCII.
 std::string string_literal(std::string_view text);
 

@@ -90,7 +90,7 @@ void Compiler::set_constants(std::vector<Value> constants) {
   definitions_->set_constants(std::move(constants));
 }
 
-absl::StatusOr<std::shared_ptr<const Code>> Compiler::compile(std::vector<Value> constants) {
+absl::StatusOr<std::shared_ptr<Code>> Compiler::compile(std::vector<Value> constants) {
   Definitions& definitions = *definitions_;
   auto code = std::make_shared<Code>();
   code->constants = constants;

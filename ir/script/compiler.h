@@ -39,7 +39,7 @@ class Compiler {
   void set_constants(std::vector<Value> constants);
 
   // Compiles every method of every class that has been named, and whatever those use.
-  absl::StatusOr<std::shared_ptr<const Code>> compile(std::vector<Value> constants);
+  absl::StatusOr<std::shared_ptr<Code>> compile(std::vector<Value> constants);
 
  private:
   std::unique_ptr<Definitions> definitions_;

@@ -35,6 +35,15 @@ std::string file_of(std::string_view qualified_name) {
   return path + ".py";
 }
 
+// An editor may have put one there. PyTorch does not read past it, so a saved copy has none either.
+Sources without_byte_order_marks(Sources sources) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  for (auto& [file, text] : sources) {
+    if (text.starts_with(kMark)) text.erase(0, kMark.size());
+  }
+  return sources;
+}
+
 const Statement* find_def(const Definitions::NamedType& named, std::string_view name) {
   const auto found = named.methods.find(name);
   return found == named.methods.end() ? nullptr : found->second;
@@ -81,7 +90,7 @@ absl::Status at_source(const absl::Status& status, std::string_view file, int li
 
 Definitions::Definitions(Sources sources, const SchemaTable& schemas, int file_version,
                          uint64_t max_size)
-    : sources_(std::make_shared<const Sources>(std::move(sources))),
+    : sources_(std::make_shared<const Sources>(without_byte_order_marks(std::move(sources)))),
       schemas_(schemas),
       file_version_(file_version),
       budget_(max_size) {}
@@ -333,6 +342,16 @@ absl::StatusOr<int> Definitions::function(std::string_view qualified_name) {
     return not_found("the archive has no source for the function ", qualified_name);
   }
   return declare(std::string(qualified_name), *syntax, file_of(qualified_name), nullptr);
+}
+
+absl::StatusOr<int> Definitions::scripted_operator(std::string_view name) {
+  const ScriptedOperator* scripted = schemas_.scripted(name);
+  if (scripted == nullptr) return unimplemented(name);
+  std::vector<Statement>& syntax = operators_[scripted];
+  if (syntax.empty()) {
+    SCONCE_ASSIGN_OR_RETURN(syntax, parse_file(scripted->definition));
+  }
+  return declare(std::string(name), syntax[0], "", nullptr);
 }
 
 absl::StatusOr<int> Definitions::method(const Type& owner, std::string_view name) {

@@ -45,6 +45,12 @@ class Definitions {
   absl::StatusOr<int> function(std::string_view qualified_name);
   absl::StatusOr<int> method(const Type& owner, std::string_view name);
 
+  // The same for an operator that is written in TorchScript. Unknown ones are Unimplemented.
+  absl::StatusOr<int> scripted_operator(std::string_view name);
+  bool has_operator(std::string_view name) const {
+    return !overloads(name).empty() || schemas_.scripted(name) != nullptr;
+  }
+
   // Type::find_field, but quick for a module with thousands of children too.
   int find_field(const TypePtr& owner, std::string_view name);
 
@@ -100,6 +106,7 @@ class Definitions {
   std::map<const Type*, FieldIndex> field_indices_;
   std::vector<Value> constants_;
   std::map<std::string, ParsedFile> files_;
+  std::map<const ScriptedOperator*, std::vector<Statement>> operators_;
   std::map<std::string, NamedType, std::less<>> named_types_;
   std::vector<NamedType*> resolved_;
   std::map<std::string, int, std::less<>> function_numbers_;

@@ -340,7 +340,7 @@ class FunctionLowering {
     for (const Expression& child : expression.children) note_missing_operators(child, line);
     if (expression.kind != Expression::Kind::kCall) return;
     std::string name = operator_name(dotted_name(expression.children[0]));
-    if (!name.empty() && definitions_.overloads(name).empty()) note_unsupported(name, line);
+    if (!name.empty() && !definitions_.has_operator(name)) note_unsupported(name, line);
   }
 
   Definitions& definitions_;

@@ -182,7 +182,10 @@ absl::StatusOr<std::vector<ValueId>> GraphBuilder::inputs_for(
 absl::StatusOr<ValueId> GraphBuilder::call_operator(std::string_view name,
                                                     absl::Span<const Argument> arguments) {
   const std::vector<const Schema*> overloads = definitions_.overloads(name);
-  if (overloads.empty()) return unimplemented(name);
+  if (overloads.empty()) {
+    SCONCE_ASSIGN_OR_RETURN(const int function, definitions_.scripted_operator(name));
+    return call_function(function, arguments);
+  }
   const std::optional<Match> match = match_overload(overloads, arguments);
   if (!match) return no_match(name, arguments);
   SCONCE_ASSIGN_OR_RETURN(std::vector<ValueId> inputs, inputs_for(*match, arguments));
@@ -233,7 +236,11 @@ absl::StatusOr<ValueId> GraphBuilder::call_function(int number,
 absl::StatusOr<ValueId> GraphBuilder::call_method(std::string_view name,
                                                   absl::Span<const Argument> arguments) {
   const Type& owner = *arguments[0].type;
-  if (is_builtin_class_name(owner.name)) return call_operator(concat("classes::", name), arguments);
+  if (is_builtin_class_name(owner.name)) {
+    absl::StatusOr<ValueId> result = call_operator(concat("classes::", name), arguments);
+    if (!absl::IsUnimplemented(result.status())) return result;
+    return unimplemented("the C++ method ", owner.name.substr(owner.name.find('.') + 1), '.', name);
+  }
   if (owner.kind == TypeKind::kClass) {
     SCONCE_ASSIGN_OR_RETURN(const int number, definitions_.method(owner, name));
     return call_function(number, arguments);

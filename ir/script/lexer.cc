@@ -1,6 +1,7 @@
 #include "sconce/ir/script/lexer.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "sconce/devices/status.h"
@@ -11,6 +12,17 @@ namespace {
 
 bool is_name_letter(char c) {
   return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c);
+}
+
+// PyTorch escapes a byte above 127 as a negative number, whose digits are the letters before '0'.
+std::optional<char> negative_octal(std::string_view digits) {
+  int code = 0;
+  for (const char digit : digits) {
+    if (digit > '0' || digit < '0' - 7) return std::nullopt;
+    code = code * 8 + (digit - '0');
+  }
+  if (digits.size() < 3 || code == 0 || code < INT8_MIN) return std::nullopt;
+  return static_cast<char>(code);
 }
 
 class Lexer {
@@ -92,7 +104,8 @@ class Lexer {
                      " bytes");
       add(Token::Kind::kName, start);
     } else {
-      at_ += c == '-' && peek(1) == '>' ? 2 : 1;
+      constexpr std::string_view kPairs[] = {"->", "==", "!=", "<=", ">=", "//"};
+      at_ += std::ranges::count(kPairs, source_.substr(at_, 2)) > 0 ? 2 : 1;
       add(Token::Kind::kSymbol, start);
     }
     return absl::OkStatus();
@@ -129,7 +142,10 @@ std::string unescape(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] != '\\' || i + 1 == text.size()) {
       out += text[i];
-    } else if (is_octal(++i)) {
+    } else if (const std::optional<char> byte = negative_octal(text.substr(++i, 3))) {
+      out += *byte;
+      i += 2;
+    } else if (is_octal(i)) {
       int code = text[i] - '0';
       for (int n = 1; n < 3 && is_octal(i + 1); ++n) code = code * 8 + (text[++i] - '0');
       out += static_cast<char>(code);

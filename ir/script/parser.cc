@@ -11,6 +11,42 @@ namespace {
 using ExpressionKind = Expression::Kind;
 using StatementKind = Statement::Kind;
 
+// PyTorch prints every operator as a call, but code that people write has Python's. Each is read as
+// the call that PyTorch would print.
+struct InfixOperator {
+  std::string_view spelling;
+  std::string_view function;
+  int strength;
+};
+
+constexpr int kStrengthOfComparison = 1;
+constexpr int kStrengthOfSign = 6;
+constexpr InfixOperator kInfixOperators[] = {
+    {"is", "__is__", 1}, {"==", "eq", 1},       {"!=", "ne", 1},       {"<", "lt", 1},
+    {"<=", "le", 1},     {">", "gt", 1},        {">=", "ge", 1},       {"|", "__or__", 2},
+    {"&", "__and__", 3}, {"+", "add", 4},       {"-", "sub", 4},       {"*", "mul", 5},
+    {"/", "div", 5},     {"//", "floordiv", 5}, {"%", "remainder", 5}, {"@", "matmul", 5}};
+
+Expression call_of(std::string_view function, Expression first) {
+  Expression call{ExpressionKind::kCall, first.line};
+  call.children.reserve(3);
+  call.children.push_back({ExpressionKind::kAttribute,
+                           first.line,
+                           function,
+                           {},
+                           {{ExpressionKind::kName, first.line, "torch"}}});
+  call.children.push_back(std::move(first));
+  return call;
+}
+
+// Tells the branch in which `name` is not None so, as PyTorch's printer would have.
+void unwrap_first(std::vector<Statement>& branch, std::string_view name, int line) {
+  const Expression variable{ExpressionKind::kName, line, name};
+  branch.insert(
+      branch.begin(),
+      {StatementKind::kAssign, line, {}, variable, {}, call_of("_unwrap_optional", variable)});
+}
+
 class Parser {
  public:
   explicit Parser(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
@@ -87,10 +123,10 @@ class Parser {
       SCONCE_RETURN_IF_ERROR(expect("in"));
       SCONCE_RETURN_IF_ERROR(expect("range"));
       SCONCE_RETURN_IF_ERROR(expression(out.value.emplace(), depth));
-    } else if (sees("if") || sees("while") || sees("with")) {
-      out.kind = sees("if")     ? StatementKind::kIf
-                 : sees("with") ? StatementKind::kWith
-                                : StatementKind::kWhile;
+    } else if (take("if")) {
+      return branches(out, depth);
+    } else if (sees("while") || sees("with")) {
+      out.kind = sees("with") ? StatementKind::kWith : StatementKind::kWhile;
       next();
       SCONCE_RETURN_IF_ERROR(expression(out.value.emplace(), depth));
       if (out.kind == StatementKind::kWith && take("as")) {
@@ -100,8 +136,26 @@ class Parser {
       SCONCE_RETURN_IF_ERROR(simple_statement(out, depth));
       return expect(Token::Kind::kNewline, "the end of the line");
     }
+    return block(out.body, depth);
+  }
+
+  // What follows "if" or "elif".
+  absl::Status branches(Statement& out, int depth) {
+    out.kind = StatementKind::kIf;
+    out.line = peek().line;
+    const std::string_view tested = peek().text;
+    const bool is_negated = sees("not", 2);
+    const size_t end = is_negated ? 4 : 3;
+    const bool tests_for_none = peek().kind == Token::Kind::kName && sees("is", 1) &&
+                                sees("None", end - 1) && sees(":", end);
+    SCONCE_RETURN_IF_ERROR(expression(out.value.emplace(), depth));
     SCONCE_RETURN_IF_ERROR(block(out.body, depth));
-    if (out.kind == StatementKind::kIf && take("else")) return block(out.others, depth);
+    if (take("elif")) {
+      SCONCE_RETURN_IF_ERROR(branches(out.others.emplace_back(), depth + 1));
+    } else if (take("else")) {
+      SCONCE_RETURN_IF_ERROR(block(out.others, depth));
+    }
+    if (tests_for_none) unwrap_first(is_negated ? out.body : out.others, tested, out.line);
     return absl::OkStatus();
   }
 
@@ -148,9 +202,49 @@ class Parser {
     return absl::OkStatus();
   }
 
-  absl::Status expression(Expression& out, int depth) {
+  // It ends before an operator that binds more loosely than `least_strength`.
+  absl::Status expression(Expression& out, int depth, int least_strength = 0) {
     SCONCE_RETURN_IF_ERROR(check_depth(depth));
     const int deepest_outside = std::exchange(deepest_, depth);
+    SCONCE_RETURN_IF_ERROR(operand(out, depth));
+    bool has_compared = false;
+    while (const InfixOperator* infix = next_infix(least_strength)) {
+      if (infix->strength == kStrengthOfComparison && std::exchange(has_compared, true))
+        return expected("brackets around one comparison");
+      SCONCE_RETURN_IF_ERROR(check_depth(++deepest_));
+      const bool is_negated = next().text == "is" && take("not");
+      out = call_of(is_negated ? "__isnot__" : infix->function, std::move(out));
+      SCONCE_RETURN_IF_ERROR(
+          expression(out.children.emplace_back(), depth + 1, infix->strength + 1));
+    }
+    deepest_ = std::max(deepest_, deepest_outside);
+    return absl::OkStatus();
+  }
+
+  const InfixOperator* next_infix(int least_strength) const {
+    if (peek().text.empty() || sees(",") || sees(")")) return nullptr;  // Nearly always.
+    const auto* found = std::ranges::find_if(
+        kInfixOperators, [this](const InfixOperator& infix) { return sees(infix.spelling); });
+    return found != std::end(kInfixOperators) && found->strength >= least_strength ? found
+                                                                                   : nullptr;
+  }
+
+  bool sees_number(size_t ahead) const {
+    return peek(ahead).kind == Token::Kind::kNumber || sees("inf", ahead) || sees("nan", ahead);
+  }
+
+  bool sees_imaginary(size_t ahead) const {
+    return (peek(ahead).kind == Token::Kind::kNumber && peek(ahead).text.ends_with('j')) ||
+           sees("infj", ahead) || sees("nanj", ahead);
+  }
+
+  absl::Status operand(Expression& out, int depth) {
+    if (sees("not") || (sees("-") && !sees_number(1))) {
+      const bool is_sign = sees("-");
+      out = call_of(is_sign ? "neg" : "__not__", {ExpressionKind::kLiteral, next().line});
+      return expression(out.children.back(), depth + 1,
+                        is_sign ? kStrengthOfSign : kStrengthOfComparison);
+    }
     SCONCE_RETURN_IF_ERROR(atom(out, depth));
     while (sees(".") || sees("(") || sees("[")) {
       SCONCE_RETURN_IF_ERROR(check_depth(++deepest_));  // All that is parsed so far moves down.
@@ -162,7 +256,6 @@ class Parser {
         SCONCE_RETURN_IF_ERROR(items(out, out.kind == ExpressionKind::kCall ? ")" : "]", depth));
       }
     }
-    deepest_ = std::max(deepest_, deepest_outside);
     return absl::OkStatus();
   }
 
@@ -206,9 +299,7 @@ class Parser {
       out.kind = next().text == "[" ? ExpressionKind::kList : ExpressionKind::kDict;
       return items(out, out.kind == ExpressionKind::kList ? "]" : "}", depth);
     }
-    if (sees("-") || sees("inf") || sees("nan") || peek().kind == Token::Kind::kNumber) {
-      return number(out.literal);
-    }
+    if (sees("-") || sees_number(0)) return number(out.literal);
     if (peek().kind == Token::Kind::kString) {
       out.literal = unescape(next().text);
     } else if (sees("True") || sees("False")) {
@@ -239,8 +330,10 @@ class Parser {
       return expected("an int that fits in 64 bits");
     }
     next();
-    if (is_imaginary || !(take("+") || sees("-"))) return absl::OkStatus();
-    if (!peek(sees("-") ? 1 : 0).text.ends_with('j')) return expected("an imaginary part");
+    const bool has_imaginary_part =
+        (sees("+") || sees("-")) && sees_imaginary(sees("-", 1) ? 2 : 1);
+    if (is_imaginary || !has_imaginary_part) return absl::OkStatus();
+    take("+");
     SCONCE_RETURN_IF_ERROR(number(out));
     out = Scalar::complex(real, out.as_scalar().imag());
     return absl::OkStatus();

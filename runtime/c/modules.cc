@@ -130,6 +130,10 @@ void sconce_options_set_winograd(SconceOptions* options, bool winograd) {
   if (options != nullptr) options->winograd = winograd;
 }
 
+void sconce_options_set_checksums(SconceOptions* options, bool checks) {
+  if (options != nullptr) options->file_limits.checks_checksums = checks;
+}
+
 void sconce_options_set_max_cache_bytes(SconceOptions* options, uint64_t bytes) {
   if (options != nullptr) options->max_cache_bytes = bytes;
 }

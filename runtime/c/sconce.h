@@ -264,6 +264,7 @@ SconceStatus* sconce_options_add_map(SconceOptions* options, const char* from, c
 void sconce_options_set_threads(SconceOptions* options, int32_t threads);
 void sconce_options_set_plans(SconceOptions* options, bool plans);
 void sconce_options_set_winograd(SconceOptions* options, bool winograd);
+void sconce_options_set_checksums(SconceOptions* options, bool checks);
 void sconce_options_set_strict(SconceOptions* options, bool strict);
 void sconce_options_set_timeout(SconceOptions* options, double seconds);
 void sconce_options_set_max_memory(SconceOptions* options, uint64_t bytes);

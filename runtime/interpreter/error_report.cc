@@ -22,6 +22,16 @@ std::string path_of(const ir::Program& program, const ir::Object* object) {
   return path;
 }
 
+std::string_view cure_for(std::string_view what) {
+  if (what == "prim::ConstantMKLDNNTensor") {
+    return "The file was saved after optimize_for_inference, which leaves these weights out, so "
+           "PyTorch cannot load it either. Save the model before that step";
+  }
+  if (what.starts_with("the C++ method "))
+    return "Supply its class with register_class, or export the model without it";
+  return "Supply it with register_operator, or export the model without it";
+}
+
 }  // namespace
 
 absl::Status add_trace_entry(const absl::Status& status, const ir::Program& program,
@@ -29,11 +39,15 @@ absl::Status add_trace_entry(const absl::Status& status, const ir::Program& prog
   if (status.ok() || status.message().size() > kLongestTrace) return status;
   const std::string path = path_of(program, self);
   const std::string_view source = program.code->source_line(function, line);
+  const std::string origin = program.code->origin_of && !function.is_operator()
+                                 ? program.code->origin_of(function.file, line)
+                                 : "";
   return annotate(
       status, "",
       concat("\n  in ", ir::short_name(function.schema.name, 2), path.empty() ? "" : " of ", path,
              ", ", program.code->location(function, line), "\n    ", source.substr(0, kLongestLine),
-             source.size() > kLongestLine ? "..." : ""));
+             source.size() > kLongestLine ? "..." : "", origin.empty() ? "" : "\n    from ",
+             origin));
 }
 
 std::vector<std::string> list_unsupported(const ir::Code& code) {
@@ -55,9 +69,8 @@ absl::Status unsupported_error(const ir::Code& code, std::string_view what) {
         "that this model uses and the build lacks:\n    ",
         join(list_unsupported(code), "\n    "));
   }
-  return unimplemented("Sconce does not support ", what,
-                       ". Supply it with register_operator, or export the model without it. "
-                       "Everything that this model uses and Sconce lacks:\n    ",
+  return unimplemented("Sconce does not support ", what, ". ", cure_for(what),
+                       ". Everything that this model uses and Sconce lacks:\n    ",
                        join(list_unsupported(code), "\n    "));
 }
 

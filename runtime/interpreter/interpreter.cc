@@ -9,6 +9,7 @@
 #include "sconce/ir/containers.h"
 #include "sconce/ir/cycles.h"
 #include "sconce/ir/typing.h"
+#include "sconce/runtime/interpreter/autocast.h"
 #include "sconce/runtime/interpreter/error_report.h"
 #include "sconce/runtime/interpreter/value_sizes.h"
 #include "sconce/runtime/ops/table/operator.h"
@@ -155,6 +156,7 @@ absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> ar
                                                 : queue);
   const MemoryBudget::Scope charged(program_.budget());
   const DeadlineScope limited(deadline_);
+  const prim::Generator::Scope drawn_from(&program_.generator());
   SCONCE_RETURN_IF_ERROR(check_limits());
   const auto interpret = [&] { return finish(frame, result); };
   // With a queue, this is a call back from an operator.
@@ -224,8 +226,12 @@ void Interpreter::leave_contexts(size_t keep) {
 absl::Status Interpreter::with_trace(const absl::Status& status, Frame& frame) const {
   const ir::Node* node = std::exchange(frame.failed_at, nullptr);
   if (node == nullptr) return status;
-  return add_trace_entry(status, program_.program(), *frame.routine.function, node->line,
-                         frame.self);
+  const ir::Function& function = *frame.routine.function;
+  if (function.is_operator()) {
+    const bool is_helper = function.schema.name.starts_with("sconce::");
+    return is_helper ? status : annotate(status, concat(function.schema.name, ": "));
+  }
+  return add_trace_entry(status, program_.program(), function, node->line, frame.self);
 }
 
 absl::Status Interpreter::check_containers() {
@@ -313,7 +319,12 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
   tape_.begin_operator(op.name);
   if (profile_feed_) profile_feed_->begin_operator({op.name, frame.self});
   const ops::Call call = {*this, arguments, frame.at(instruction.first_output)};
-  const absl::Status status = numbers_ == nullptr ? op.run(call) : numbers_->run(op, call);
+  const auto run = [&](const ops::Call& made) {
+    return numbers_ == nullptr ? op.run(made) : numbers_->run(op, made);
+  };
+  const absl::Status status =
+      entered_.empty() ? run(call)
+                       : run_with_autocast(*program_.program().code, entered_, op, call, run);
   if (profile_feed_) profile_feed_->end_operator();
   if (!op.results.empty()) growth_until_census_ -= growth_by(frame[instruction.first_output]);
   if (arguments.size() > 1 && writes_argument) {

@@ -52,7 +52,8 @@ absl::Status Interpreter::run_with_plans(int function, absl::Span<const Value> a
   plan::Planner& planner = *program_.planner();
   plans::PlanCache* const cache = program_.plans();
   Advice advice = {Advice::kInterpret};
-  if (cache != nullptr) {
+  // A plan's draws would pass by a generator that the model's own code has seeded since.
+  if (cache != nullptr && !program_.generator().is_seeded()) {
     advice = cache->advise({function, arguments, grad_enabled, planner.lineage().exact_layers()});
   }
   const uint64_t key = advice.key;

@@ -210,6 +210,7 @@ Device LoadedProgram::device() const {
 void LoadedProgram::seed(uint64_t seed) {
   random_.seed = seed;
   random_.position = 0;
+  generator_.forget_seed();
 }
 
 absl::Status LoadedProgram::set_threads(int threads) {

@@ -12,6 +12,7 @@
 
 #include "sconce/devices/context.h"
 #include "sconce/devices/plan/planner.h"
+#include "sconce/devices/prim/generator.h"
 #include "sconce/devices/support/memory_budget.h"
 #include "sconce/devices/support/mutex.h"
 #include "sconce/ir/program.h"
@@ -58,6 +59,9 @@ class LoadedProgram {
 
   Device device() const;
   void seed(uint64_t seed);
+  prim::Generator& generator() const {
+    return generator_;
+  }  // For the seeds that its own code sets.
   absl::Status set_threads(int threads);
 
   // Takes every tensor that the program now holds for a weight.
@@ -89,6 +93,7 @@ class LoadedProgram {
   RemapReport report_;
   std::optional<Device> requested_device_;
   mutable RandomState random_;
+  mutable prim::Generator generator_;
   mutable Mutex warnings_mutex_;
   mutable std::set<std::string, std::less<>> warnings_given_;
 };

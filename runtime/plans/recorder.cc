@@ -354,7 +354,9 @@ Recording::View Recorder::view_of(const Tensor& tensor) {
 }
 
 void Recorder::before_launch(const Launch& launch) {
-  if (launch.primitive == Primitive::kRandom) refuse(concat(origin_.name, " draws random numbers"));
+  const bool draws_on_host = launch.primitive == Primitive::kHostRoutine && launch.inputs.empty();
+  if (launch.primitive == Primitive::kRandom || draws_on_host)
+    refuse(concat(origin_.name, " draws random numbers"));
   if (plan_->recording.steps.size() >= kMostSteps) refuse("it takes too many steps");
   if (!is_recording()) return;
   const auto is_live = [this](const Tensor& tensor) { return this->is_live(tensor); };

@@ -13,6 +13,7 @@
 #include "sconce/ir/passes/value_walk.h"
 #include "sconce/runtime/load/bind_weights.h"
 #include "sconce/runtime/ops/table/operator_table.h"
+#include "sconce/runtime/ops/table/read_program.h"
 #include "sconce/runtime/saving/save_program.h"
 
 namespace sconce {
@@ -97,7 +98,7 @@ absl::Status convert_program(const Source& source, const archive::Destination& d
   SCONCE_REQUIRE(options.format == CheckpointFormat::kZip, source->name(), " is a TorchScript ",
                  "archive, which is always a zip. The legacy format is for checkpoints");
   const ir::SchemaTable& schemas = internal::OperatorTable::instance();
-  SCONCE_ASSIGN_OR_RETURN(ir::Program program, archive::read_program(source, schemas));
+  SCONCE_ASSIGN_OR_RETURN(ir::Program program, internal::read_program(source, options.file_limits));
   if (!options.weights.empty()) {
     SCONCE_ASSIGN_OR_RETURN(program, bind_weights(program, options.weights));
   }
@@ -112,7 +113,7 @@ absl::Status convert_checkpoint(const Source& source, const archive::Destination
   SCONCE_REQUIRE(options.weights.empty(), source->name(), " is no model, so it takes no weights");
   archive::Transcript transcript;
   std::vector<Value> values(1);  // The whole comes first, so that placements are named by path.
-  SCONCE_ASSIGN_OR_RETURN(values[0], archive::read_value(source, {}, &transcript));
+  SCONCE_ASSIGN_OR_RETURN(values[0], archive::read_value(source, options.file_limits, &transcript));
   for (const auto& [node, leaf] : transcript.leaves) values.push_back(leaf);
   SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> moved,
                           ir::remap_values(values, options.devices));
@@ -143,7 +144,7 @@ absl::Status convert(std::string_view from, std::string_view to, const ConvertOp
   return as_guest([&] {
     SCONCE_ASSIGN_OR_RETURN(const Source source, open_file(from));
     SCONCE_ASSIGN_OR_RETURN(const archive::FormatDescription format,
-                            archive::describe_format(source));
+                            archive::describe_format(source, options.file_limits));
     archive::Destination destination(to);
     destination.on_progress = options.on_progress;
     return format.is_program ? convert_program(source, destination, options)

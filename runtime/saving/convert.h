@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "sconce/archive/limits.h"
 #include "sconce/ir/placement.h"
 #include "sconce/runtime/saving/checkpoint.h"
 
@@ -26,6 +27,8 @@ struct ConvertOptions {
   // Told every few megabytes how many bytes are written, out of about how many. The two are equal
   // only at the end.
   std::function<void(uint64_t written, uint64_t total)> on_progress;
+
+  archive::Limits file_limits;
 };
 
 // Copies a model or checkpoint of any generation into a file that today's PyTorch reads, with its

@@ -364,6 +364,8 @@ Result call(const char* name, Arguments arguments, const Handle& keywords) {
     return at::Tensor(std::move(result));
   } else if constexpr (std::is_same_v<Result, Tensors>) {
     return tensors_in(result);
+  } else if constexpr (std::is_same_v<Result, std::string>) {
+    return result.string();
   } else if constexpr (std::is_arithmetic_v<Result>) {
     return scalar_in(result).to<Result>();
   } else {

@@ -133,9 +133,10 @@ TEST(DamageTest, AFlippedBitInAZipIsAnErrorOrHarmless) {
 // With no checksum in the way, damage reaches the parsers of pickles, JSON and code.
 TEST(DamageTest, UncheckedDamageIsSurvived) {
   std::vector<Subject> subjects(std::begin(kWithoutChecksums), std::end(kWithoutChecksums));
-  subjects.insert(
-      subjects.end(),
-      {{"1.0/forks.pt", run}, {"1.1/attributes.pt", run}, {"checkpoints/numpy_5.pt", read}});
+  subjects.insert(subjects.end(), {{"1.0/forks.pt", run},
+                                   {"1.1/attributes.pt", run},
+                                   {"checkpoints/numpy_5.pt", read},
+                                   {"archives/every_value.ptl", run}});
   for (const Subject& subject : subjects) {
     const std::string original = without_checksums(fixture(subject.name));
     ASSERT_EQ(subject.open(original).status(), absl::OkStatus()) << subject.name;
@@ -147,6 +148,17 @@ TEST(DamageTest, UncheckedDamageIsSurvived) {
     });
     EXPECT_GT(refusals, 0) << subject.name;
   }
+}
+
+TEST(LimitsTest, ADeflatedPickleGetsValuesByItsSizeInTheFile) {
+  const std::string bytes = fixture("hostile/deep.pt");  // It has 100,000 values.
+  const auto error_at = [&bytes](uint64_t limit) {
+    return archive::read_value(view_memory(bytes.data(), bytes.size()), {.max_values = limit})
+        .status()
+        .ToString();
+  };
+  EXPECT_THAT(error_at(400000), HasSubstr("max_values"));
+  EXPECT_THAT(error_at(1600000), HasSubstr("nested"));
 }
 
 TEST(LimitsTest, EachIsEnforcedAndNamed) {

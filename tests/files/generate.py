@@ -193,6 +193,60 @@ class Xor(nn.Module):
         return (hidden * self.mix).sum(1) + torch.zeros([1])
 
 
+class EveryValue(nn.Module):
+    """An attribute of each kind that a flatbuffer stores in its own way."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = torch.ao.nn.quantized.dynamic.Linear(3, 2)
+        levels = torch.quantize_per_channel(INPUT, torch.ones(2), torch.zeros(2).long(), 0, torch.qint8)
+        self.layer.set_weight_bias(levels, torch.ones(2))
+        self.table = {"rows": [INPUT.t(), INPUT[1:]]}
+        self.lists = ([3, 4], [0.5], [True, False], "text", None, 7, 2.5, True)
+        self.place = torch.device("cpu")
+
+    def forward(self, x: Tensor) -> Any:
+        return self.layer(x * 0).to(self.place), self.table, self.lists
+
+
+class Box:
+    def __init__(self) -> None:
+        self.width = 3
+        self.label = "b"
+
+
+class Habits(nn.Module):
+    """It is saved in training mode, returns an object, and wants a gradient that does not exist."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x
+
+    @torch.jit.export
+    def mode(self) -> bool:
+        return self.training
+
+    @torch.jit.export
+    def box(self) -> Box:
+        return Box()
+
+    @torch.jit.export
+    def slopes(self, x: Tensor) -> List[Optional[Tensor]]:
+        return torch.autograd.grad([torch.geqrf(x)[0].sum()], [x])
+
+
+def flatbuffer_of(model: Any) -> bytes:
+    return bytes(model._save_to_buffer_for_lite_interpreter(_use_flatbuffer=True))
+
+
+def with_source_map(model: Any) -> bytes:
+    """Its paths are overwritten in place, so that the pickles stay whole."""
+    out = io.BytesIO()
+    torch.jit.save(model, out)
+    folder = str(Path(__file__).resolve().parent).encode()
+    records = unzip(out.getvalue()).items()
+    return rezip({name: data.replace(folder, b"." * len(folder)) for name, data in records})
+
+
 def traced_numbers(x: Tensor) -> Tuple[Tensor, ...]:
     """A trace keeps these numbers as 64-bit tensors."""
     return x.long() * 2.5, x.sum() + 0.5, x.size(0) / 4.0, x.sum().int() - 1, x.half().sum() * 2.0
@@ -231,6 +285,11 @@ def write_archives(folder: Folder) -> None:
         ("lite.ptl", {name: data for name, data in lite.items() if "debug" not in name}),
     ]:
         folder.add_model(name, model, rezip(changed))
+    folder.add_model("flatbuffer.ptl", model, flatbuffer_of(model))
+    every_value = torch.jit.script(EveryValue())
+    folder.add_model("every_value.ptl", every_value, flatbuffer_of(every_value))
+    folder.add_model("habits.pt", torch.jit.script(Habits()))
+    folder.add_model("source_map.pt", model, with_source_map(model))
     with mock.patch.object(zipfile, "ZIP64_LIMIT", -1):
         folder.add_model("zip64.pt", model, rezip(records))
     with mock.patch.object(zipfile, "crc32", lambda *_: 0):
@@ -244,21 +303,13 @@ def write_archives(folder: Folder) -> None:
         else:
             folder.add("too_new.pt", rezip(kept), "refuse model", "version 11")
 
-    program = unzip(
-        saved_by(lambda path: torch.export.save(torch.export.export(Xor(), (INPUT,)), path))
-    )
     arrays = io.BytesIO()
     np.savez(arrays, weight=INPUT.numpy())
     for name, data, words in [
         ("weights", saved(Xor().state_dict()), "state_dict"),
         ("flat", safetensors.torch.save({"w": INPUT}), "safetensors"),
-        ("program", rezip(dict.fromkeys(program, b"")), "torch.export"),
         ("python", saved_by(write_package), "torch.package"),
-        (
-            "mobile",
-            model._save_to_buffer_for_lite_interpreter(_use_flatbuffer=True)[:64],
-            "flatbuffer",
-        ),
+        ("mobile", flatbuffer_of(model)[:64], "flatbuffer is damaged"),
         ("graph", b"\x08\x09\x12\x07pytorch", "ONNX"),
         ("pointer", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("page", b"\n<!DOCTYPE html>\n<title>Sign in</title>", "HTML"),

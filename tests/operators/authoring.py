@@ -49,9 +49,9 @@ def case(code: str, /, **keywords: Any) -> Case:
     return _make(code, keywords)
 
 
-def module_case(name: str, module: Any, /, **keywords: Any) -> Case:
+def module_case(name: str, module: Any, /, *, answer: Any = None, **keywords: Any) -> Case:
     """Calls a whole module: an nn.Module, a scripted or traced one, or the bytes of an archive."""
-    return _make(name, keywords, module=module)
+    return _make(name, keywords, module=module, answer=answer)
 
 
 def printed(code: str, /, *, version: int = 3, answer: Any = None, **keywords: Any) -> Case:

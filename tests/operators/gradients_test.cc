@@ -31,6 +31,10 @@ constexpr double kTolerance = 1e-5;
 // in PyTorch.
 constexpr std::string_view kNotDifferentiated[] = {"detach", ".data",  "grad",     "item",
                                                    "tolist", "float(", "quantize", "to_sparse"};
+// Nor has PyTorch the true one of the extra vectors of a full SVD, of a singular LU, or of a
+// pseudo-inverse that drops large singular values.
+constexpr std::string_view kNotTrueInPyTorch[] = {"linalg.svd(a);", "lu_factor_ex(a), torch",
+                                                  "pinverse(0.6)"};
 constexpr std::string_view kHermitian[] = {"cholesky(", "cholesky_ex", "eig", "hermitian=True"};
 
 bool mentions(const Value& entry, absl::Span<const std::string_view> words) {
@@ -169,7 +173,7 @@ bool is_left_out(const Value& entry) {
   const List inputs = tensors_in(field(entry, "inputs"));
   return field(entry, "error").is_string() || field(entry, "shape_only").as_bool() ||
          std::none_of(inputs.begin(), inputs.end(), is_varied) ||
-         mentions(entry, kNotDifferentiated);
+         mentions(entry, kNotDifferentiated) || mentions(entry, kNotTrueInPyTorch);
 }
 
 TEST(Gradients, MatchFiniteDifferences) {

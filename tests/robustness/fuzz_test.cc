@@ -95,8 +95,9 @@ TEST(FuzzTest, NoOperatorShowsWhatTheHeapHeld) {
 }
 
 TEST(FuzzTest, TheTargetsReachTheEndOfSoundInputs) {
-  for (const char* name : {"archives/xor.pt", "1.1/classes.pt", "checkpoints/legacy_2.pt",
-                           "checkpoints/array.npy", "checkpoints/weights.safetensors"}) {
+  for (const char* name :
+       {"archives/source_map.pt", "archives/every_value.ptl", "1.1/classes.pt",
+        "checkpoints/legacy_2.pt", "checkpoints/array.npy", "checkpoints/weights.safetensors"}) {
     EXPECT_TRUE(succeeds(run_target("zip", contents_of(concat("tests/files/fixtures/", name)))));
   }
   EXPECT_TRUE(

@@ -85,9 +85,9 @@ TEST(Gradients, AChangeAfterTheCallIsAnError) {
 
 TEST(Gradients, APrimitiveWithoutARuleIsNamed) {
   const Tensor x = marked(floats({2, 1, 1, 3}, {2, 2}));
-  const Value factors = must(internal::call_operator("aten::linalg_qr", {x}));
+  const Value factors = must(internal::call_operator("aten::geqrf", {x}));
   EXPECT_TRUE(fails_with(backward({op("aten::sum", {factors.items()[1]})}),
-                         {"aten::linalg_qr", "no gradient rule", "QR"}));
+                         {"aten::geqrf", "no gradient rule", "QR"}));
 }
 
 TEST(Gradients, ALongHistoryIsFreedWithoutRecursion) {

@@ -1,7 +1,6 @@
 #include <map>
 #include <set>
 
-#include "sconce/archive/read.h"
 #include "sconce/devices/registry.h"
 #include "sconce/ir/passes/remap_devices.h"
 #include "sconce/runtime/interpreter/error_report.h"
@@ -9,8 +8,10 @@
 #include "sconce/runtime/jit_load.h"
 #include "sconce/runtime/load/bind_weights.h"
 #include "sconce/runtime/ops/table/operator_table.h"
+#include "sconce/runtime/ops/table/read_program.h"
 #include "sconce/tools/cli/inputs.h"
 #include "sconce/tools/cli/json.h"
+#include "sconce/tools/cli/missing_gradients.h"
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/program_facts.h"
 #include "sconce/tools/cli/summary.h"
@@ -41,6 +42,7 @@ struct Findings {
   RemapReport remap;
   std::map<std::string, uint64_t> bytes;
   std::vector<std::string> missing;
+  std::vector<std::string> without_gradient;
   std::vector<std::string> unbound;
   std::map<std::string, int> fallbacks;
   std::set<std::string> obstacles;  // Why it would not run.
@@ -51,7 +53,8 @@ absl::Status examine(const CommandLine& line, const DeviceRequest& request, Find
   SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source,
                           open_file(line.operands()[0]));
   const ir::SchemaTable& schemas = internal::OperatorTable::instance();
-  SCONCE_ASSIGN_OR_RETURN(const ir::Program program, archive::read_program(source, schemas));
+  SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
+                          internal::read_program(source, file_limits(line)));
   const absl::StatusOr<DeviceRequest> resolved = internal::resolve_request(request);
   if (!resolved.ok()) findings.obstacles.emplace(resolved.status().message());
   SCONCE_ASSIGN_OR_RETURN(const ir::Remapped remapped,
@@ -59,6 +62,7 @@ absl::Status examine(const CommandLine& line, const DeviceRequest& request, Find
   findings.remap = remapped.report;
   SCONCE_ASSIGN_OR_RETURN(findings.bytes, bytes_by_device(remapped.program));
   findings.missing = internal::list_unsupported(*program.code);
+  findings.without_gradient = list_missing_gradients(*program.code);
   if (request.device != Device::meta()) findings.unbound = internal::unbound_weights(program);
   if (has_inputs(line)) return absl::OkStatus();  // The call shows which of these matter.
 
@@ -110,6 +114,7 @@ absl::Status print_as_json(const Findings& findings) {
       {{"runs", findings.obstacles.empty()},
        {"obstacles", Value::list({findings.obstacles.begin(), findings.obstacles.end()})},
        {"missing", string_list(findings.missing)},
+       {"without_gradient", string_list(findings.without_gradient)},
        {"rewrites", Value::list(std::move(rewrites))},
        {"device_tests", string_list(findings.remap.device_tests)},
        {"unbound_weights", string_list(findings.unbound)},
@@ -138,6 +143,8 @@ void print_as_text(const CommandLine& line, const Findings& findings) {
                 findings.remap.device_tests, kMostLines);
   print_section("Weights without data", findings.unbound, kMostLines);
   print_section("Not supported, and an error if reached", findings.missing);
+  print_section("No gradient, and an error if the model takes one through it",
+                findings.without_gradient);
   std::vector<std::string> fallbacks;
   for (const auto& [what, count] : findings.fallbacks)
     fallbacks.push_back(concat(what, " x ", count));

@@ -48,6 +48,7 @@ absl::Status convert_file(const CommandLine& line) {
   }
   ConvertOptions options;
   options.format = format == "zip" ? CheckpointFormat::kZip : CheckpointFormat::kLegacy;
+  options.file_limits = file_limits(line);
   options.weights = line.value(kWeights).value_or("");
   SCONCE_ASSIGN_OR_RETURN(options.devices, device_request(line));
   SCONCE_RETURN_IF_ERROR(load_plugins(line));
@@ -67,7 +68,7 @@ Command convert_command() {
       2,
       2,
       "Saves a model or checkpoint again, for today's PyTorch and other devices.",
-      {kDevice, kMap, kWeights, kFormat, kPlugin},
+      {kDevice, kMap, kWeights, kFormat, kPlugin, kNoChecksums},
       R"(The devices need not be present; with none given, the saved ones are kept. On meta a model
 becomes a skeleton without its parameters and buffers. OUT may be IN.
 

@@ -7,23 +7,25 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "sconce/archive/io/text_file.h"
+#include "sconce/archive/bytes.h"
+#include "sconce/archive/io/json.h"
 #include "sconce/archive/read.h"
 #include "sconce/devices/prim/random.h"
 #include "sconce/runtime/interpreter/method_call.h"
-#include "sconce/tools/cli/json.h"
 #include "sconce/tools/cli/model_flags.h"
 #include "sconce/tools/cli/tensor_values.h"
 
 namespace sconce::cli {
 namespace {
 
+using archive::parse_json;
+
 constexpr std::string_view kRandomPrefix = "rand:";
 constexpr int64_t kLargestRandomInteger = 9;
 
-absl::StatusOr<Value> read_file(std::string_view path) {
+absl::StatusOr<Value> read_file(const CommandLine& line, std::string_view path) {
   SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source, open_file(path));
-  return archive::read_value(source);
+  return archive::read_value(source, file_limits(line));
 }
 
 // Takes a ":float64" off the end of `text`.
@@ -92,13 +94,37 @@ bool exists(std::string_view path) {
   return stat(std::string(path).c_str(), &status) == 0;
 }
 
-absl::StatusOr<Value> read_json(std::string_view path) {
-  SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source, open_file(path));
-  SCONCE_ASSIGN_OR_RETURN(const std::string text, archive::read_text(*source));
-  return parse_json(text);
+absl::StatusOr<Value> typed_literal(const Value& literal, std::optional<DType> dtype,
+                                    const ir::Type& type) {
+  if (!dtype) return with_tensors(literal, type);
+  SCONCE_ASSIGN_OR_RETURN(Tensor tensor, tensor_from_values(literal, dtype));
+  return Value(std::move(tensor));
 }
 
-absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, Context& context) {
+bool is_named_json(std::string_view path) {
+  return absl::EndsWithIgnoreCase(to_absl(path), ".json");
+}
+
+// A pipe has no telling name, so a file in none of the binary formats is taken for JSON too.
+absl::StatusOr<Value> read_input(std::string_view path, std::optional<DType> dtype,
+                                 const ir::Type& type, const archive::Limits& limits) {
+  SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source, open_file(path));
+  const absl::Status binary = archive::describe_format(source, limits).status();
+  if (binary.ok()) {
+    SCONCE_REQUIRE(!dtype, "only JSON takes a dtype, since other files give their own");
+    return archive::read_value(source, limits);
+  }
+  if (source->size() > limits.max_metadata_bytes) return binary;
+  SCONCE_ASSIGN_OR_RETURN(const std::string bytes, archive::read_range(*source, 0, source->size()));
+  // JSON takes many times the memory of a tensor file, but the caller chose it.
+  const absl::StatusOr<Value> literal = parse_json(bytes, {.max_values = bytes.size()});
+  if (literal.ok()) return typed_literal(*literal, dtype, type);
+  return is_named_json(path) ? literal.status()
+                             : annotate(binary, "", concat("; and ", literal.status().message()));
+}
+
+absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, Context& context,
+                                  const archive::Limits& limits) {
   if (word.starts_with(kRandomPrefix)) {
     SCONCE_ASSIGN_OR_RETURN(Tensor tensor,
                             random_tensor(word.substr(kRandomPrefix.size()), context));
@@ -106,19 +132,16 @@ absl::StatusOr<Value> parse_input(std::string_view word, const ir::Type& type, C
   }
   std::string_view text = word;
   const std::optional<DType> dtype = take_dtype(text);
-  const bool is_json_file = absl::EndsWithIgnoreCase(to_absl(text), ".json") && exists(text);
-  const absl::StatusOr<Value> literal = is_json_file ? read_json(text) : parse_json(text);
-  if (is_json_file && !literal.ok()) return literal;
-  if (literal.ok() && dtype) {
-    SCONCE_ASSIGN_OR_RETURN(Tensor tensor, tensor_from_values(*literal, dtype));
-    return Value(std::move(tensor));
-  }
+  if (is_named_json(text) && exists(text)) return read_input(text, dtype, type, limits);
+  const absl::StatusOr<Value> literal = parse_json(text);
+  if (literal.ok() && dtype) return typed_literal(*literal, dtype, type);
   const ir::TypeKind kind = without_none(type).kind;
   const bool wants_text = kind == ir::TypeKind::kString || kind == ir::TypeKind::kDevice;
   if (wants_text && !(literal.ok() && (literal->is_string() || literal->is_none())))
     return Value(word);
   if (literal.ok()) return with_tensors(*literal, type);
-  if (exists(word)) return read_file(word);
+  if (exists(word)) return read_input(word, std::nullopt, type, limits);
+  if (exists(text)) return read_input(text, dtype, type, limits);
   const bool looks_like_json = word.find_first_of("[{(\"-0123456789") == 0;
   return not_found("there is no such file, and ",
                    looks_like_json ? to_std(literal.status().message()) : "it is not JSON",
@@ -140,7 +163,7 @@ absl::StatusOr<Value> parse_operands(const CommandLine& line, const Module& modu
     const std::string_view word = line.operands()[i];
     const ir::TypePtr& type =
         i < parameters.size() ? parameters[i].type : ir::simple_type(ir::TypeKind::kAny);
-    absl::StatusOr<Value> argument = parse_input(word, *type, context);
+    absl::StatusOr<Value> argument = parse_input(word, *type, context, file_limits(line));
     if (!argument.ok())
       return annotate(argument.status(),
                       concat("input '", word.substr(0, exists(word) ? word.npos : 200), "': "));
@@ -171,14 +194,15 @@ absl::StatusOr<std::vector<Value>> read_calls(const CommandLine& line, const Mod
   }
   std::vector<Value> calls;
   if (const std::optional<std::string_view> path = line.value(kCalls)) {
-    SCONCE_ASSIGN_OR_RETURN(const Value list, read_file(*path));
+    SCONCE_ASSIGN_OR_RETURN(const Value list, read_file(line, *path));
     SCONCE_REQUIRE(list.is_list() || list.is_tuple(), *path,
                    " must hold a list of argument tuples, such as [(x1,), (x2,)]");
     for (const Value& call : list.items()) calls.push_back(as_call(call));
     return calls;
   }
   const std::optional<std::string_view> path = line.value(kInputs);
-  SCONCE_ASSIGN_OR_RETURN(const Value call, path ? read_file(*path) : parse_operands(line, module));
+  SCONCE_ASSIGN_OR_RETURN(const Value call,
+                          path ? read_file(line, *path) : parse_operands(line, module));
   calls.push_back(as_call(call));
   return calls;
 }

@@ -9,6 +9,7 @@
 #include "sconce/runtime/interpreter/method_call.h"
 #include "sconce/runtime/load/module_tree.h"
 #include "sconce/runtime/ops/table/operator_table.h"
+#include "sconce/runtime/ops/table/read_program.h"
 #include "sconce/tools/cli/dot_graph.h"
 #include "sconce/tools/cli/inputs.h"
 #include "sconce/tools/cli/json.h"
@@ -183,7 +184,8 @@ absl::StatusOr<std::string> draw(const CommandLine& line) {
   SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source,
                           open_file(line.operands()[0]));
   const ir::SchemaTable& schemas = internal::OperatorTable::instance();
-  SCONCE_ASSIGN_OR_RETURN(const ir::Program program, archive::read_program(source, schemas));
+  SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
+                          internal::read_program(source, file_limits(line)));
   SCONCE_ASSIGN_OR_RETURN(const ir::Remapped remapped,
                           ir::remap_devices(program, options.devices, schemas));
   return dot_graph(remapped.program, method_name(line), nullptr);
@@ -209,12 +211,12 @@ absl::Status inspect(const CommandLine& line) {
   const bool wants_listings = line.has(kCode) || line.has(kGraph);
   if (format.is_program) {
     SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
-                            archive::read_program(source, internal::OperatorTable::instance()));
+                            internal::read_program(source, file_limits(line)));
     SCONCE_RETURN_IF_ERROR(add_program_fields(program, fields));
     texts = listings(line, *program.code);
   } else {
     SCONCE_REQUIRE(!wants_listings, source->name(), " is a ", format.name, ", which holds no code");
-    SCONCE_ASSIGN_OR_RETURN(const Value value, archive::read_value(source));
+    SCONCE_ASSIGN_OR_RETURN(const Value value, archive::read_value(source, file_limits(line)));
     SCONCE_ASSIGN_OR_RETURN(Value tensors, tensor_rows(value));
     fields.emplace_back("tensors", std::move(tensors));
   }
@@ -230,7 +232,7 @@ absl::Status inspect(const CommandLine& line) {
 }  // namespace
 
 Command inspect_command() {
-  std::vector<Flag> flags = {kJson, kCode, kGraph, kDot};
+  std::vector<Flag> flags = {kJson, kCode, kGraph, kNoChecksums, kDot};
   flags.insert(flags.end(), std::begin(kDrawingFlags), std::end(kDrawingFlags));
   return {
       "inspect",

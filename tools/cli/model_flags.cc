@@ -44,9 +44,14 @@ absl::StatusOr<std::chrono::duration<double>> parse_seconds(std::string_view tex
 }  // namespace
 
 std::vector<Flag> with_model_flags(std::vector<Flag> own) {
-  own.insert(own.end(), {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kNoWinograd,
-                         kBfloat16, kMmap, kStrict, kTimeout, kMaxMemory, kMaxCache, kSeed});
+  own.insert(own.end(),
+             {kDevice, kMap, kWeights, kPlugin, kThreads, kNoPlans, kNoWinograd, kBfloat16, kMmap,
+              kStrict, kTimeout, kMaxMemory, kMaxCache, kSeed, kEval, kNoChecksums});
   return own;
+}
+
+archive::Limits file_limits(const CommandLine& line) {
+  return {.checks_checksums = !line.has(kNoChecksums)};
 }
 
 absl::Status load_plugins(const CommandLine& line) {
@@ -74,6 +79,7 @@ absl::StatusOr<LoadOptions> load_options(const CommandLine& line) {
   options.winograd = !line.has(kNoWinograd);
   options.bfloat16 = line.has(kBfloat16);
   options.strict = line.has(kStrict);
+  options.file_limits = file_limits(line);
   if (const std::optional<std::string_view> text = line.value(kMaxMemory)) {
     SCONCE_ASSIGN_OR_RETURN(options.max_memory, parse_bytes(kMaxMemory, *text));
   }
@@ -110,6 +116,7 @@ absl::StatusOr<Module> load_module(const CommandLine& line, const LoadOptions& o
   if (const std::optional<std::string_view> weights = line.value(kWeights)) {
     SCONCE_RETURN_IF_ERROR(module.bind_weights(*weights));
   }
+  if (line.has(kEval)) module.eval();
   if (line.has(kSeed)) module.seed(seed);
   return module;
 }

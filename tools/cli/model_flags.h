@@ -28,10 +28,14 @@ inline constexpr Flag kTimeout{"--timeout", "SECONDS",
 inline constexpr Flag kMaxMemory{"--max-memory", "BYTES",
                                  "A budget for the model's data; may end in K, M or G"};
 inline constexpr Flag kSeed{"--seed", "N", "Seed the model's random operators and rand: inputs"};
+inline constexpr Flag kEval{"--eval", "", "Leave training mode, if the model was saved in it"};
+inline constexpr Flag kNoChecksums{"--no-checksums", "", "Accept a file that was edited in place"};
 inline constexpr Flag kJson{"--json", "", "Print JSON"};
 
 // `own`, then every flag that load_module reads.
 std::vector<Flag> with_model_flags(std::vector<Flag> own);
+
+archive::Limits file_limits(const CommandLine& line);
 
 absl::Status load_plugins(const CommandLine& line);
 

@@ -25,7 +25,14 @@ class NameLog final : public ir::SchemaTable {
     return OperatorTable::instance().overloads(name, version);
   }
 
+  const ir::ScriptedOperator* scripted(std::string_view name) const override {
+    const ir::ScriptedOperator* found = OperatorTable::instance().scripted(name);
+    has_scripted |= found != nullptr;
+    return found;
+  }
+
   mutable std::set<std::string> names;
+  mutable bool has_scripted = false;
 };
 
 void add_overload(Selection& selection, const ir::Schema& schema) {
@@ -76,13 +83,17 @@ const std::vector<Table>& all_tables() {
 absl::Status Selection::add_archive(std::string_view path) {
   const NameLog log;
   SCONCE_ASSIGN_OR_RETURN(const std::shared_ptr<const ByteSource> source, open_file(path));
-  SCONCE_ASSIGN_OR_RETURN(const ir::Program program, archive::read_program(source, log));
+  SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
+                          archive::read_program(source, log, {}, archive::all_readers()));
   SCONCE_ASSIGN_OR_RETURN(const ir::Remapped moved,
                           ir::remap_devices(program, {.device = Device::cpu()}, log));
   add_code(*this, program);
   add_code(*this, moved.program);
   for (const std::string& name : log.names) add_aliases(*this, name);
   has_model_json |= program.format.find("model.json") != std::string::npos;
+  has_exported |= program.format.find("torch.export") != std::string::npos;
+  has_flatbuffer |= program.format.find("flatbuffer") != std::string::npos;
+  has_scripted |= log.has_scripted;
   return ir::walk_program(program, [this](const Value& value, const ir::Site&) {
     has_sparse |= value.is_tensor() && value.as_tensor().is_sparse();
     has_quantized |= value.is_tensor() && is_quantized(value.as_tensor().dtype());
@@ -92,6 +103,8 @@ absl::Status Selection::add_archive(std::string_view path) {
 
 absl::Status Selection::add_operator(std::string_view name) {
   const std::vector<const ir::Schema*> overloads = OperatorTable::instance().overloads(name, 0);
+  SCONCE_REQUIRE(!overloads.empty() || OperatorTable::instance().scripted(name) == nullptr, name,
+                 " is made of other operators. List an archive that calls it instead");
   if (overloads.empty()) {
     return not_found("there is no operator named ", name, ". They are listed in docs/operators.md");
   }

@@ -34,7 +34,10 @@ struct Selection {
   bool has_quantized = false;
   bool has_gradients = false;
   bool has_plans = true;
+  bool has_scripted = false;
   bool has_model_json = false;
+  bool has_exported = false;
+  bool has_flatbuffer = false;
 };
 
 }  // namespace sconce::embed

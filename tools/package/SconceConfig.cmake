@@ -28,7 +28,7 @@ set(Sconce_torch_FOUND TRUE)
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(SconceDependencies QUIET IMPORTED_TARGET
-    absl_statusor absl_flat_hash_map absl_str_format absl_strings zlib@PROTOBUF@)
+    absl_statusor absl_flat_hash_map absl_str_format absl_strings zlib@LEFT_OUTSIDE@)
 endif()
 set(Sconce_sconce_FOUND ${SconceDependencies_FOUND})
 

@@ -10,7 +10,8 @@ def _archives(target):
 
 def _merged_library(context):
     toolchain = context.attr._toolchain[cc_common.CcToolchainInfo]
-    whole, as_needed = _archives(context.attr.library), _archives(context.attr.protobuf)
+    whole = _archives(context.attr.library)
+    as_needed = [archive for library in context.attr.private for archive in _archives(library)]
     outputs = [context.outputs.object, context.outputs.archive]
     arguments = context.actions.args()
     arguments.add_all([toolchain.ld_executable, toolchain.nm_executable])
@@ -33,7 +34,7 @@ merged_library = rule(
         "archive": attr.output(doc = "holds `object` alone"),
         "library": attr.label(providers = [CcInfo]),
         "object": attr.output(),
-        "protobuf": attr.label(providers = [CcInfo], doc = "goes inside, where nothing else can see it"),
+        "private": attr.label_list(providers = [CcInfo], doc = "go inside, where nothing else can see them"),
         "_script": attr.label(default = "merge.sh", allow_single_file = True),
         "_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },

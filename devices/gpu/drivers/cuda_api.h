@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "sconce/devices/gpu/drivers/shared_library.h"
+#include "sconce/devices/support/shared_library.h"
 
 namespace sconce::gpu::cuda {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "sconce/devices/gpu/drivers/shared_library.h"
+#include "sconce/devices/support/shared_library.h"
 
 namespace sconce::gpu::opencl {
 

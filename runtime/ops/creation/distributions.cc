@@ -52,9 +52,11 @@ Drawn from_uniform(Context& context, const Tensor& x, Transform transform) {
 }
 
 Drawn from_normal(Context& context, const Tensor& x, Transform transform) {
-  return transformed(context, x,
-                     prim::random_normal(context, x.sizes(), compute_dtype(x.dtype()), x.device()),
-                     transform);
+  const auto draw = [&](Ints sizes) {
+    return (x.is_contiguous() ? prim::random_normal : prim::random_normal_for_strided)(
+        context, sizes, compute_dtype(x.dtype()), x.device());
+  };
+  return transformed(context, x, draw_as_laid_out(context, x, draw), transform);
 }
 
 // The same shift for both parts of a complex number.
@@ -65,7 +67,10 @@ Scalar shift_for(const Tensor& x, double shift) {
 // Drawn in the dtype itself, since rounding a finer draw could reach `to`.
 Drawn uniform(Context& context, const Tensor& x, double from, double to) {
   SCONCE_REQUIRE(from <= to, "from is ", from, ", which is above to, ", to);
-  return transformed(context, x, prim::random_uniform(context, x.sizes(), x.dtype(), x.device()),
+  const auto draw = [&](Ints sizes) {
+    return prim::random_uniform(context, sizes, x.dtype(), x.device());
+  };
+  return transformed(context, x, draw_as_laid_out(context, x, draw),
                      [&](const Expr& u) { return u * (to - from) + shift_for(x, from); });
 }
 

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "sconce/runtime/ops/op.h"
 
 #define SCONCE_PLACE "Layout? layout=None, Device? device=None, bool? pin_memory=None"
@@ -35,6 +36,11 @@ inline Options options_of(const Tensor& x) { return {x.dtype(), x.device()}; }
 // `values`, a new tensor with the shape of `model`, with the strides of empty_like(model).
 absl::StatusOr<Tensor> lay_out_like(Context& context, const Tensor& values, const Tensor& model,
                                     MemoryFormat format = MemoryFormat::kPreserve);
+
+// Random numbers in the shape of `model`. A seed gives PyTorch's only if they are drawn in the
+// order in which the elements of such a tensor lie. `draw` is given the sizes in that order.
+absl::StatusOr<Tensor> draw_as_laid_out(Context& context, const Tensor& model,
+                                        absl::FunctionRef<absl::StatusOr<Tensor>(Ints)> draw);
 
 }  // namespace sconce::ops
 

@@ -48,7 +48,10 @@ absl::Status sum_rows(Context& context, const Launch& launch) {
   float* sums = result.data<float>();
   std::fill_n(sums, result.numel(), 0.F);
   for (int64_t i = 0; i < terms; ++i) {
-    const T* later = elements + rows[std::min(i + kRowsAhead, terms - 1)] * width;
+    const int64_t later_row = rows[std::min(i + kRowsAhead, terms - 1)];
+    const T* later = elements + later_row * width;
+    if (scales != nullptr) __builtin_prefetch(scales + later_row);
+    if (zero_points != nullptr) __builtin_prefetch(zero_points + later_row);
     for (int64_t at = 0; at < width; at += kElementsPerLine) __builtin_prefetch(later + at);
     const float scale =
         (factors == nullptr ? 1 : factors[i]) * (scales == nullptr ? 1 : scales[rows[i]]);

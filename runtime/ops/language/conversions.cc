@@ -5,6 +5,7 @@
 #include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
+#include "sconce/runtime/ops/language/text.h"
 
 namespace sconce::ops {
 namespace {
@@ -15,7 +16,10 @@ using OptionalDevice = const std::optional<Device>&;
 // To numbers.
 
 absl::StatusOr<Scalar> number_in(Context& context, const Value& value) {
-  if (Unbox<Tensor>::accepts(value)) return prim::item(context, value.as_tensor());
+  if (value.is_tensor()) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor plain, real_values(context, value.as_tensor()));
+    return Unbox<Tensor>::accepts(plain) ? prim::item(context, plain) : wrong_arguments();
+  }
   if (!value.is_number()) return wrong_arguments();
   return value.as_scalar();
 }
@@ -81,7 +85,11 @@ absl::StatusOr<int64_t> exact_int(Context& context, const Value& value) {
   return to_int(context, value);
 }
 
-std::string to_text(const Value& value) { return to_string(value); }
+absl::StatusOr<std::string> text_at_width(Context& context, const AnyTensor& x,
+                                          OptionalTensor dense, int64_t line) {
+  SCONCE_REQUIRE(!dense || dense->sizes() == x.sizes(), *dense, " cannot hold the elements of ", x);
+  return tensor_text(context, x, dense.value_or(Tensor()), line);
+}
 
 // Tensors to lists.
 
@@ -203,7 +211,7 @@ absl::StatusOr<Tensor> shape_as_tensor(AnyTensor x) {
 #define SCONCE_PLACE "*, ScalarType? dtype=None, Device? device=None"
 
 constexpr OpDef kOps[] = {
-    define_op<prim::item>("aten::item(Tensor self) -> Scalar"),
+    define_op<number_in>("aten::item(Tensor self) -> Scalar"),
     define_alias("aten::_local_scalar_dense", "aten::item"),
     define_op<to_bool>("aten::Bool(Union(Tensor, Scalar, bool) a) -> bool"),
     define_op<to_bool>("aten::is_nonzero(Tensor self) -> bool"),
@@ -216,7 +224,8 @@ constexpr OpDef kOps[] = {
     define_op<implicitly<to_float>>("aten::FloatImplicit(Tensor a) -> float"),
     define_op<implicitly<to_complex>>("aten::ComplexImplicit(Tensor a) -> complex"),
     define_op<implicitly<number_in>>("aten::ScalarImplicit(Tensor a) -> Scalar"),
-    define_op<to_text>("aten::str(Any elem) -> str"),
+    define_op<text_of>("aten::str(Any elem) -> str"),
+    define_op<text_at_width>("sconce::tensor_text(Tensor self, Tensor? dense, int line) -> str"),
 
     define_op<to_list>("prim::tolist(Tensor self, int depth, str element) -> Any"),
     define_op<to_int_list>("aten::_tensor_to_list(Tensor self) -> int[]"),

@@ -1,7 +1,10 @@
 // Identity, enums, futures, exceptions, and the model's own output.
+#include <chrono>
+
 #include "sconce/devices/prim/copy.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
+#include "sconce/runtime/ops/language/text.h"
 
 namespace sconce::ops {
 namespace {
@@ -88,7 +91,9 @@ absl::Status ignored_python_function() {
 
 absl::Status print(const Call& call) {
   std::vector<std::string> parts;
-  for (const Value* argument : call.arguments) parts.push_back(to_string(*argument));
+  for (const Value* argument : call.arguments) {
+    SCONCE_ASSIGN_OR_RETURN(parts.emplace_back(), text_of(call.context, *argument));
+  }
   call.context.print(join(parts, " "));
   return absl::OkStatus();
 }
@@ -101,6 +106,11 @@ Value enter_range() { return ir::make_object(ir::builtin_class(SCONCE_RANGE)); }
 absl::StatusOr<Tensor> enter_range_as_tensor() { return Tensor::full({}, 0); }
 void exit_range() {}
 Value exit_range_after(const Value& handle, const Value& future) { return future; }
+
+int64_t nanoseconds_now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+void drop_statistic() {}
 
 Expr absolute(const Tensor& x) { return prim::abs(x); }
 
@@ -134,6 +144,8 @@ constexpr OpDef kOps[] = {
     define_op<print>("aten::_print(str s) -> ()"),
     define_op<warn>("aten::warn(str message, int stacklevel=2) -> ()"),
 
+    define_op<nanoseconds_now>("prim::TimePoint() -> int", Sees::kProcess),
+    define_op<drop_statistic>("prim::AddStatValue(str key, int val) -> ()"),
     define_op<enter_range>(
         "profiler::_record_function_enter_new(str name, str? args=None) -> " SCONCE_RANGE),
     define_op<enter_range_as_tensor>(

@@ -5,6 +5,7 @@
 #include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
+#include "sconce/runtime/ops/nested.h"
 
 namespace sconce::ops {
 namespace {
@@ -64,6 +65,7 @@ bool layout_is(AnyTensor x) {
   return x.layout() == kLayout;
 }
 
+bool has_ragged_items(AnyTensor x) { return is_nested(x); }
 bool is_compressed(AnyTensor x) { return x.is_sparse() && x.layout() != Layout::kSparseCoo; }
 
 // A string literal as a template argument.
@@ -180,6 +182,7 @@ constexpr OpDef kOps[] = {
     define_op<dtype_is<is_signed>>("aten::is_signed(Tensor self) -> bool"),
     define_op<dtype_is<is_quantized>>("prim::is_quantized(Tensor a) -> bool"),
     define_op<layout_is<Layout::kSparseCoo>>("prim::is_sparse(Tensor a) -> bool"),
+    define_op<has_ragged_items>("prim::is_nested(Tensor a) -> bool"),
     define_op<is_compressed>("prim::is_sparse_csr(Tensor a) -> bool"),
     define_op<device_is<"cpu">>("prim::is_cpu(Tensor a) -> bool"),
     define_op<device_is<"cuda">>("prim::is_cuda(Tensor a) -> bool"),
@@ -196,7 +199,6 @@ constexpr OpDef kOps[] = {
         "ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()"),
 
     // Kinds of tensor and of library that Sconce does not have.
-    define_op<never>("prim::is_nested(Tensor a) -> bool"),
     define_op<never>("prim::is_mkldnn(Tensor a) -> bool"),
     define_op<never>("aten::is_conj(Tensor self) -> bool"),
     define_op<never>("aten::is_neg(Tensor self) -> bool"),
@@ -213,7 +215,7 @@ constexpr OpDef kOps[] = {
 
     define_op<zero>("aten::output_nr(Tensor self) -> int"),
 
-    // An autocast block runs in the precision of its operands.
+    // Inside an autocast block, the interpreter answers the first two.
     define_op<never>("aten::is_autocast_enabled(str? device_type=None) -> bool"),
     define_op<never>("aten::is_autocast_cpu_enabled() -> bool"),
     define_op<autocast_dtype>("aten::get_autocast_dtype(str device_type) -> ScalarType"),

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/language/tables.h"
+#include "sconce/runtime/ops/language/text.h"
 
 namespace sconce::ops {
 namespace {
@@ -276,7 +277,8 @@ absl::Status format(const Call& call) {
   std::string out;
   for (size_t used = 1, at = 0; (at = rest.find("{}")) != kNowhere; ++used) {
     if (used == call.arguments.size()) return too_few_arguments(call.arguments[0]->as_string());
-    SCONCE_RETURN_IF_ERROR(append(out, concat(rest.substr(0, at), *call.arguments[used])));
+    SCONCE_ASSIGN_OR_RETURN(const std::string shown, text_of(call.context, *call.arguments[used]));
+    SCONCE_RETURN_IF_ERROR(append(out, concat(rest.substr(0, at), shown)));
     rest.remove_prefix(at + 2);
   }
   SCONCE_RETURN_IF_ERROR(append(out, rest));
@@ -284,9 +286,9 @@ absl::Status format(const Call& call) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> format_one(char specifier, const Value& value) {
+absl::StatusOr<std::string> format_one(Context& context, char specifier, const Value& value) {
   if (specifier == 's' || (specifier == 'c' && value.as_string().size() == 1)) {
-    return to_string(value);
+    return text_of(context, value);
   }
   if (specifier == 'c' && value.is_int()) return std::string(1, static_cast<char>(value.as_int()));
   SCONCE_REQUIRE(value.is_number() && contains("dieEfF", {&specifier, 1}), "%", specifier,
@@ -315,7 +317,8 @@ absl::Status percent_format(const Call& call) {
       SCONCE_REQUIRE(++i < pattern.size(), "the format string \"", pattern, "\" ends in %");
       if (pattern[i] != '%') {
         if (used == values.size()) return too_few_arguments(pattern);
-        SCONCE_ASSIGN_OR_RETURN(const std::string part, format_one(pattern[i], values[used++]));
+        SCONCE_ASSIGN_OR_RETURN(const std::string part,
+                                format_one(call.context, pattern[i], values[used++]));
         SCONCE_RETURN_IF_ERROR(append(out, part));
         continue;
       }

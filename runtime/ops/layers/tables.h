@@ -12,6 +12,7 @@ OpDefs recurrent_ops();
 OpDefs packed_sequence_ops();
 OpDefs attention_ops();
 OpDefs transformer_ops();
+OpDefs nested_tensor_ops();
 
 }  // namespace sconce::ops
 

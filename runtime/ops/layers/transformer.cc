@@ -1,13 +1,10 @@
 // The fused operators on the inference path of nn.MultiheadAttention and nn.TransformerEncoder.
 //
-// The encoder passes a padded batch from layer to layer as a nested tensor. Here that stays the
-// padded tensor, with an encoding whose one part tells which positions are padding. Only the
-// operators of this file take it.
+// The encoder passes a padded batch from layer to layer as a nested tensor.
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/attention.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/matmul.h"
@@ -15,9 +12,8 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
-#include "sconce/devices/tensors/tensor_encoding.h"
-#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/layers/tables.h"
+#include "sconce/runtime/ops/nested.h"
 
 namespace sconce::ops {
 namespace {
@@ -31,84 +27,11 @@ struct Batch {
 };
 
 absl::StatusOr<Batch> unnest(const Tensor& x) {
-  const Encoding* encoding = encoding_of(x);
   SCONCE_REQUIRE(x.dim() == 3 && is_floating(x.dtype()) && !x.is_sparse(),
                  "expected a floating [batch, length, features], not ", x);
-  if (encoding == nullptr || encoding->parts.size() != 1) return Batch{x};
-  Batch batch = {alias_of(x), encoding->parts[0]};
-  batch.values.impl()->encoding = {};
-  return batch;
-}
-
-absl::StatusOr<Tensor> nest(const Tensor& values, const Tensor& is_padding) {
-  if (!is_padding.defined()) return values;
-  if (is_tracked(values)) return unimplemented("there is no gradient rule for nested tensors");
-  Encoding encoding;
-  encoding.parts = {is_padding};
-  return with_encoding(values, encoding);
-}
-
-absl::StatusOr<Tensor> clear_padding(Context& context, const Batch& batch, double value) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor is_padding, prim::unsqueeze(context, batch.is_padding, 2));
-  return prim::evaluate(context, prim::where(is_padding, value, batch.values));
-}
-
-// What lies past as many positions of each row as `is_kept` has true ones.
-absl::StatusOr<Tensor> find_padding(Context& context, const Tensor& x, const Tensor& is_kept) {
-  SCONCE_REQUIRE(
-      x.dim() == 3 && is_kept.dtype() == DType::kBool && is_kept.sizes() == x.sizes().first(2),
-      "expected [batch, length, features] and a bool [batch, length], not ", x, " and ", is_kept);
-  SCONCE_ASSIGN_OR_RETURN(const Tensor lengths,
-                          prim::reduce(context, prim::Reduce::kSum, is_kept, {1}, true));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor positions,
-                          prim::sequence(context, x.size(1), 0, 1, DType::kInt64, x.device()));
-  return prim::evaluate(context, Expr(positions) >= lengths);
-}
-
-absl::StatusOr<bool> is_left_aligned(Context& context, const Tensor& x, const Tensor& is_kept) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor is_padding, find_padding(context, x, is_kept));
-  SCONCE_ASSIGN_OR_RETURN(Tensor agrees,
-                          prim::evaluate(context, prim::not_equal(is_padding, is_kept)));
-  SCONCE_ASSIGN_OR_RETURN(agrees, prim::reduce(context, prim::Reduce::kAll, agrees));
-  // Either answer leads the encoder to the same shapes.
-  if (agrees.is_meta()) return false;
-  SCONCE_ASSIGN_OR_RETURN(const Scalar answer, prim::item(context, agrees));
-  return answer.to_bool();
-}
-
-absl::StatusOr<Tensor> nested_from_mask(Context& context, const Tensor& x, const Tensor& is_kept,
-                                        bool checks) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor is_padding, find_padding(context, x, is_kept));
-  if (checks && !x.is_meta()) {
-    SCONCE_ASSIGN_OR_RETURN(const bool is_aligned, is_left_aligned(context, x, is_kept));
-    SCONCE_REQUIRE(is_aligned, "the mask must have its padding at the end of each row");
-  }
-  SCONCE_ASSIGN_OR_RETURN(const Tensor values, clear_padding(context, {x, is_padding}, 0));
-  return nest(values, is_padding);
-}
-
-absl::StatusOr<int64_t> longest_length(Context& context, const Tensor& is_padding) {
-  SCONCE_ASSIGN_OR_RETURN(Tensor gaps, prim::reduce(context, prim::Reduce::kSum, is_padding, {1}));
-  SCONCE_ASSIGN_OR_RETURN(gaps, prim::reduce(context, prim::Reduce::kMin, gaps));
-  SCONCE_ASSIGN_OR_RETURN(const Scalar gap, prim::item(context, gaps));
-  return is_padding.size(1) - gap.to_int();
-}
-
-absl::StatusOr<Tensor> to_padded(Context& context, AnyTensor x, double value, OptionalInts sizes) {
-  SCONCE_ASSIGN_OR_RETURN(const Batch batch, unnest(x));
-  SCONCE_REQUIRE(batch.is_padding.defined(), "expected a nested tensor, not ", batch.values);
-  SCONCE_ASSIGN_OR_RETURN(const Tensor padded, clear_padding(context, batch, value));
-  if (sizes && *sizes == padded.sizes()) return prim::contiguous(context, padded);
-  Shape least = to_shape(padded.sizes());
-  SCONCE_ASSIGN_OR_RETURN(least[1], longest_length(context, batch.is_padding));
-  const Shape& wanted = sizes ? *sizes : least;
-  Shape padding;
-  for (int64_t d = 2; d >= 0; --d) {
-    SCONCE_REQUIRE(wanted.size() == 3 && wanted[d] >= least[d], "output_size is ", wanted,
-                   ", but the sequences need ", least);
-    padding.insert(padding.end(), {0, wanted[d] - padded.size(d)});
-  }
-  return prim::pad(context, padded, padding, prim::PadMode::kConstant, value);
+  if (!is_nested(x)) return Batch{x};
+  SCONCE_REQUIRE(padding_of(x).dim() == 2, "the sequences must differ in length alone");
+  return Batch{padded_values(x), padding_of(x)};
 }
 
 struct Projection {
@@ -306,12 +229,6 @@ constexpr OpDef kOps[] = {
         "Tensor norm_weight_2, Tensor norm_bias_2, Tensor ffn_weight_1, Tensor ffn_bias_1, "
         "Tensor ffn_weight_2, Tensor ffn_bias_2, Tensor? mask=None, int? mask_type=None) -> "
         "Tensor"),
-    define_op<is_left_aligned>(
-        "aten::_nested_tensor_from_mask_left_aligned(Tensor t, Tensor mask) -> bool"),
-    define_op<nested_from_mask>(
-        "aten::_nested_tensor_from_mask(Tensor t, Tensor mask, bool mask_check=True) -> Tensor"),
-    define_op<to_padded>(
-        "aten::to_padded_tensor(Tensor self, float padding, int[]? output_size=None) -> Tensor"),
 };
 
 }  // namespace

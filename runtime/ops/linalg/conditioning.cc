@@ -9,6 +9,7 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/linalg/matrices.h"
 #include "sconce/runtime/ops/linalg/singular_values.h"
 #include "sconce/runtime/ops/linalg/tables.h"
@@ -136,7 +137,7 @@ absl::StatusOr<Spectrum> spectrum_of(Context& context, const Tensor& a, const To
   return spectrum;
 }
 
-absl::StatusOr<Tensor> pseudo_inverse(Context& context, const Spectrum& spectrum) {
+absl::StatusOr<Tensor> pseudo_inverse(Context& context, const Tensor& a, const Spectrum& spectrum) {
   SCONCE_ASSIGN_OR_RETURN(
       Tensor scales,
       prim::evaluate(context, prim::where(spectrum.kept, 1 / Expr(spectrum.values), 0)));
@@ -144,7 +145,14 @@ absl::StatusOr<Tensor> pseudo_inverse(Context& context, const Spectrum& spectrum
   SCONCE_ASSIGN_OR_RETURN(Tensor v, adjoint(context, spectrum.vh));
   SCONCE_ASSIGN_OR_RETURN(v, prim::evaluate(context, Expr(v) * scales));
   SCONCE_ASSIGN_OR_RETURN(const Tensor uh, adjoint(context, spectrum.u));
-  return prim::matmul(context, v, uh);
+  SCONCE_ASSIGN_OR_RETURN(const Tensor inverse, prim::matmul(context, v, uh));
+  if (!is_tracked(inverse)) return inverse;
+  // The factors have no gradient where singular values are equal or zero, but their product has.
+  SCONCE_ASSIGN_OR_RETURN(const Tensor result,
+                          prim::empty(context, inverse.sizes(), inverse.dtype(), inverse.device()));
+  SCONCE_RETURN_IF_ERROR(
+      run_routine(context, adopt_pseudo_inverse, 0, {a, detached(inverse)}, {result}));
+  return result;
 }
 
 absl::StatusOr<Tensor> pinv(Context& context, const Tensor& a, const Value& absolute,
@@ -152,7 +160,7 @@ absl::StatusOr<Tensor> pinv(Context& context, const Tensor& a, const Value& abso
   SCONCE_ASSIGN_OR_RETURN(
       const Spectrum spectrum,
       spectrum_of(context, a, {absolute, relative, is_hermitian}, Vectors::kReduced));
-  return pseudo_inverse(context, spectrum);
+  return pseudo_inverse(context, a, spectrum);
 }
 
 absl::StatusOr<Tensor> pinv_by_ratio(Context& context, const Tensor& a, const Value& relative,
@@ -220,7 +228,7 @@ absl::StatusOr<std::array<Tensor, 4>> lstsq(Context& context, const Tensor& a, c
                                                                : Value()};
   SCONCE_ASSIGN_OR_RETURN(const Spectrum spectrum,
                           spectrum_of(context, each, tolerance, Vectors::kReduced));
-  SCONCE_ASSIGN_OR_RETURN(Tensor x, pseudo_inverse(context, spectrum));
+  SCONCE_ASSIGN_OR_RETURN(Tensor x, pseudo_inverse(context, a, spectrum));
   SCONCE_ASSIGN_OR_RETURN(x, prim::matmul(context, x, b));
 
   std::array<Tensor, 4> results;

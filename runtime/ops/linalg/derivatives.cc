@@ -5,6 +5,7 @@
 #include "sconce/devices/prim/expr.h"
 #include "sconce/devices/prim/matmul.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/runtime/ops/linalg/factor_derivatives.h"
 #include "sconce/runtime/ops/linalg/matrices.h"
 
 namespace sconce::ops::linalg {
@@ -32,11 +33,6 @@ absl::StatusOr<Tensor> sandwich(Context& context, const Tensor& left, const Tens
   SCONCE_ASSIGN_OR_RETURN(const Tensor product,
                           middle.defined() ? prim::matmul(context, left, middle) : left);
   return prim::matmul(context, product, turned);
-}
-
-absl::StatusOr<Tensor> scale_columns(Context& context, const Tensor& a, const Tensor& factors) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor row, prim::unsqueeze(context, factors, -2));
-  return prim::evaluate(context, Expr(a) * row);
 }
 
 absl::Status of_solution(Context& context, const Launch& launch, Tensors g, Results results) {
@@ -125,17 +121,6 @@ absl::Status of_eigenproblem(Context& context, const Launch& launch, Tensors g, 
   return absl::OkStatus();
 }
 
-absl::Status of_singular_values(Context& context, const Launch& launch, Tensors g,
-                                Results results) {
-  if (g[0].defined() || g[2].defined()) {
-    return unimplemented("there is no gradient rule for singular vectors. Detach them");
-  }
-  SCONCE_ASSIGN_OR_RETURN(const auto factors, svd(context, launch.inputs[0], Vectors::kReduced));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor scaled, scale_columns(context, factors[0], g[1]));
-  SCONCE_ASSIGN_OR_RETURN(results[0], prim::matmul(context, scaled, factors[2]));
-  return absl::OkStatus();
-}
-
 // It is the corner of the exponential of [[adjoint(A), G], [0, adjoint(A)]].
 absl::Status of_exponential(Context& context, const Launch& launch, Tensors g, Results results) {
   SCONCE_ASSIGN_OR_RETURN(const Tensor a, adjoint(context, launch.inputs[0]));
@@ -156,14 +141,18 @@ constexpr prim::HostRoutine kRoutines[] = {
     {.name = "determinant", .function = determinant, .derivative = of_determinant},
     {.name = "Cholesky", .function = factor_cholesky, .derivative = of_cholesky},
     {.name = "Hermitian eigenproblem", .function = hermitian_eigen, .derivative = of_eigenproblem},
-    {.name = "SVD", .function = factor_svd, .derivative = of_singular_values},
+    {.name = "SVD", .function = factor_svd, .derivative = of_svd},
+    {.name = "pseudo-inverse", .function = adopt_pseudo_inverse, .derivative = of_pseudo_inverse},
     {.name = "matrix exponential", .function = exponential, .derivative = of_exponential},
-    {.name = "general eigenproblem", .function = general_eigen},
-    {.name = "LU", .function = factor_lu},
-    {.name = "LU solve", .function = solve_with_lu},
+    {.name = "general eigenproblem",
+     .function = general_eigen,
+     .derivative = of_general_eigenproblem},
+    {.name = "LU", .function = factor_lu, .derivative = of_lu},
+    {.name = "LU solve", .function = solve_with_lu, .derivative = of_lu_solution},
     {.name = "LDL", .function = factor_ldl},
     {.name = "LDL solve", .function = solve_with_ldl},
-    {.name = "QR", .function = factor_qr},
+    {.name = "QR", .function = split_qr, .derivative = of_qr},
+    {.name = "QR as reflectors", .function = factor_qr},
     {.name = "product of reflectors", .function = multiply_q},
     {.name = "permutation of pivots",
      .function = unpack_pivots,

@@ -145,13 +145,13 @@ absl::StatusOr<Tensor> householder_product(Context& context, const Tensor& refle
 TensorPair qr(Context& context, const Tensor& a, std::string_view mode) {
   SCONCE_REQUIRE(mode == "reduced" || mode == "complete" || mode == "r",
                  "the mode must be 'reduced', 'complete' or 'r', not '", mode, "'");
-  SCONCE_ASSIGN_OR_RETURN(const auto packed, householder_qr(context, a));
-  const auto& [reflectors, tau] = packed;
+  SCONCE_RETURN_IF_ERROR(check_matrices(a));
   const int64_t inner = mode == "complete" ? a.size(-2) : shorter_side(a);
-  SCONCE_ASSIGN_OR_RETURN(
-      const Tensor q,
-      mode == "r" ? nothing_like(context, a) : first_columns_of_q(context, reflectors, tau, inner));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor r, upper_part(context, reflectors, inner));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor q, mode == "r"
+                                              ? nothing_like(context, a)
+                                              : new_matrices(context, a, a.size(-2), inner));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor r, new_matrices(context, a, inner, a.size(-1)));
+  SCONCE_RETURN_IF_ERROR(run_routine(context, split_qr, 0, {a}, {mode == "r" ? Tensor() : q, r}));
   return std::array{q, r};
 }
 

@@ -51,13 +51,31 @@ struct Reflectors {
 };
 
 template <typename T>
-absl::Status factor_one_qr(const Problem& problem) {
+Reflectors<T> triangulate(const Problem& problem) {
   Reflectors<T> q{problem.load<T>(0)};
   q.tau.resize(std::min(q.vectors.rows(), q.vectors.cols()), 1);
   for (Index k = 0; k < q.tau.rows(); ++k) {
     q.make(k);
     q.apply(k, true, q.vectors, k + 1);
   }
+  return q;
+}
+
+template <typename T>
+absl::Status split_one_qr(const Problem& problem) {
+  Reflectors<T> q = triangulate<T>(problem);
+  if (problem.wants(0)) problem.store(0, q.expand(problem.columns_of(0)));
+  Matrix<T> r = Matrix<T>::Zero(problem.rows_of(1), q.vectors.cols());
+  for (Index j = 0; j < r.cols(); ++j) {
+    for (Index i = 0; i <= j && i < r.rows(); ++i) r(i, j) = q.vectors(i, j);
+  }
+  problem.store(1, r);
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status factor_one_qr(const Problem& problem) {
+  const Reflectors<T> q = triangulate<T>(problem);
   problem.store(0, q.vectors);
   problem.store(1, q.tau);
   return absl::OkStatus();
@@ -256,10 +274,24 @@ absl::Status factor_one_svd(const Problem& problem) {
   return absl::OkStatus();
 }
 
+template <typename T>
+absl::Status copy_second(const Problem& problem) {
+  problem.store(0, problem.load<T>(1));
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+absl::Status adopt_pseudo_inverse(Context& context, const Launch& launch) {
+  return solve_each(context, launch, copy_second<double>, copy_second<Complex>);
+}
 
 absl::Status factor_qr(Context& context, const Launch& launch) {
   return solve_each(context, launch, factor_one_qr<double>, factor_one_qr<Complex>);
+}
+
+absl::Status split_qr(Context& context, const Launch& launch) {
+  return solve_each(context, launch, split_one_qr<double>, split_one_qr<Complex>);
 }
 
 absl::Status multiply_q(Context& context, const Launch& launch) {

@@ -34,8 +34,10 @@ absl::Status solve_with_ldl(Context& context, const Launch& launch);    // LD, p
 
 // orthogonal.cc
 absl::Status factor_qr(Context& context, const Launch& launch);   // A -> R and reflectors, tau
+absl::Status split_qr(Context& context, const Launch& launch);    // A -> Q, R
 absl::Status multiply_q(Context& context, const Launch& launch);  // reflectors, tau, B -> Q B
 absl::Status factor_svd(Context& context, const Launch& launch);  // A -> U, S, Vh
+absl::Status adopt_pseudo_inverse(Context& context, const Launch& launch);  // A, P -> P
 
 // eigenproblems.cc
 absl::Status hermitian_eigen(Context& context, const Launch& launch);  // A -> values, vectors

@@ -6,6 +6,7 @@
 #include "sconce/devices/prim/matmul.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/ir/containers.h"
+#include "sconce/runtime/ops/quantized/block_sparse.h"
 #include "sconce/runtime/ops/quantized/prepare.h"
 
 namespace sconce::ops {
@@ -131,13 +132,8 @@ absl::Status prepare(Context& context, ir::Object& object) {
   } else {
     SCONCE_ASSIGN_OR_RETURN(layer.packed, pack(context, layer));
   }
-  // It has the same name, and so is the same class.
-  const Ref<ir::Type> type = make_ref<ir::Type>(*object.type);
-  type->children.push_back(ir::simple_type(ir::TypeKind::kAny));
-  type->fields.push_back({"packed"});
-  object.type = type;
   const auto& [values, sums, zero_points, scales, bias] = layer.packed;
-  object.slots.push_back(Value::tuple({values, sums, zero_points, scales, bias}));
+  add_packed_slot(object, Value::tuple({values, sums, zero_points, scales, bias}));
   return absl::OkStatus();
 }
 
@@ -182,7 +178,18 @@ absl::StatusOr<Tensor> run_quantized(Context& context, const PackedLayer& layer,
 }  // namespace
 
 absl::Status prepare_quantized_layer(Context& context, ir::Object& object) {
-  return is_layer(object) && object.slots.size() == 1 ? prepare(context, object) : absl::OkStatus();
+  if (object.slots.size() != 1) return absl::OkStatus();
+  if (object.type->name == SCONCE_PACKED_SPARSE) return prepare_block_sparse(context, object);
+  return is_layer(object) ? prepare(context, object) : absl::OkStatus();
+}
+
+void add_packed_slot(ir::Object& object, Value packed) {
+  // It has the same name, and so is the same class.
+  const Ref<ir::Type> type = make_ref<ir::Type>(*object.type);
+  type->children.push_back(ir::simple_type(ir::TypeKind::kAny));
+  type->fields.push_back({"packed"});
+  object.type = type;
+  object.slots.push_back(std::move(packed));
 }
 
 Value make_builtin_object(std::string_view class_name, Value state) {

@@ -12,6 +12,7 @@
 
 // The classes' names, for schemas.
 #define SCONCE_PACKED_LINEAR "__torch__.torch.classes.quantized.LinearPackedParamsBase"
+#define SCONCE_PACKED_SPARSE "__torch__.torch.classes.sparse.LinearPackedParamsBase"
 #define SCONCE_PACKED_CONV2D "__torch__.torch.classes.quantized.Conv2dPackedParamsBase"
 #define SCONCE_PACKED_CONV3D "__torch__.torch.classes.quantized.Conv3dPackedParamsBase"
 #define SCONCE_PACKED_EMBEDDING "__torch__.torch.classes.quantized.EmbeddingPackedParamsBase"
@@ -40,6 +41,9 @@ struct PackedLayer {
 };
 
 Value make_builtin_object(std::string_view class_name, Value state);
+
+// Gives a built-in object a second slot, for what is worked out from its state.
+void add_packed_slot(ir::Object& object, Value packed);
 
 // The items of the state, if `object` is of that class.
 absl::StatusOr<absl::Span<const Value>> state_of(const Value& object, std::string_view class_name);

@@ -11,6 +11,7 @@ OpDefs fake_quantize_ops();
 OpDefs quantized_arithmetic_ops();
 OpDefs quantized_activation_ops();
 OpDefs quantized_linear_ops();
+OpDefs quantized_block_sparse_ops();
 OpDefs quantized_convolution_ops();
 OpDefs quantized_recurrent_ops();
 OpDefs quantized_embedding_ops();

@@ -31,6 +31,25 @@ constexpr OpDef define_view(const char* schema, Sees sees = Sees::kValuesOnly) {
   return define_op<OnAnyTensor<kView>::view>(schema, sees);
 }
 
+absl::StatusOr<Tensor> copy_with_sizes(Context& context, const Tensor& x, Ints sizes) {
+  SCONCE_ASSIGN_OR_RETURN(const Tensor copy, prim::clone(context, x, MemoryFormat::kContiguous));
+  return prim::view(context, copy, sizes);
+}
+
+// The same bytes. The last dimension grows or shrinks with the size of an element.
+absl::StatusOr<Tensor> copy_with_dtype(Context& context, const Tensor& x, DType dtype) {
+  Shape sizes(x.sizes().begin(), x.sizes().end());
+  const auto width = static_cast<int64_t>(element_size(dtype));
+  const auto row_bytes =
+      static_cast<int64_t>((sizes.empty() ? 1 : sizes.back()) * element_size(x.dtype()));
+  SCONCE_REQUIRE(
+      !is_quantized(dtype) && (sizes.empty() ? row_bytes == width : row_bytes % width == 0),
+      "the rows of ", x, " cannot be read as ", dtype);
+  if (!sizes.empty()) sizes.back() = row_bytes / width;
+  SCONCE_ASSIGN_OR_RETURN(const Tensor copy, prim::clone(context, x, MemoryFormat::kContiguous));
+  return prim::reinterpret(context, copy, dtype, sizes, contiguous_strides(sizes), 0);
+}
+
 Shape all_dims(const Tensor& x) {
   Shape dims(x.dim());
   std::iota(dims.begin(), dims.end(), 0);
@@ -254,6 +273,8 @@ constexpr OpDef kOps[] = {
                             Sees::kStorage),
 
     define_view<prim::view>("aten::view(Tensor(a) self, int[] size) -> Tensor(a)"),
+    define_op<copy_with_sizes>("aten::view_copy(Tensor self, int[] size) -> Tensor"),
+    define_op<copy_with_dtype>("aten::view_copy.dtype(Tensor self, ScalarType dtype) -> Tensor"),
     define_view<prim::view>("aten::_unsafe_view(Tensor(a) self, int[] size) -> Tensor"),
     define_view<shaped_as<prim::view>>("aten::view_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
     define_view<prim::reshape>("aten::reshape(Tensor(a) self, int[] shape) -> Tensor(a)"),

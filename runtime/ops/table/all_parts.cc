@@ -11,7 +11,9 @@ const Parts& linked_parts() {
                                              ops::quantized_overrides(),
                                              ops::prepare_quantized_layer,
                                              false,
-                                             plan::make_planner};
+                                             plan::make_planner,
+                                             ops::scripted_operators,
+                                             archive::all_readers()};
 #undef SCONCE_CALL
   return *parts;
 }

@@ -4,6 +4,7 @@
 
 #include "sconce/runtime/ops/autograd/tables.h"
 #include "sconce/runtime/ops/creation/tables.h"
+#include "sconce/runtime/ops/image/tables.h"
 #include "sconce/runtime/ops/indexing/tables.h"
 #include "sconce/runtime/ops/language/tables.h"
 #include "sconce/runtime/ops/layers/tables.h"
@@ -75,10 +76,12 @@
   TABLE(packed_sequence_ops) \
   TABLE(attention_ops, kSequence, kRandom, kMatmul, kAttention, kSoftmax) \
   TABLE(transformer_ops, kSequence, kReduce, kGather, kMatmul, kAttention, kNormalize, kSoftmax) \
+  TABLE(nested_tensor_ops, kSequence, kReduce, kGather) \
   TABLE(pooling_ops, kSequence, kGather, kScatter, kPool) \
   TABLE(resizing_ops, kPool, kResample) \
   TABLE(warping_ops, kSequence, kMatmul, kGridSample) \
   TABLE(detection_ops) \
+  TABLE(image_ops) \
   TABLE(fourier_ops, kSequence, kFft) \
   TABLE(short_time_ops, kSequence, kReduce, kGather, kFft) \
   TABLE(filter_ops) \
@@ -98,6 +101,8 @@
   TABLE(quantized_arithmetic_ops, kSequence, kGather, kMatmul) \
   TABLE(quantized_activation_ops, kSequence, kRandom, kGather, kNormalize, kSoftmax) \
   TABLE(quantized_linear_ops, kSequence, kReduce, kGather, kMatmul, kQuantizedMatmul, \
+        kQuantizedConvolution) \
+  TABLE(quantized_block_sparse_ops, kSequence, kReduce, kGather, kMatmul, kQuantizedMatmul, \
         kQuantizedConvolution) \
   TABLE(quantized_convolution_ops, kSequence, kReduce, kGather, kQuantizedMatmul, \
         kQuantizedConvolution) \

@@ -1,6 +1,7 @@
 #include "sconce/runtime/ops/table/operator.h"
 
 #include <algorithm>
+#include <array>
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
@@ -9,6 +10,8 @@
 #include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
+#include "sconce/runtime/ops/generator_value.h"
+#include "sconce/runtime/ops/nested.h"
 #include "sconce/runtime/ops/unbox.h"
 
 namespace sconce::internal {
@@ -30,7 +33,41 @@ bool has_tensor(const ops::Call& call, bool (*test)(const Tensor&)) {
   });
 }
 
-// The function has turned its arguments down. Sparse and quantized tensors get a second chance.
+// Whether what it gives at one position of a padded batch depends on no other position.
+bool treats_positions_apart(const Operator& op, const ops::Call& call) {
+  constexpr std::string_view kAnywhere =
+      " abs add clone cos div elu exp gelu leaky_relu mish mul neg relu sigmoid silu sin sqrt sub "
+      "tanh ";
+  const std::string name = concat(' ', op.name.substr(op.name.find("::") + 2), ' ');
+  if (kAnywhere.find(name) != std::string_view::npos) return true;
+  const Tensor& x = call.arguments[0]->as_tensor();
+  if (!x.defined() || !ops::is_nested(x) || ops::padding_of(x).dim() == x.dim()) return false;
+  if (name == " layer_norm ")
+    return std::ssize(call.arguments[1]->items()) <= x.dim() - ops::padding_of(x).dim();
+  if (name != " softmax ") return name == " linear ";
+  return call.arguments[1]->as_int() == -1 || call.arguments[1]->as_int() == x.dim() - 1;
+}
+
+absl::Status run_on_padded(const Operator& op, ops::Call call) {
+  std::vector<Value> padded;
+  padded.reserve(call.arguments.size());
+  std::vector<const Value*> arguments;
+  Tensor is_padding;
+  for (const Value* argument : call.arguments) {
+    const bool is_nested = argument->is_tensor() && ops::is_nested(argument->as_tensor());
+    if (is_nested) is_padding = ops::padding_of(argument->as_tensor());
+    arguments.push_back(is_nested ? &padded.emplace_back(ops::padded_values(argument->as_tensor()))
+                                  : argument);
+  }
+  call.arguments = arguments;
+  SCONCE_RETURN_IF_ERROR(op.function(call));
+  if (!call.results[0].is_tensor()) return ops::wrong_arguments();
+  SCONCE_ASSIGN_OR_RETURN(call.results[0], ops::nest(call.results[0].as_tensor(), is_padding));
+  return absl::OkStatus();
+}
+
+// The function has turned its arguments down. Sparse, quantized and nested tensors get a second
+// chance.
 absl::Status run_override(const Operator& op, ops::Call call) {
   call.plain = op.function;
   call.destination = nullptr;
@@ -40,11 +77,20 @@ absl::Status run_override(const Operator& op, ops::Call call) {
   } else if (op.for_quantized != nullptr &&
              has_tensor(call, [](const Tensor& t) { return is_quantized(t.dtype()); })) {
     status = op.for_quantized(call);
+  } else if (has_tensor(call, ops::is_nested) && treats_positions_apart(op, call)) {
+    status = run_on_padded(op, call);
   }
   if (!ops::is_wrong_arguments(status)) return status;
   std::vector<std::string> shown;
   for (const Value* argument : call.arguments) shown.push_back(to_string(*argument).substr(0, 80));
   return invalid_argument("it does not take the arguments (", join(shown, ", "), ")");
+}
+
+absl::Status run_with_generator(const Operator& op, const ops::Call& call) {
+  prim::Generator* generator = ops::generator_in(*call.arguments[op.generator_at]);
+  if (generator == nullptr) return ops::wrong_arguments();
+  const prim::Generator::Scope drawn_from(generator);
+  return op.function(call);
 }
 
 absl::Status run_custom(const Operator& op, const ops::Call& call) {
@@ -156,12 +202,33 @@ ir::Parameter written_tensor(std::string name) {
           .is_written = true};
 }
 
-// PyTorch names out= parameters after the results, except for these.
+// PyTorch names out= parameters after the results, except for operators whose names start so. The
+// last that fits counts.
+constexpr std::pair<std::string_view, std::array<std::string_view, 4>> kOutNames[] = {
+    {"max", {"max", "max_values"}},
+    {"min", {"min", "min_indices"}},
+    {"linalg_eigh", {"eigvals", "eigvecs"}},
+    {"triangular_solve", {"X", "M"}},
+    {"adaptive_max_pool", {"out", "indices"}},
+    {"max_pool", {"out", "indices"}},
+    {"fractional_max_pool", {"output", "indices"}},
+    {"native_batch_norm", {"out", "save_mean", "save_invstd"}},
+    {"_native_batch_norm_legit", {"out", "save_mean", "save_invstd"}},
+    {"_batch_norm_with_update", {"out", "save_mean", "save_invstd", "reserve"}},
+    {"fake_quantize_per", {"out0", "out1"}},
+    {"_fake_quantize_per", {"out0", "out1"}},
+    {"_fused_moving_avg_obs_fq_helper", {"out0", "out1"}},
+};
+
 std::string out_name(const Operator& base, size_t i) {
-  if (base.results.size() == 1) return "out";
-  if (base.name == "aten::max" || base.name == "aten::min") {
-    return i == 0 ? base.name.substr(6) : base.name == "aten::max" ? "max_values" : "min_indices";
+  const std::string_view name = std::string_view(base.name).substr(base.name.find("::") + 2);
+  if (base.results.size() == 1)
+    return name.ends_with("_backward") || name == "_softmax_backward_data" ? "grad_input" : "out";
+  const std::pair<std::string_view, std::array<std::string_view, 4>>* found = nullptr;
+  for (const auto& entry : kOutNames) {
+    if (name.starts_with(entry.first) && !name.ends_with("_no_training")) found = &entry;
   }
+  if (found != nullptr) return std::string(found->second[i]);
   return base.results[i].name.empty() ? concat("out", i) : base.results[i].name;
 }
 
@@ -179,6 +246,9 @@ absl::Status Operator::run(const ops::Call& call) const {
       break;
   }
   if (function == nullptr) return run_custom(*this, call);
+  if (generator_at >= 0 && call.arguments[generator_at]->is_object()) [[unlikely]] {
+    return run_with_generator(*this, call);
+  }
   absl::Status status = function(call);
   if (status.ok() || !ops::is_wrong_arguments(status)) [[likely]] {
     return status;

@@ -28,6 +28,7 @@ struct Operator : ir::Schema {
   Function for_quantized = nullptr;
   OperatorFunction custom;
   int below_version = 0;
+  int generator_at = -1;  // Among its parameters.
   ops::Sees sees = ops::Sees::kValuesOnly;
   Variant variant = Variant::kDefined;
   const Operator* base = nullptr;

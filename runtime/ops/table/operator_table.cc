@@ -72,6 +72,13 @@ std::vector<const ir::Schema*> OperatorTable::overloads(std::string_view name,
   return schemas;
 }
 
+const ir::ScriptedOperator* OperatorTable::scripted(std::string_view name) const {
+  if (linked_parts().scripted_operators == nullptr) return nullptr;
+  const ops::ScriptedOperators& all = linked_parts().scripted_operators();
+  const auto found = all.find(name);
+  return found == all.end() ? nullptr : &found->second;
+}
+
 absl::Status OperatorTable::add(Operator custom) {
   const std::lock_guard lock(mutex_);
   for (const Operator* other : find(custom.name)) {
@@ -117,6 +124,9 @@ void OperatorTable::add_defined(const std::string& name, Operators& out) const {
     defined.function = definition->invoke;
     defined.below_version = definition->below_version;
     defined.sees = definition->sees;
+    const auto generator = std::ranges::find(defined.parameters, "generator", &ir::Parameter::name);
+    if (generator != defined.parameters.end())
+      defined.generator_at = static_cast<int>(generator - defined.parameters.begin());
     defined.for_sparse = find_override(sparse_overrides_, defined);
     defined.for_quantized = find_override(quantized_overrides_, defined);
     out.push_back(&defined);

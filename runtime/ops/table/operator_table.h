@@ -23,6 +23,7 @@ class OperatorTable final : public ir::SchemaTable {
   static OperatorTable& instance();
 
   std::vector<const ir::Schema*> overloads(std::string_view name, int file_version) const override;
+  const ir::ScriptedOperator* scripted(std::string_view name) const override;
 
   // Adds an application's operator. Programs loaded from now on see it before any built-in one.
   absl::Status add(Operator custom);

@@ -4,9 +4,11 @@
 
 #include <vector>
 
+#include "sconce/archive/readers.h"
 #include "sconce/devices/plan/planner.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/op.h"
+#include "sconce/runtime/ops/scripted/library.h"
 
 namespace sconce::internal {
 
@@ -22,6 +24,8 @@ struct Parts {
   absl::Status (*prepare_object)(Context& context, ir::Object& object) = nullptr;
   bool is_selective = false;
   decltype(&plan::make_planner) make_planner = nullptr;
+  decltype(&ops::scripted_operators) scripted_operators = nullptr;
+  archive::Readers readers;
 };
 
 // Defined by all_parts.cc, or else by the source that sconce_embedded_binary generates.

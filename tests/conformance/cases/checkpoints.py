@@ -310,16 +310,11 @@ def write_files(group: Group) -> None:
     ]:
         group.run(name, about, model, inputs, edit)
 
-    def export_program(file: str) -> None:
-        with open(file, "wb") as out:
-            torch.export.save(torch.export.export(eager, inputs), out)
-
     page = b"<!DOCTYPE html>\n<html><head><title>Sign in</title></head><body>Sign in to download.</body></html>\n"
     # No name holds its own word, so a message cannot pass by quoting the path.
     for name, word, edit in [
         ("only_weights", "state_dict", lambda file: torch.save(state, file)),
         ("only_weights_legacy", "state_dict", lambda file: torch.save(state, file, **LEGACY)),
-        ("pt2_program", "torch.export", export_program),
         (
             "exchange_graph",
             "ONNX",

@@ -39,6 +39,9 @@ absl::Status read_tensor(const Value& value, const ir::Site&) {
 absl::Status use(const ir::Program& program, const ir::SchemaTable& schemas) {
   SCONCE_RETURN_IF_ERROR(ir::walk_program(program, read_tensor));
   for (const ir::Function& function : program.code->functions) to_string(*program.code, function);
+  for (const ir::Function& function : program.code->functions) {
+    if (program.code->origin_of) program.code->origin_of(function.file, 8);
+  }
   ir::find_written_tensors(program);
   SCONCE_ASSIGN_OR_RETURN(const ir::Remapped remapped,
                           ir::remap_devices(program, {.device = Device::meta()}, schemas));
@@ -64,8 +67,9 @@ absl::Status fuzz_file(std::string_view input, const ir::SchemaTable& schemas) {
   SCONCE_ASSIGN_OR_RETURN(const archive::FormatDescription format,
                           archive::describe_format(source, kLimits));
   if (format.is_program) {
-    SCONCE_ASSIGN_OR_RETURN(const ir::Program program,
-                            archive::read_program(source, schemas, kLimits));
+    SCONCE_ASSIGN_OR_RETURN(
+        const ir::Program program,
+        archive::read_program(source, schemas, kLimits, archive::all_readers()));
     return use(program, schemas);
   }
   SCONCE_ASSIGN_OR_RETURN(const Value value, archive::read_value(source, kLimits));

@@ -17,17 +17,18 @@ Records = dict[str, bytes]
 
 
 def fixtures() -> list[Path]:
-    folders = ["tests/files", "tests/runtime", "tests/saving", "tests/quantized", "examples"]
+    folders = ["tests/files", "tests/runtime", "tests/saving", "tests/quantized", "tests/exported", "examples"]
     found = [path for folder in folders for path in sorted((ROOT / folder).rglob("*"))]
-    kinds = (".pt", ".ptl", ".npy", ".safetensors")
+    kinds = (".pt", ".ptl", ".pt2", ".npy", ".safetensors")
     return [path for path in found if path.suffix in kinds and path.stat().st_size <= LARGEST]
 
 
 def records_of(path: Path) -> Records:
     try:
         with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("debug_pkl")]
-            return {name.partition("/")[2]: archive.read(name) for name in names}
+            names = archive.namelist()
+            has_root = "version" not in names
+            return {name.split("/", has_root)[-1]: archive.read(name) for name in names}
     except zipfile.BadZipFile:
         return {}
 
@@ -45,7 +46,11 @@ def one_source(records: Records) -> bytes:
 def file_seeds(target: str, path: Path) -> Iterator[bytes]:
     records = records_of(path)
     is_script = "constants.pkl" in records
-    if target == "script":
+    if path.suffix == ".pt2":
+        yield flattened(records) if target in ("exported", "run") else b""
+    elif target == "flatbuffer":
+        yield path.read_bytes() if path.suffix == ".ptl" and not records else b""
+    elif target == "script":
         yield one_source(records)
     elif target in ("npy", "safetensors"):
         yield path.read_bytes() if path.suffix == f".{target}" else b""

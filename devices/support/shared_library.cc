@@ -1,10 +1,10 @@
-#include "sconce/devices/gpu/drivers/shared_library.h"
+#include "sconce/devices/support/shared_library.h"
 
 #include <dlfcn.h>
 
 #include "sconce/devices/status.h"
 
-namespace sconce::gpu {
+namespace sconce {
 
 absl::StatusOr<SharedLibrary> SharedLibrary::open(absl::Span<const std::string> names) {
   std::string first_failure;
@@ -24,4 +24,4 @@ void* SharedLibrary::find(const char* symbol) {
   return address;
 }
 
-}  // namespace sconce::gpu
+}  // namespace sconce

@@ -1,6 +1,6 @@
-// Vendors' libraries, opened at run time and never closed.
-#ifndef SCONCE_DEVICES_GPU_DRIVERS_SHARED_LIBRARY_H_
-#define SCONCE_DEVICES_GPU_DRIVERS_SHARED_LIBRARY_H_
+// Optional libraries, opened at run time and never closed. Internal.
+#ifndef SCONCE_DEVICES_SUPPORT_SHARED_LIBRARY_H_
+#define SCONCE_DEVICES_SUPPORT_SHARED_LIBRARY_H_
 
 #include <string>
 #include <type_traits>
@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 
-namespace sconce::gpu {
+namespace sconce {
 
 class SharedLibrary {
  public:
@@ -33,11 +33,11 @@ class SharedLibrary {
   absl::Status status_;
 };
 
-// For the lists in opencl_api.h and cuda_api.h. The last takes `library` and `api` from its scope.
+// For lists of a library's names. The last takes `library` and `api` from its scope.
 #define SCONCE_DECLARE_CONSTANT(name, vendor_name, value) inline constexpr int name = value;
 #define SCONCE_DECLARE_FUNCTION(name, symbol, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
 #define SCONCE_BIND_FUNCTION(name, symbol, ...) library.bind(#symbol, api.name);
 
-}  // namespace sconce::gpu
+}  // namespace sconce
 
-#endif  // SCONCE_DEVICES_GPU_DRIVERS_SHARED_LIBRARY_H_
+#endif  // SCONCE_DEVICES_SUPPORT_SHARED_LIBRARY_H_
