@@ -111,6 +111,7 @@ class Module {
   explicit Module(std::shared_ptr<internal::LoadedProgram> program, std::string path = {});
   const internal::LoadedProgram& program() const { return *program_; }
   Value object() const;
+  Module top() const { return Module(program_); }
 
  private:
   std::shared_ptr<internal::LoadedProgram> program_;

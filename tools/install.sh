@@ -20,7 +20,8 @@ PUBLIC_HEADERS=(
   devices/prim/{quantized,random,recurrent,reduce,resample,sort}.h
   devices/plugin/{load_plugin,sconce_plugin}.h
   ir/{placement,value}.h
-  runtime/{custom_operator,gradients,jit_load,load_options,module,move_value,prepare}.h
+  runtime/{custom_class,custom_gradient,custom_operator}.h
+  runtime/{gradients,jit_load,load_options,module,move_value,prepare}.h
   runtime/c/sconce.h
   runtime/saving/{archives,checkpoint,convert}.h
 )
@@ -69,10 +70,18 @@ for header in "${PUBLIC_HEADERS[@]}"; do
   put_header "$header"
 done
 put_included_by runtime/torch/include/torch/*.h
-for folder in runtime/torch/include bazel-bin/runtime/torch/include; do
-  while IFS= read -r header; do
-    put "$folder/$header" "include/sconce-torch/$header"
-  done < <(find "$folder/" -name '*.h' -printf '%P\n')
+mkdir -p "$prefix/include/sconce-torch"
+cp -r --no-preserve=mode {,bazel-bin/}runtime/torch/include/. "$prefix/include/sconce-torch"
+
+# A folder laid out like libtorch's, for builds that name its parts by hand.
+root=$prefix/lib/sconce/torch
+mkdir -p "$root/include" "$root/lib" "$root/share/cmake/Torch"
+for folder in "$prefix"/include/sconce-torch/*; do
+  ln -sfn "../../../../include/sconce-torch/${folder##*/}" "$root/include/${folder##*/}"
+done
+ln -sfn ../../../../include/sconce "$root/include/sconce"
+for library in libtorch.so libtorch_cpu.so libc10.so libsconce.so.0; do
+  ln -sf ../../../libsconce.so.0 "$root/lib/$library"
 done
 
 # shellcheck disable=SC2046
@@ -88,5 +97,8 @@ for package in sconce sconce-c sconce-torch; do
 done
 put_filled_in SconceConfigVersion.cmake lib/cmake/Sconce
 put_filled_in SconceConfig.cmake lib/cmake/Sconce
-put tools/package/TorchConfig.cmake lib/sconce/torch/TorchConfig.cmake
+for file in TorchConfig.cmake TorchConfigVersion.cmake; do
+  put "tools/package/$file" "lib/sconce/torch/$file"
+  echo "include(\"\${CMAKE_CURRENT_LIST_DIR}/../../../$file\")" >"$root/share/cmake/Torch/$file"
+done
 echo "Installed Sconce under $prefix. See docs/installing.md for how to build against it." >&2

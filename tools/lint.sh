@@ -45,6 +45,7 @@ if ((${#python[@]} > 0)); then
 fi
 if ((${#cpp[@]} > 0)); then
   clang-format --dry-run --Werror "${cpp[@]}" || failed=1
+  run_bazel build --show_result=0 --noshow_progress //runtime/torch:aliases
   python3 -B tools/tidy.py "$CACHE/tidy" "${cpp[@]}" || failed=1
 fi
 exit "$failed"

@@ -22,6 +22,7 @@ PROJECT_INCLUDE = re.compile(rb'^#include "sconce/(.+?)"', re.MULTILINE)
 NEEDS_LIBTORCH = {"tests/saving/exchange_libtorch.cc", "tools/bench/libtorch_bench.cc"}
 USES_TORCH_HEADER = ("examples/libtorch/", "tests/hosts/torch_", "tests/libtorch/")
 TORCH_INCLUDE = "runtime/torch/include"
+FLATBUFFER_SCHEMA = "archive/flatbuffer/layout.fbs"
 CPP_FLAGS = ["-std=c++20", "-fno-exceptions"]
 # What sconce_simd_library passes for the one instruction set that every machine has.
 SIMD_FLAGS = [
@@ -40,6 +41,7 @@ def with_includes(file: str) -> list[str]:
     found = [file]
     if file.startswith(USES_TORCH_HEADER):
         found += [f"{TORCH_INCLUDE}/torch/script.h", f"{TORCH_INCLUDE}/torch/torch.h"]
+        found += ["runtime/torch/functions.bzl", "runtime/torch/generate.bzl"]
         found += sorted(str(h.relative_to(ROOT)) for h in (ROOT / file).parent.glob("*.h"))
     for each in found:
         names = [name.decode() for name in PROJECT_INCLUDE.findall(content(each))]
@@ -49,7 +51,8 @@ def with_includes(file: str) -> list[str]:
 
 def flags_for(file: str) -> list[str]:
     if file.startswith(USES_TORCH_HEADER):
-        return ["-std=c++17", f"-I{TORCH_INCLUDE}", "-include", "runtime/torch/namespaces.h"]
+        folders = [f"-I{TORCH_INCLUDE}", f"-isystembazel-bin/{TORCH_INCLUDE}"]
+        return ["-std=c++17", *folders, "-include", "runtime/torch/namespaces.h"]
     return ["-std=c11"] if file.endswith(".c") else CPP_FLAGS + SIMD_FLAGS
 
 
@@ -69,6 +72,9 @@ def prepare_includes(folder: str) -> list[str]:
         target.mkdir(parents=True, exist_ok=True)
         command = ["protoc", f"-I{schema.parent}", f"--cpp_out={target}", str(schema)]
         subprocess.run(command, cwd=ROOT, check=True)
+    flat = Path(folder, "generated", "sconce", FLATBUFFER_SCHEMA).parent
+    command = ["flatc", "--cpp", "--scoped-enums", "-o", str(flat), FLATBUFFER_SCHEMA]
+    subprocess.run(command, cwd=ROOT, check=True)
     eigen = subprocess.check_output(["pkg-config", "--cflags-only-I", "eigen3"], text=True)
     return ["-I", folder, "-isystem", f"{folder}/generated", "-isystem", eigen.strip()[2:]]
 

@@ -170,11 +170,10 @@ class Encoder {
     SCONCE_REQUIRE(is_script_, "cannot save an object of ", object.type->name,
                    ": a checkpoint holds no code. Save its attributes instead");
     std::optional<Value> state = object.pending_state;
-    if (ir::is_builtin_class_name(object.type->name)) {
-      state = object.slots[0];
-    } else if (!state && get_state_) {
+    if (!state && get_state_) {
       SCONCE_ASSIGN_OR_RETURN(state, get_state_(value));
     }
+    if (!state && ir::is_builtin_class_name(object.type->name)) state = object.slots[0];
     out_.put_global(object.type->name);
     out_.put(Opcode::kEmptyTuple);
     out_.put(Opcode::kNewObject);

@@ -94,6 +94,16 @@ absl::Status use_stream(Device device, void* stream) {
   return with_queue(device, [stream](StreamQueue& queue) { return queue.use_stream(stream); });
 }
 
+absl::Status synchronize(Device device) {
+  return with_queue(device, [](StreamQueue& queue) { return queue.wait(); });
+}
+
+absl::Status release_idle_memory(Device device) {
+  SCONCE_ASSIGN_OR_RETURN(Gpu* const gpu, find_gpu(device));
+  gpu->release_idle_memory();
+  return absl::OkStatus();
+}
+
 absl::Status allow_tf32(Device device, bool is_allowed) {
   return with_queue(device, [is_allowed](StreamQueue& queue) {
     queue.allow_tf32(is_allowed);

@@ -28,6 +28,12 @@ absl::StatusOr<void*> device_memory(const Tensor& tensor);
 // is used at first. Returns InvalidArgument for a stream of another context or the per-thread one.
 absl::Status use_stream(Device device, void* stream);
 
+// Waits for all the work that has been queued on the device.
+absl::Status synchronize(Device device);
+
+// Gives the driver back the blocks that no tensor uses, which are otherwise kept for the next ones.
+absl::Status release_idle_memory(Device device);
+
 // Lets cuBLAS round the factors of float32 matrix products to TF32's 11 bits. It is off at first.
 absl::Status allow_tf32(Device device, bool is_allowed);
 

@@ -99,6 +99,11 @@ absl::Status Gpu::multiply(const Product& product) {
   return keep_pace();
 }
 
+void Gpu::release_idle_memory() {
+  const std::lock_guard lock(mutex_);
+  pool_.trim();
+}
+
 absl::Status Gpu::with_queue(absl::FunctionRef<absl::Status(Queue&)> work) {
   const std::lock_guard lock(mutex_);
   return work(*queue_);

@@ -72,6 +72,8 @@ class Gpu final : public DeviceMemory {
   bool can_multiply(const Product& product);
   absl::Status multiply(const Product& product);
 
+  void release_idle_memory();
+
   // Lends the queue, which no other thread uses meanwhile.
   absl::Status with_queue(absl::FunctionRef<absl::Status(Queue&)> work);
 

@@ -18,9 +18,9 @@ class MemoryPool {
   absl::StatusOr<Address> allocate(size_t bytes);
   void release(Address block, size_t bytes);
 
- private:
-  void trim();
+  void trim();  // Gives the idle blocks back.
 
+ private:
   Queue& queue_;
   std::unordered_map<size_t, std::vector<Address>> idle_;  // By size.
   size_t idle_bytes_ = 0;

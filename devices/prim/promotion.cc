@@ -1,4 +1,5 @@
 #include "sconce/devices/prim/promotion.h"
+#include "sconce/devices/prim/default_dtype.h"
 
 namespace sconce {
 namespace {
@@ -42,7 +43,7 @@ DType complex_dtype(DType dtype) {
   return dtype == DType::kFloat64 ? DType::kComplex128 : DType::kComplex64;
 }
 
-DType floating_dtype(DType dtype) { return kind_of(dtype) < 2 ? DType::kFloat32 : dtype; }
+DType floating_dtype(DType dtype) { return kind_of(dtype) < 2 ? default_dtype().load() : dtype; }
 
 DType compute_dtype(DType dtype) {
   if (dtype == DType::kComplex32) return DType::kComplex64;
@@ -50,8 +51,8 @@ DType compute_dtype(DType dtype) {
 }
 
 DType default_dtype(Scalar value) {
-  if (value.is_complex()) return DType::kComplex64;
-  return value.is_float() ? DType::kFloat32 : value.dtype();
+  if (value.is_complex()) return complex_dtype(default_dtype());
+  return value.is_float() ? default_dtype().load() : value.dtype();
 }
 
 Promotion& Promotion::add(const Tensor& operand) {
@@ -70,7 +71,7 @@ DType Promotion::result() const {
     if (!lower || (result && kind_of(*lower) <= kind_of(*result))) continue;
     result = result && is_floating(*result) ? complex_dtype(*result) : *lower;
   }
-  return result.value_or(DType::kFloat32);
+  return result.value_or(default_dtype());
 }
 
 }  // namespace sconce

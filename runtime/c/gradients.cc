@@ -2,6 +2,8 @@
 #include "sconce/runtime/gradients.h"
 
 #include "sconce/runtime/c/handles.h"
+#include "sconce/runtime/custom_gradient.h"
+#include "sconce/runtime/gradients/savings.h"
 
 namespace sconce::c {
 namespace {
@@ -87,6 +89,39 @@ SconceStatus* sconce_tensor_retain_gradient(const SconceValue* tensor) {
     SCONCE_ASSIGN_OR_RETURN(const Tensor x, read_tensor(tensor));
     return retain_gradient(x);
   });
+}
+
+SconceStatus* sconce_with_gradient(const SconceValue* outputs, const SconceValue* inputs,
+                                   SconceFunction backward, void* context, SconceRelease release,
+                                   SconceValue** out) {
+  const auto list_of = [](Tensors tensors) {
+    return Value::list({tensors.begin(), tensors.end()});
+  };
+  const auto differentiate = [=, owned = own(context, release)](
+                                 Tensors gradients,
+                                 Tensors results) -> absl::StatusOr<std::vector<Tensor>> {
+    SCONCE_ASSIGN_OR_RETURN(
+        const Value slopes,
+        call_function(backward, owned.get(), {list_of(gradients), list_of(results)}));
+    return read_tensors("the result", lend(&slopes), true);
+  };
+  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
+    SCONCE_REQUIRE_POINTER(backward);
+    SCONCE_ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                            read_tensors("outputs", outputs, true));
+    SCONCE_ASSIGN_OR_RETURN(const std::vector<Tensor> sources,
+                            read_tensors("inputs", inputs, true));
+    return list_of(with_gradient(results, sources, differentiate));
+  });
+}
+
+uint32_t sconce_tensor_version(const SconceValue* tensor) {
+  return unwrap(tensor).is_tensor() ? unwrap(tensor).as_tensor().storage()->version() : 0;
+}
+
+void sconce_tensor_overlook_changes(const SconceValue* tensor, uint32_t since_version) {
+  if (unwrap(tensor).is_tensor())
+    gradients::overlook_changes(*unwrap(tensor).as_tensor().storage(), since_version);
 }
 
 bool sconce_gradient_mode() { return is_gradient_mode_on(); }

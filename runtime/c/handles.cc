@@ -16,6 +16,13 @@ bool sconce_status_is_from_model(const SconceStatus* status) {
 
 void sconce_status_free(SconceStatus* status) { delete status; }
 
+SconceStatus* sconce_status_new(SconceStatusCode code, const char* message) {
+  const bool is_known = code > SCONCE_STATUS_OK && code <= SCONCE_STATUS_DATA_LOSS;
+  return new SconceStatus{
+      is_known ? static_cast<absl::StatusCode>(code) : absl::StatusCode::kUnknown,
+      message == nullptr ? "" : message};
+}
+
 namespace sconce::c {
 
 const Value& unwrap(const SconceValue* value) {
@@ -69,6 +76,25 @@ absl::StatusOr<std::vector<Value>> read_values(const SconceValue* const* values,
   read.reserve(count + 1);  // A call adds `self`.
   for (size_t i = 0; i < count; ++i) read.push_back(unwrap(values[i]));
   return read;
+}
+
+std::shared_ptr<void> own(void* context, SconceRelease release) {
+  return {context, [release](void* owned) {
+            if (release != nullptr) release(owned);
+          }};
+}
+
+absl::StatusOr<Value> call_function(SconceFunction function, void* context,
+                                    absl::Span<const Value> arguments) {
+  std::vector<const SconceValue*> pointers;
+  for (const Value& argument : arguments) pointers.push_back(lend(&argument));
+  SconceValue* out = nullptr;
+  const std::unique_ptr<SconceStatus> failure(
+      function(context, pointers.data(), pointers.size(), &out));
+  Value result = unwrap(out);
+  sconce_value_free(out);
+  if (failure != nullptr) return absl::Status(failure->code, failure->message);
+  return result;
 }
 
 absl::StatusOr<KeywordArguments> read_keywords(const SconceValue* keywords) {

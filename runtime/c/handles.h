@@ -45,6 +45,11 @@ absl::StatusOr<Tensor> read_tensor(const SconceValue* value);
 absl::StatusOr<std::vector<Value>> read_values(const SconceValue* const* values, size_t count);
 absl::StatusOr<KeywordArguments> read_keywords(const SconceValue* keywords);
 
+// `release` is called once the last copy is gone.
+std::shared_ptr<void> own(void* context, SconceRelease release);
+absl::StatusOr<Value> call_function(SconceFunction function, void* context,
+                                    absl::Span<const Value> arguments);
+
 // Views host memory, and only if that succeeds has `release` called once the last view is gone.
 absl::StatusOr<Tensor> wrap_memory(void* data, DType dtype, size_t rank, const int64_t* sizes,
                                    const int64_t* strides, void (*release)(void*), void* context);

@@ -2,7 +2,9 @@
 #include <sstream>
 
 #include "sconce/ir/containers.h"
+#include "sconce/ir/passes/value_walk.h"
 #include "sconce/runtime/c/handles.h"
+#include "sconce/runtime/c/profile.h"
 #include "sconce/runtime/gradients.h"
 #include "sconce/runtime/interpreter/method_call.h"
 #include "sconce/runtime/jit_load.h"
@@ -75,9 +77,10 @@ SconceStatus* run(const SconceModule* module, const char* method,
     SCONCE_REQUIRE_POINTER(method);
     SCONCE_ASSIGN_OR_RETURN(std::vector<Value> positional, read_values(arguments, count));
     SCONCE_ASSIGN_OR_RETURN(const KeywordArguments named, read_keywords(keywords));
-    absl::StatusOr<Value> result = runs_hooks
-                                       ? module->call(std::move(positional))
-                                       : module->run_method(method, std::move(positional), named);
+    absl::StatusOr<Value> result =
+        runs_hooks ? module->call(std::move(positional))
+                   : internal::run_method(module->program(), module->object(), method,
+                                          std::move(positional), named, thread_profiler());
     has_run = result.ok() || accepts(*module, method, *read_values(arguments, count), named);
     return result;
   });
@@ -235,6 +238,53 @@ SconceStatus* sconce_module_arguments(const SconceModule* module, const char* me
   });
 }
 
+SconceStatus* sconce_module_result_and_defaults(const SconceModule* module, const char* method,
+                                                SconceValue** out) {
+  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
+    SCONCE_REQUIRE_POINTER(module);
+    SCONCE_REQUIRE_POINTER(method);
+    SCONCE_ASSIGN_OR_RETURN(const ir::Function* function, find_method(*module, method));
+    std::vector<std::pair<Value, Value>> defaults;
+    for (const ir::Parameter& parameter : function->schema.parameters) {
+      if (parameter.default_value) defaults.emplace_back(parameter.name, *parameter.default_value);
+    }
+    return Value::tuple(
+        {to_string(*function->schema.results[0].type), Value::dict(std::move(defaults))});
+  });
+}
+
+SconceStatus* sconce_module_code_devices(const SconceModule* module, const char* method,
+                                         SconceValue** out) {
+  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
+    SCONCE_REQUIRE_POINTER(module);
+    SCONCE_REQUIRE_POINTER(method);
+    SCONCE_ASSIGN_OR_RETURN(const ir::Function* function, find_method(*module, method));
+    std::vector<Value> places;
+    ir::for_each_node(function->body, [&](const ir::Node& node) {
+      if (node.kind == ir::NodeKind::kConstant && node.constant.is_device())
+        places.push_back(
+            Value::tuple({ir::constant_site(*function, node.line).path, node.constant}));
+    });
+    return Value::list(std::move(places));
+  });
+}
+
+SconceStatus* sconce_module_set_code_device(SconceModule* module, const char* place,
+                                            const char* from, const char* to) {
+  return attempt([&]() -> absl::Status {
+    SCONCE_REQUIRE_POINTER(module);
+    SCONCE_REQUIRE_POINTER(place);
+    SCONCE_ASSIGN_OR_RETURN(const Device source, read_device(from));
+    SCONCE_ASSIGN_OR_RETURN(const Device target, read_device(to));
+    const auto choose = [source, target, where = std::string(place)](const Placement& placement) {
+      const bool is_meant = placement.kind == Placement::Kind::kLiteral &&
+                            placement.where == where && placement.device == source;
+      return is_meant ? std::optional(target) : std::nullopt;
+    };
+    return module->top().to(DeviceRequest{.choose = choose});
+  });
+}
+
 bool sconce_module_changes_state(const SconceModule* module, const char* method) {
   return module == nullptr || method == nullptr || module->changes_state(method).value_or(true);
 }
@@ -312,6 +362,14 @@ SconceStatus* sconce_module_clone(const SconceModule* module, SconceModule** out
   return deliver_module(out, [&]() -> absl::StatusOr<Module> {
     SCONCE_REQUIRE_POINTER(module);
     return module->clone();
+  });
+}
+
+SconceStatus* sconce_module_shallow_copy(const SconceModule* module, SconceModule** out) {
+  return deliver_module(out, [&]() -> absl::StatusOr<Module> {
+    SCONCE_REQUIRE_POINTER(module);
+    SCONCE_ASSIGN_OR_RETURN(auto program, module->program().shallow_copy(module->object()));
+    return Module(std::move(program));
   });
 }
 

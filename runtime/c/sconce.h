@@ -55,6 +55,8 @@ const char* sconce_status_message(const SconceStatus* status);
 // Whether it arose while a method ran, rather than in how the method was called.
 bool sconce_status_is_from_model(const SconceStatus* status);
 void sconce_status_free(SconceStatus* status);
+// For a function of the application's to return.
+SconceStatus* sconce_status_new(SconceStatusCode code, const char* message);
 
 // Values. Tensors, lists and dicts are references, as in Python. NULL reads as None, and reading a
 // value as a kind that it is not gives zero, false or NULL.
@@ -139,9 +141,22 @@ SconceStatus* sconce_value_save(const SconceValue* value, const char* path);
 SconceStatus* sconce_value_save_memory(const SconceValue* value, SconceValue** out);
 
 // A file of libtorch's torch::save, at a path or as a string. It loads as a module whose attributes
-// are the entries of the dict.
+// are the entries of the dict. They may instead be a list of (name, value, role), where the role is
+// "parameter", "buffer", "attribute", or "module" for a value that is more such entries.
 SconceStatus* sconce_archive_save(const SconceValue* entries, const char* path);
 SconceStatus* sconce_archive_save_memory(const SconceValue* entries, SconceValue** out);
+
+// The records of a zip archive, named as under its root folder: "extra/note".
+
+typedef struct SconceRecords SconceRecords;
+
+SconceStatus* sconce_records_open(const char* path, SconceRecords** out);
+SconceStatus* sconce_records_open_memory(const void* bytes, size_t size,
+                                         SconceRecords** out);  // It copies them.
+void sconce_records_free(SconceRecords* records);
+SconceValue* sconce_records_sizes(const SconceRecords* records);  // A dict by name.
+SconceStatus* sconce_records_read(const SconceRecords* records, const char* name,
+                                  SconceValue** out);  // A string.
 
 // Tensors. Strides count elements, and NULL strides mean row-major.
 
@@ -213,6 +228,31 @@ SconceStatus* sconce_tensor_to_dlpack_versioned(const SconceValue* tensor,
 SconceStatus* sconce_operator_run(const char* name, const SconceValue* const* arguments,
                                   size_t count, const SconceValue* keywords, SconceValue** out);
 
+bool sconce_operator_exists(const char* name);
+
+// What floats become where nothing else decides, in every module and thread. It starts as float32.
+SconceDType sconce_default_dtype(void);
+SconceStatus* sconce_set_default_dtype(SconceDType dtype);
+
+// Makes this thread's methods and operators cast tensors on that type of device as torch.autocast
+// does. A dtype of -1 turns that off.
+SconceStatus* sconce_set_autocast(const char* device_type, SconceDType dtype);
+
+// The application's own operators and classes: see custom_operator.h and custom_class.h. A function
+// gives its result to Sconce through `out`, where NULL is None. Any thread may call it.
+
+typedef SconceStatus* (*SconceFunction)(void* context, const SconceValue* const* arguments,
+                                        size_t count, SconceValue** out);
+typedef void (*SconceRelease)(
+    void* context);  // It may be NULL, and is called even after a failure.
+
+SconceStatus* sconce_register_operator(const char* schema, SconceFunction function, void* context);
+SconceStatus* sconce_register_method(const char* class_name, const char* schema,
+                                     SconceFunction function, void* context);
+SconceValue* sconce_instance_new(const char* class_name, void* instance, SconceRelease release);
+SconceStatus* sconce_instance_set(const SconceValue* object, void* instance, SconceRelease release);
+SconceStatus* sconce_instance_get(const SconceValue* object, const char* class_name, void** out);
+
 // Gradients: see gradients.h. Methods and operators record a history for whatever derives from a
 // marked tensor, and for nothing else.
 
@@ -242,6 +282,17 @@ void sconce_tensor_clear_gradient(const SconceValue* tensor);
 // Makes sconce_backward keep the gradient of a tensor that derives from a marked one as well.
 SconceStatus* sconce_tensor_retain_gradient(const SconceValue* tensor);
 
+// See custom_gradient.h. `outputs`, `inputs` and the result are lists. `backward` takes two, the
+// outputs' gradients and the outputs, and gives one. None stands for an undefined tensor.
+SconceStatus* sconce_with_gradient(const SconceValue* outputs, const SconceValue* inputs,
+                                   SconceFunction backward, void* context, SconceRelease release,
+                                   SconceValue** out);
+
+// It is an error to change a tensor that a gradient will need. These two allow the changes between
+// them, as PyTorch does for those made through `.data`.
+uint32_t sconce_tensor_version(const SconceValue* tensor);
+void sconce_tensor_overlook_changes(const SconceValue* tensor, uint32_t since_version);
+
 // Whether this thread's calls record history. It starts on.
 bool sconce_gradient_mode(void);
 void sconce_set_gradient_mode(bool on);
@@ -251,6 +302,17 @@ void sconce_set_gradient_mode(bool on);
 SconceValue* sconce_devices(void);     // A list of those present.
 int32_t sconce_available_cores(void);  // How many threads a module takes by default.
 SconceStatus* sconce_load_plugin(const char* path);
+
+// See devices/gpu/cuda.h. `stream` is a cudaStream_t.
+SconceStatus* sconce_cuda_synchronize(const char* device);
+SconceStatus* sconce_cuda_use_stream(const char* device, void* stream);
+SconceStatus* sconce_cuda_allow_tf32(const char* device, bool is_allowed);
+SconceStatus* sconce_cuda_release_idle_memory(const char* device);
+
+// Times the operators that this thread runs, in methods and alone. Stopping gives a list of
+// (name, start, duration), in nanoseconds from the start.
+void sconce_profile_start(void);
+SconceValue* sconce_profile_stop(void);
 
 // How a module is loaded: see load_options.h. NULL stands for the defaults.
 
@@ -306,6 +368,15 @@ SconceValue* sconce_module_methods(const SconceModule* module);  // A list of na
 // A dict from the name of each of the method's arguments, without `self`, to its type as a string.
 SconceStatus* sconce_module_arguments(const SconceModule* module, const char* method,
                                       SconceValue** out);
+// A tuple: the type of the method's result as a string, and a dict of its arguments' defaults.
+SconceStatus* sconce_module_result_and_defaults(const SconceModule* module, const char* method,
+                                                SconceValue** out);
+// A list of (place, device), for each device that the method's own code spells out.
+SconceStatus* sconce_module_code_devices(const SconceModule* module, const char* method,
+                                         SconceValue** out);
+// Replaces the device `from` at one of those places.
+SconceStatus* sconce_module_set_code_device(SconceModule* module, const char* place,
+                                            const char* from, const char* to);
 // False only if the method is certain to leave the module as it is, so that threads may share it.
 bool sconce_module_changes_state(const SconceModule* module, const char* method);
 // A dict from the name of each of its own attributes, in order, to "parameter", "buffer", "module"
@@ -331,6 +402,9 @@ SconceStatus* sconce_module_bind_weights(SconceModule* module, const char* path,
                                          const char* device);
 // Shares the weights and separates the state.
 SconceStatus* sconce_module_clone(const SconceModule* module, SconceModule** out);
+// Shares every attribute's value, submodules too. Only setting one of its own leaves the other
+// alone.
+SconceStatus* sconce_module_shallow_copy(const SconceModule* module, SconceModule** out);
 // `extra_files` is NULL or a dict of strings. In memory the archive is a string.
 SconceStatus* sconce_module_save(const SconceModule* module, const char* path,
                                  const SconceValue* extra_files);

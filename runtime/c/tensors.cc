@@ -56,9 +56,6 @@ absl::StatusOr<Tensor> wrap_memory(void* data, DType dtype, size_t rank, const i
                                    const int64_t* strides, void (*release)(void*), void* context) {
   SCONCE_ASSIGN_OR_RETURN(const int64_t numel, count_sizes(rank, sizes));
   SCONCE_REQUIRE(data != nullptr || numel == 0, "the data of ", numel, " elements is NULL");
-  const size_t alignment = element_size(dtype) / (is_complex(dtype) ? 2 : 1);
-  SCONCE_REQUIRE(reinterpret_cast<uintptr_t>(data) % alignment == 0, dtype,
-                 " data must be aligned to ", alignment, " bytes. Copy it first");
   const Ints shape(sizes, rank);
   const Shape steps = strides == nullptr ? contiguous_strides(shape) : to_shape({strides, rank});
   SCONCE_ASSIGN_OR_RETURN(const int64_t bytes, bytes_spanned(dtype, shape, steps));

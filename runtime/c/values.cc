@@ -1,15 +1,10 @@
 // The C API's values, and the operators and devices that work on them.
 #include <sstream>
 
-#include "sconce/devices/plugin/load_plugin.h"
-#include "sconce/devices/registry.h"
-#include "sconce/devices/support/cores.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/c/handles.h"
 #include "sconce/runtime/move_value.h"
-#include "sconce/runtime/ops/table/operator_call.h"
-#include "sconce/runtime/saving/archives.h"
 #include "sconce/runtime/saving/checkpoint.h"
 
 namespace sconce::c {
@@ -31,15 +26,6 @@ SconceValue* give_sequence(Value (*make)(std::vector<Value>), const SconceValue*
                            size_t count) {
   absl::StatusOr<std::vector<Value>> values = read_values(items, count);
   return values.ok() ? give(make(*std::move(values))) : nullptr;
-}
-
-absl::StatusOr<OutputArchive> archive_of(const SconceValue* entries) {
-  SCONCE_ASSIGN_OR_RETURN(const KeywordArguments named, read_keywords(entries));
-  OutputArchive archive;
-  for (const auto& [name, value] : named) {
-    value.is_tensor() ? archive.write(name, value.as_tensor()) : archive.write(name, value);
-  }
-  return archive;
 }
 
 }  // namespace
@@ -210,47 +196,6 @@ SconceStatus* sconce_value_save_memory(const SconceValue* value, SconceValue** o
     std::ostringstream stream;
     SCONCE_RETURN_IF_ERROR(save(unwrap(value), stream));
     return std::move(stream).str();
-  });
-}
-
-SconceStatus* sconce_archive_save(const SconceValue* entries, const char* path) {
-  return attempt([&]() -> absl::Status {
-    SCONCE_REQUIRE_POINTER(path);
-    SCONCE_ASSIGN_OR_RETURN(const OutputArchive archive, archive_of(entries));
-    return archive.save_to(path);
-  });
-}
-
-SconceStatus* sconce_archive_save_memory(const SconceValue* entries, SconceValue** out) {
-  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
-    SCONCE_ASSIGN_OR_RETURN(const OutputArchive archive, archive_of(entries));
-    std::ostringstream stream;
-    SCONCE_RETURN_IF_ERROR(archive.save_to(stream));
-    return std::move(stream).str();
-  });
-}
-
-SconceStatus* sconce_operator_run(const char* name, const SconceValue* const* arguments,
-                                  size_t count, const SconceValue* keywords, SconceValue** out) {
-  return deliver_value(out, [&]() -> absl::StatusOr<Value> {
-    SCONCE_REQUIRE_POINTER(name);
-    SCONCE_ASSIGN_OR_RETURN(const std::vector<Value> positional, read_values(arguments, count));
-    SCONCE_ASSIGN_OR_RETURN(const KeywordArguments named, read_keywords(keywords));
-    return internal::call_operator(name, positional, named);
-  });
-}
-
-SconceValue* sconce_devices() {
-  const std::vector<Device> devices = present_devices();
-  return give(Value::list({devices.begin(), devices.end()}));
-}
-
-int32_t sconce_available_cores() { return default_thread_count(); }
-
-SconceStatus* sconce_load_plugin(const char* path) {
-  return attempt([&]() -> absl::Status {
-    SCONCE_REQUIRE_POINTER(path);
-    return load_plugin(path);
   });
 }
 

@@ -1,12 +1,54 @@
 #include "sconce/runtime/gradients/savings.h"
 
 #include <algorithm>
+#include <map>
 
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/mutex.h"
 #include "sconce/devices/tensors/tracking.h"
 
 namespace sconce::gradients {
+
+namespace {
+
+// For each storage, the latest run of versions between which every change is to be overlooked.
+class OverlookedChanges {
+ public:
+  void add(const Storage& storage, uint32_t since) {
+    constexpr size_t kMostStorages = 1 << 16;  // Nothing says when one has gone.
+    const std::lock_guard lock(mutex_);
+    if (runs_.size() == kMostStorages) runs_.clear();
+    const auto [run, is_new] = runs_.try_emplace(storage.serial());
+    if (is_new || run->second.last != since) run->second.first = since;
+    run->second.last = storage.version();
+  }
+
+  bool covers(const Storage& storage, uint32_t since) {
+    const std::lock_guard lock(mutex_);
+    const auto run = runs_.find(storage.serial());
+    return run != runs_.end() && run->second.first <= since &&
+           run->second.last == storage.version();
+  }
+
+ private:
+  struct Run {
+    uint32_t first = 0;
+    uint32_t last = 0;
+  };
+
+  Mutex mutex_;
+  std::map<uint64_t, Run> runs_;
+};
+
+OverlookedChanges& overlooked() {
+  static auto* const changes = new OverlookedChanges;
+  return *changes;
+}
+
+}  // namespace
+
+void overlook_changes(const Storage& storage, uint32_t since) { overlooked().add(storage, since); }
 
 void SavedTensor::hold(const Tensor& tensor) {
   alias_ = detached(tensor);
@@ -18,7 +60,7 @@ absl::StatusOr<Tensor> SavedTensor::get() const {
   const Storage& storage = *alias_.storage();
   // Handing out a pointer counts as one change, though it is most often only to read a result.
   const uint32_t expected = version_ + (storage.is_volatile() && !was_volatile_ ? 1 : 0);
-  if (storage.version() == expected) return alias_;
+  if (storage.version() == expected || overlooked().covers(storage, version_)) return alias_;
   return failed_precondition("it needs ", storage.label().empty() ? "a tensor" : storage.label(),
                              ", ", alias_,
                              ", which has been changed in place since the call that used it. Take "

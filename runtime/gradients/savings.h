@@ -30,6 +30,9 @@ class SavedTensor {
   bool was_volatile_;
 };
 
+// Lets gradients read `storage` as it is now, if it had the version `since` when they saved it.
+void overlook_changes(const Storage& storage, uint32_t since);
+
 class Savings {
  public:
   std::shared_ptr<const SavedTensor> save(const Tensor& tensor);

@@ -31,6 +31,7 @@ constexpr std::string_view kFull =
 struct Block {
   std::string_view device_type;
   std::optional<DType> dtype;  // None if it turns autocast off.
+  bool is_of_host = false;     // PyTorch then follows its eager rules, which widen less.
 };
 
 std::optional<Block> block_of(const Value& manager) {
@@ -73,6 +74,9 @@ DType dtype_for(const ir::Schema& op, const ops::Call& call, const Block& block,
     return given;
   const std::string name = concat(' ', op.name.substr(op.name.find("::") + 2), ' ');
   if (given == DType::kFloat32) return kReduced.find(name) != kReduced.npos ? *block.dtype : given;
+  if (block.is_of_host && (block.device_type == "cpu" ||
+                           std::string_view(" add div mul sub ").find(name) != kFull.npos))
+    return given;
   const bool is_full =
       kFull.find(name) != kFull.npos || (name == " softmax " && block.device_type != "cpu");
   const bool is_narrow = given == DType::kFloat16 || given == DType::kBFloat16;
@@ -81,10 +85,17 @@ DType dtype_for(const ir::Schema& op, const ops::Call& call, const Block& block,
 
 }  // namespace
 
+std::map<std::string, DType, std::less<>>& thread_autocast() {
+  thread_local std::map<std::string, DType, std::less<>> dtypes;
+  return dtypes;
+}
+
 absl::Status run_with_autocast(const ir::Code& code, absl::Span<const Value> entered,
                                const ir::Schema& op, ops::Call call,
                                absl::FunctionRef<absl::Status(const ops::Call&)> run) {
   std::vector<Block> blocks;
+  for (const auto& [device_type, dtype] : thread_autocast())
+    blocks.push_back({device_type, dtype, true});
   for (const Value& manager : entered) {
     if (const std::optional<Block> block = block_of(manager)) blocks.push_back(*block);
   }

@@ -28,7 +28,7 @@ std::string_view cure_for(std::string_view what) {
            "PyTorch cannot load it either. Save the model before that step";
   }
   if (what.starts_with("the C++ method "))
-    return "Supply its class with register_class, or export the model without it";
+    return "Supply it with register_method or torch::class_, or export the model without it";
   return "Supply it with register_operator, or export the model without it";
 }
 

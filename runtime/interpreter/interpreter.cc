@@ -146,6 +146,7 @@ Interpreter::Interpreter(const LoadedProgram& program, Profiler* profiler)
   if (profiler != nullptr) tape_.watcher = &profile_feed_.emplace(*profiler);
   tape = &tape_;
   grad_enabled = gradients::thread_gradient_mode();
+  host_autocasts_ = !thread_autocast().empty();
 }
 
 absl::StatusOr<Value> Interpreter::call(int function, absl::Span<const Value> arguments) {
@@ -323,8 +324,9 @@ absl::Status Interpreter::run_operator(const Instruction& instruction, Frame& fr
     return numbers_ == nullptr ? op.run(made) : numbers_->run(op, made);
   };
   const absl::Status status =
-      entered_.empty() ? run(call)
-                       : run_with_autocast(*program_.program().code, entered_, op, call, run);
+      entered_.empty() && !host_autocasts_
+          ? run(call)
+          : run_with_autocast(*program_.program().code, entered_, op, call, run);
   if (profile_feed_) profile_feed_->end_operator();
   if (!op.results.empty()) growth_until_census_ -= growth_by(frame[instruction.first_output]);
   if (arguments.size() > 1 && writes_argument) {

@@ -80,6 +80,7 @@ class Interpreter final : public ops::CallContext {
   int64_t next_probe_;  // The heap's headroom is looked at when it falls below this.
   const Frame* innermost_ = nullptr;
   int depth_ = 0;
+  bool host_autocasts_ = false;
   std::vector<Value> entered_;  // The objects of the `with` blocks that are open.
 };
 

@@ -3,10 +3,26 @@
 #include "sconce/devices/status.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/passes/value_walk.h"
+#include "sconce/ir/typing.h"
 #include "sconce/runtime/interpreter/interpreter.h"
+#include "sconce/runtime/ops/table/operator_table.h"
 #include "sconce/runtime/ops/table/parts.h"
 
 namespace sconce::internal {
+
+namespace {
+
+absl::Status restore_instance(const Value& object) {
+  const Operator* method = find_custom_method(object, "__setstate__");
+  if (method == nullptr) return absl::OkStatus();
+  const std::string where = concat("the __setstate__ of ", object.as_object()->type->name, ": ");
+  SCONCE_REQUIRE(method->parameters.size() == 2, where, "it must take one argument");
+  const absl::StatusOr<Value> state =
+      ir::conform(object.as_object()->slots[0], method->parameters[1].type);
+  return annotate(state.ok() ? method->custom({object, *state}).status() : state.status(), where);
+}
+
+}  // namespace
 
 absl::Status run_pending_states(const LoadedProgram& program, const Deadline& deadline) {
   Context context;
@@ -18,6 +34,7 @@ absl::Status run_pending_states(const LoadedProgram& program, const Deadline& de
         if (!value.is_object()) return absl::OkStatus();
         has_new_tensors |= !value.as_object()->type->is_module || value.as_object()->pending_state;
         if (value.as_object()->pending_state) pending.emplace_back(value, site.path);
+        SCONCE_RETURN_IF_ERROR(restore_instance(value));
         const auto prepare = linked_parts().prepare_object;
         return prepare == nullptr ? absl::OkStatus() : prepare(context, *value.as_object());
       }));

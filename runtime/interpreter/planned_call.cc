@@ -52,8 +52,8 @@ absl::Status Interpreter::run_with_plans(int function, absl::Span<const Value> a
   plan::Planner& planner = *program_.planner();
   plans::PlanCache* const cache = program_.plans();
   Advice advice = {Advice::kInterpret};
-  // A plan's draws would pass by a generator that the model's own code has seeded since.
-  if (cache != nullptr && !program_.generator().is_seeded()) {
+  // A plan knows nothing of the host's autocast, or of a seed that the model's code has set since.
+  if (cache != nullptr && !host_autocasts_ && !program_.generator().is_seeded()) {
     advice = cache->advise({function, arguments, grad_enabled, planner.lineage().exact_layers()});
   }
   const uint64_t key = advice.key;

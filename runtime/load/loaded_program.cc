@@ -179,6 +179,18 @@ absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::clone() const {
     return value.is_tensor() ? alias_of(replace_storages(value.as_tensor(), own_storage)) : value;
   };
   SCONCE_ASSIGN_OR_RETURN(ir::Program program, ir::rewrite_program(program_, replace));
+  return sibling(std::move(program));
+}
+
+absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::shallow_copy(
+    const Value& module) const {
+  SCONCE_REQUIRE(module.is_object(), "cannot copy a submodule that its parent no longer has");
+  ir::Program program = program_;
+  program.root = make_ref<ir::Object>(*module.as_object());
+  return sibling(std::move(program));
+}
+
+absl::StatusOr<std::shared_ptr<LoadedProgram>> LoadedProgram::sibling(ir::Program program) const {
   std::shared_ptr<LoadedProgram> copy = create(options_, threads_);
   copy->budget_ = budget_;
   SCONCE_RETURN_IF_ERROR(copy->adopt(std::move(program), requested_device_, planner_));

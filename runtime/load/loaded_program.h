@@ -44,6 +44,8 @@ class LoadedProgram {
   absl::Status replace_tensors(ir::Program program);
 
   absl::StatusOr<std::shared_ptr<LoadedProgram>> clone() const;
+  // Its root is a new object that shares the attributes of `module`.
+  absl::StatusOr<std::shared_ptr<LoadedProgram>> shallow_copy(const Value& module) const;
 
   const ir::Program& program() const { return program_; }
   const LoadOptions& options() const { return options_; }
@@ -74,6 +76,7 @@ class LoadedProgram {
   void warn(std::string_view message) const;
 
  private:
+  absl::StatusOr<std::shared_ptr<LoadedProgram>> sibling(ir::Program program) const;
   LoadedProgram(LoadOptions options, std::shared_ptr<ThreadPool> threads);
 
   static std::shared_ptr<LoadedProgram> create(const LoadOptions& options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "sconce/devices/prim/default_dtype.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensors/tracking.h"
 
@@ -54,6 +55,7 @@ class Hash {
 uint64_t key_of(int function, absl::Span<const Value> arguments, bool grad_enabled) {
   Hash hash;
   hash.add(2 * static_cast<uint64_t>(function) + (grad_enabled ? 1 : 0));
+  hash.add(static_cast<uint64_t>(default_dtype().load()));
   for (const Value& argument : arguments) hash.add(argument, 2);
   return hash.value();
 }

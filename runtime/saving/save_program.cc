@@ -2,6 +2,7 @@
 
 #include "sconce/devices/status.h"
 #include "sconce/devices/support/guest.h"
+#include "sconce/ir/containers.h"
 #include "sconce/ir/passes/remap_devices.h"
 #include "sconce/ir/printer/saved_sources.h"
 #include "sconce/runtime/interpreter/interpreter.h"
@@ -13,6 +14,12 @@ namespace {
 
 absl::StatusOr<std::optional<Value>> get_state(const internal::LoadedProgram& program,
                                                const Value& object) {
+  if (object.as_object()->native != nullptr) {
+    const internal::Operator* method = internal::find_custom_method(object, "__getstate__");
+    SCONCE_REQUIRE(method != nullptr, "cannot save an object of ", object.as_object()->type->name,
+                   ", which has no __getstate__");
+    return method->custom({object});
+  }
   if (program.find_method(object, "__getstate__") < 0 ||
       program.find_method(object, "__setstate__") < 0) {
     return std::optional<Value>();

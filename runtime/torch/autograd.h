@@ -66,6 +66,14 @@ class GradientSlot : public at::Tensor {
   at::Tensor owner_;
 };
 
+inline void clear_gradients(const Tensors& tensors, bool set_to_none) {
+  for (const at::Tensor& tensor : tensors) {
+    if (set_to_none) sconce_tensor_clear_gradient(tensor.handle().get());
+    if (!set_to_none && tensor.requires_grad() && tensor.grad().defined())
+      tensor.grad().detach_().zero_();
+  }
+}
+
 inline SconceGradientFlags gradient_flags(optional<bool> retain_graph, bool create_graph) {
   return (retain_graph.value_or(false) ? SCONCE_GRADIENT_RETAIN_GRAPH : 0) |
          (create_graph ? SCONCE_GRADIENT_CREATE_GRAPH : 0);

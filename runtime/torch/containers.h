@@ -78,6 +78,7 @@ class SCONCE_TORCH_TAG List {
     for (size_t i = 0; i < size(); ++i) items.push_back(get(i));
     return items;
   }
+  TypePtr elementType() const { return value_.type()->containedTypes().at(0); }
   List copy() const { return of(vec()); }
   bool is(const List& other) const { return value_.isSameIdentity(other.value_); }
 
@@ -219,6 +220,8 @@ class SCONCE_TORCH_TAG Dict {
     if (found == nullptr) throw std::out_of_range(str("the dict has no key ", IValue(key)));
     return value_.part(found).template to<Item>();
   }
+  TypePtr keyType() const { return value_.type()->containedTypes().at(0); }
+  TypePtr valueType() const { return value_.type()->containedTypes().at(1); }
   Dict copy() const {
     Dict other;
     for (const Entry& entry : *this) other.insert(entry.key(), entry.value());
@@ -233,6 +236,19 @@ class SCONCE_TORCH_TAG Dict {
   }
   std::pair<iterator, bool> insert(const Key& key, const Item& item) const {
     return contains(key) ? std::pair(find(key), false) : insert_or_assign(key, item);
+  }
+  // These take whatever a key and an item can be made from, even explicitly.
+  template <typename K, typename I,
+            typename = std::enable_if_t<!std::is_convertible_v<const K&, Key> ||
+                                        !std::is_convertible_v<const I&, Item>>>
+  std::pair<iterator, bool> insert_or_assign(const K& key, const I& item) const {
+    return insert_or_assign(Key(key), Item(item));
+  }
+  template <typename K, typename I,
+            typename = std::enable_if_t<!std::is_convertible_v<const K&, Key> ||
+                                        !std::is_convertible_v<const I&, Item>>>
+  std::pair<iterator, bool> insert(const K& key, const I& item) const {
+    return insert(Key(key), Item(item));
   }
   size_t erase(const Key& key) const {
     return sconce_dict_erase(value_.handle().get(), IValue(key).handle().get()) ? 1 : 0;
@@ -312,6 +328,8 @@ T IValue::to() const {
     return toStringRef();
   } else if constexpr (std::is_same_v<T, intrusive_ptr<ivalue::Tuple>>) {
     return toTuple();
+  } else if constexpr (bridge::kIs<T, std::shared_ptr>) {
+    return toCustomClass<typename T::element_type>();
   } else if constexpr (bridge::kIs<T, std::optional>) {
     return isNone() ? T() : T(to<typename T::value_type>());
   } else if constexpr (bridge::kIs<T, List> || bridge::kIs<T, Dict>) {

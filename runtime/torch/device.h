@@ -54,6 +54,12 @@ inline size_t count_devices(std::string_view type) {
   return count;
 }
 
+// What a CUDA device without an index means on this thread.
+inline DeviceIndex& current_cuda_index() {
+  thread_local DeviceIndex index = 0;
+  return index;
+}
+
 template <typename T>
 using IfText = std::enable_if_t<std::is_convertible_v<const T&, std::string_view>>;
 
@@ -119,7 +125,11 @@ class Device {
       if (entry.second == name_) type_ = entry.first;
     }
   }
-  bridge::Handle handle() const { return bridge::Handle::from(sconce_device, str().c_str()); }
+  std::string resolved() const {
+    const bool is_current = is_cuda() && !has_index() && bridge::current_cuda_index() > 0;
+    return is_current ? Device(kCUDA, bridge::current_cuda_index()).str() : str();
+  }
+  bridge::Handle handle() const { return bridge::Handle::from(sconce_device, resolved().c_str()); }
 
  private:
   DeviceType type_ = kPrivateUse1;
@@ -143,9 +153,10 @@ inline size_t device_count() { return getNumGPUs(); }
 inline bool is_available() { return hasCUDA(); }
 inline bool cudnn_is_available() { return false; }
 
-// Reading a result waits for the device, so a program needs this only around its own timings.
-inline void synchronize(int64_t /*index*/ = -1) {
+inline void synchronize(int64_t index = -1) {
   TORCH_CHECK(is_available(), "No CUDA GPUs are available");
+  bridge::check(
+      sconce_cuda_synchronize(Device(kCUDA, static_cast<DeviceIndex>(index)).resolved().c_str()));
 }
 
 }  // namespace torch::cuda

@@ -5,6 +5,7 @@
 #include "sconce/runtime/c/sconce.h"
 #include "sconce/runtime/torch/errors.h"
 #include "sconce/runtime/torch/half.h"
+#include "sconce/runtime/torch/handle.h"
 
 // The name, the number, and how libtorch spells the C++ type.
 #define SCONCE_TORCH_DTYPES(X)                   \
@@ -108,6 +109,13 @@ inline bool isFloatingType(ScalarType type) {
          !isQIntType(type);
 }
 
+inline bool canCast(ScalarType from, ScalarType to) {
+  const auto rank = [](ScalarType type) {
+    return type == kBool ? 0 : isComplexType(type) ? 3 : isFloatingType(type) ? 2 : 1;
+  };
+  return rank(from) <= rank(to);
+}
+
 }  // namespace c10
 
 #undef SCONCE_TORCH_DTYPES
@@ -154,7 +162,16 @@ inline ScalarType typeMetaToScalarType(caffe2::TypeMeta type) { return type.toSc
 inline caffe2::TypeMeta scalarTypeToTypeMeta(ScalarType type) {
   return caffe2::TypeMeta::fromScalarType(type);
 }
-inline caffe2::TypeMeta get_default_dtype() { return scalarTypeToTypeMeta(kFloat); }
+
+inline ScalarType get_default_dtype_as_scalartype() {
+  return static_cast<ScalarType>(sconce_default_dtype());
+}
+inline caffe2::TypeMeta get_default_dtype() {
+  return scalarTypeToTypeMeta(get_default_dtype_as_scalartype());
+}
+inline void set_default_dtype(caffe2::TypeMeta type) {
+  bridge::check(sconce_set_default_dtype(static_cast<SconceDType>(type.toScalarType())));
+}
 
 }  // namespace c10
 
@@ -168,5 +185,17 @@ inline constexpr Dtype kU8 = kByte, kI8 = kChar, kI16 = kShort, kI32 = kInt, kI6
 inline constexpr Dtype kF16 = kHalf, kF32 = kFloat, kF64 = kDouble;
 
 }  // namespace torch
+
+// Runs `body`, a lambda, with `scalar_t` as the C++ type of the dtype's elements.
+#define AT_DISPATCH_FLOATING_TYPES(type, name, ...)                                 \
+  [&] {                                                                             \
+    if ((type) == ::c10::kDouble) {                                                 \
+      using scalar_t = double;                                                      \
+      return __VA_ARGS__();                                                         \
+    }                                                                               \
+    TORCH_CHECK((type) == ::c10::kFloat, name, " is not implemented for ", (type)); \
+    using scalar_t = float;                                                         \
+    return __VA_ARGS__();                                                           \
+  }()
 
 #endif  // SCONCE_RUNTIME_TORCH_DTYPE_H_

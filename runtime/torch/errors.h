@@ -79,6 +79,14 @@ struct JITException : std::runtime_error {
   do {                                                                      \
     if (!(condition)) ::c10::bridge::fail_check(#condition, ##__VA_ARGS__); \
   } while (false)
+#define TORCH_CHECK_WITH(Kind, condition, ...)                    \
+  do {                                                            \
+    if (!(condition)) throw ::c10::Kind(::c10::str(__VA_ARGS__)); \
+  } while (false)
+#define TORCH_CHECK_INDEX(...) TORCH_CHECK_WITH(IndexError, __VA_ARGS__)
+#define TORCH_CHECK_VALUE(...) TORCH_CHECK_WITH(ValueError, __VA_ARGS__)
+#define TORCH_CHECK_TYPE(...) TORCH_CHECK_WITH(TypeError, __VA_ARGS__)
+#define TORCH_CHECK_NOT_IMPLEMENTED(...) TORCH_CHECK_WITH(NotImplementedError, __VA_ARGS__)
 #define TORCH_INTERNAL_ASSERT TORCH_CHECK
 #define AT_ASSERT TORCH_CHECK
 #define AT_ASSERTM TORCH_CHECK

@@ -118,38 +118,39 @@ inline Tensor tensor(const bridge::Literal& numbers, const TensorOptions& option
                            plain.scalar_type());
 }
 
-#define SCONCE_FACTORY(name, parameters, names)                                           \
-  inline Tensor name(SCONCE_TORCH_SPREAD parameters, const TensorOptions& options = {}) { \
-    return bridge::make("aten::" #name, {SCONCE_TORCH_SPREAD names}, options);            \
+#include <sconce-generated/factories.inc>  // From functions.bzl.
+
+// from_blob, an argument at a time.
+class SCONCE_TORCH_TAG TensorMaker {
+ public:
+  TensorMaker(void* data, IntArrayRef shape) : data_(data), shape_(shape.vec()) {}
+
+  TensorMaker& strides(OptionalIntArrayRef steps) {
+    strides_ = steps ? optional(steps->vec()) : nullopt;
+    return *this;
   }
-// clang-format off
-SCONCE_FACTORY(empty, (IntArrayRef shape), (shape))
-SCONCE_FACTORY(zeros, (IntArrayRef shape), (shape))
-SCONCE_FACTORY(ones, (IntArrayRef shape), (shape))
-SCONCE_FACTORY(full, (IntArrayRef shape, const Scalar& value), (shape, value))
-SCONCE_FACTORY(empty_strided, (IntArrayRef shape, IntArrayRef strides), (shape, strides))
-SCONCE_FACTORY(empty_like, (const Tensor& other), (other))
-SCONCE_FACTORY(zeros_like, (const Tensor& other), (other))
-SCONCE_FACTORY(ones_like, (const Tensor& other), (other))
-SCONCE_FACTORY(full_like, (const Tensor& other, const Scalar& value), (other, value))
-SCONCE_FACTORY(scalar_tensor, (const Scalar& value), (value))
-SCONCE_FACTORY(arange, (const Scalar& end), (end))
-SCONCE_FACTORY(arange, (const Scalar& start, const Scalar& end), (start, end))
-SCONCE_FACTORY(arange, (const Scalar& start, const Scalar& end, const Scalar& step), (start, end, step))
-SCONCE_FACTORY(range, (const Scalar& start, const Scalar& last, const Scalar& step = 1), (start, last, step))
-SCONCE_FACTORY(linspace, (const Scalar& start, const Scalar& last, int64_t count), (start, last, count))
-SCONCE_FACTORY(logspace, (const Scalar& start, const Scalar& last, int64_t count, double base = 10), (start, last, count, base))
-SCONCE_FACTORY(eye, (int64_t rows), (rows))
-SCONCE_FACTORY(eye, (int64_t rows, int64_t columns), (rows, columns))
-SCONCE_FACTORY(tril_indices, (int64_t rows, int64_t columns, int64_t offset = 0), (rows, columns, offset))
-SCONCE_FACTORY(triu_indices, (int64_t rows, int64_t columns, int64_t offset = 0), (rows, columns, offset))
-SCONCE_FACTORY(hann_window, (int64_t length), (length))
-SCONCE_FACTORY(hann_window, (int64_t length, bool periodic), (length, periodic))
-SCONCE_FACTORY(hamming_window, (int64_t length), (length))
-SCONCE_FACTORY(hamming_window, (int64_t length, bool periodic), (length, periodic))
-SCONCE_FACTORY(blackman_window, (int64_t length), (length))
-// clang-format on
-#undef SCONCE_FACTORY
+  TensorMaker& deleter(Deleter release) {
+    deleter_ = std::move(release);
+    return *this;
+  }
+  TensorMaker& options(const TensorOptions& wanted) {
+    options_ = wanted;
+    return *this;
+  }
+  Tensor make_tensor() const {
+    return from_blob(data_, shape_, strides_ ? OptionalIntArrayRef(*strides_) : nullopt, deleter_,
+                     options_);
+  }
+
+ private:
+  void* data_;
+  std::vector<int64_t> shape_;
+  optional<std::vector<int64_t>> strides_;
+  Deleter deleter_;
+  TensorOptions options_;
+};
+
+inline TensorMaker for_blob(void* data, IntArrayRef shape) { return {data, shape}; }
 
 inline Tensor sparse_coo_tensor(const Tensor& indices, const Tensor& values, IntArrayRef shape,
                                 const TensorOptions& options = {}) {
@@ -161,12 +162,13 @@ inline Tensor sparse_coo_tensor(const Tensor& indices, const Tensor& values, Int
 
 namespace torch {
 
-// As in Python, an int becomes int64 and a double float32 unless the options say otherwise.
+// As in Python, an int becomes int64 and a float the default dtype unless the options say
+// otherwise.
 inline Tensor tensor(const bridge::Literal& numbers, const TensorOptions& options = {}) {
   const Tensor plain = numbers.tensor();
   ScalarType type = plain.scalar_type();
   if (type == kInt) type = kLong;
-  if (type == kDouble) type = kFloat;
+  if (type == kDouble || type == kFloat) type = get_default_dtype_as_scalartype();
   return bridge::converted(plain, options, type);
 }
 

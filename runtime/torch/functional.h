@@ -4,26 +4,7 @@
 
 #include "sconce/runtime/torch/factories.h"
 #include "sconce/runtime/torch/functions.h"
-
-namespace torch {
-
-namespace enumtype {
-
-// One of libtorch's tags, as the word that Python has for it.
-struct Mode {
-  std::string_view name;
-};
-
-}  // namespace enumtype
-
-inline constexpr enumtype::Mode kNearest{"nearest"}, kNearestExact{"nearest-exact"};
-inline constexpr enumtype::Mode kLinear{"linear"}, kBilinear{"bilinear"}, kBicubic{"bicubic"};
-inline constexpr enumtype::Mode kTrilinear{"trilinear"}, kArea{"area"}, kConstant{"constant"};
-inline constexpr enumtype::Mode kReflect{"reflect"}, kReplicate{"replicate"}, kCircular{"circular"};
-inline constexpr enumtype::Mode kZeros{"zeros"}, kBorder{"border"}, kReflection{"reflection"};
-inline constexpr enumtype::Mode kNone{"none"}, kMean{"mean"}, kSum{"sum"};
-
-}  // namespace torch
+#include "sconce/runtime/torch/nn/options.h"
 
 namespace c10::bridge {
 
@@ -48,119 +29,113 @@ inline int64_t reduction_code(torch::enumtype::Mode mode) {
 
 }  // namespace c10::bridge
 
-// A field, its getter, and a setter that can be chained.
-#define SCONCE_OPTION(name, initial, ...)             \
-  auto& name(const __VA_ARGS__& given) {              \
-    name##_ = given;                                  \
-    return *this;                                     \
-  }                                                   \
-  const __VA_ARGS__& name() const { return name##_; } \
-  __VA_ARGS__ name##_ = initial;
-
 namespace torch::nn::functional {
 
 // NOLINTBEGIN(google-explicit-constructor): as in libtorch.
 
 struct SoftmaxFuncOptions {
   SoftmaxFuncOptions(int64_t dim) : dim_(dim) {}
-  SCONCE_OPTION(dim, 0, int64_t)
-  SCONCE_OPTION(dtype, nullopt, optional<ScalarType>)
+  TORCH_ARG(int64_t, dim) = 0;
+  TORCH_ARG(optional<ScalarType>, dtype) = nullopt;
 };
 using LogSoftmaxFuncOptions = SoftmaxFuncOptions;
 
 struct NormalizeFuncOptions {
-  SCONCE_OPTION(p, 2, double)
-  SCONCE_OPTION(dim, 1, int64_t)
-  SCONCE_OPTION(eps, 1e-12, double)
+  TORCH_ARG(double, p) = 2;
+  TORCH_ARG(int64_t, dim) = 1;
+  TORCH_ARG(double, eps) = 1e-12;
 };
 
 struct CosineSimilarityFuncOptions {
-  SCONCE_OPTION(dim, 1, int64_t)
-  SCONCE_OPTION(eps, 1e-8, double)
+  TORCH_ARG(int64_t, dim) = 1;
+  TORCH_ARG(double, eps) = 1e-8;
 };
 
 struct PairwiseDistanceFuncOptions {
-  SCONCE_OPTION(p, 2, double)
-  SCONCE_OPTION(eps, 1e-6, double)
-  SCONCE_OPTION(keepdim, false, bool)
+  TORCH_ARG(double, p) = 2;
+  TORCH_ARG(double, eps) = 1e-6;
+  TORCH_ARG(bool, keepdim) = false;
 };
 
 struct InterpolateFuncOptions {
-  SCONCE_OPTION(size, nullopt, optional<std::vector<int64_t>>)
-  SCONCE_OPTION(scale_factor, nullopt, optional<std::vector<double>>)
-  SCONCE_OPTION(mode, kNearest, enumtype::Mode)
-  SCONCE_OPTION(align_corners, nullopt, optional<bool>)
-  SCONCE_OPTION(recompute_scale_factor, nullopt, optional<bool>)
-  SCONCE_OPTION(antialias, false, bool)
+  TORCH_ARG(optional<std::vector<int64_t>>, size) = nullopt;
+  TORCH_ARG(optional<std::vector<double>>, scale_factor) = nullopt;
+  TORCH_ARG(enumtype::Mode, mode) = kNearest;
+  TORCH_ARG(optional<bool>, align_corners) = nullopt;
+  TORCH_ARG(optional<bool>, recompute_scale_factor) = nullopt;
+  TORCH_ARG(bool, antialias) = false;
 };
 
 struct GridSampleFuncOptions {
-  SCONCE_OPTION(mode, kBilinear, enumtype::Mode)
-  SCONCE_OPTION(padding_mode, kZeros, enumtype::Mode)
-  SCONCE_OPTION(align_corners, nullopt, optional<bool>)
+  TORCH_ARG(enumtype::Mode, mode) = kBilinear;
+  TORCH_ARG(enumtype::Mode, padding_mode) = kZeros;
+  TORCH_ARG(optional<bool>, align_corners) = nullopt;
 };
 
 struct PadFuncOptions {
   PadFuncOptions(std::vector<int64_t> pad) : pad_(std::move(pad)) {}
-  SCONCE_OPTION(pad, {}, std::vector<int64_t>)
-  SCONCE_OPTION(mode, kConstant, enumtype::Mode)
-  SCONCE_OPTION(value, 0, double)
+  TORCH_ARG(std::vector<int64_t>, pad) = {};
+  TORCH_ARG(enumtype::Mode, mode) = kConstant;
+  TORCH_ARG(double, value) = 0;
 };
 
 struct MaxPool2dFuncOptions {
   MaxPool2dFuncOptions(const bridge::Extents& size) : kernel_size_(size), stride_(size) {}
-  SCONCE_OPTION(kernel_size, 1, bridge::Extents)
-  SCONCE_OPTION(stride, 1, bridge::Extents)
-  SCONCE_OPTION(padding, 0, bridge::Extents)
-  SCONCE_OPTION(dilation, 1, bridge::Extents)
-  SCONCE_OPTION(ceil_mode, false, bool)
+  TORCH_ARG(bridge::Extents, kernel_size) = 1;
+  TORCH_ARG(bridge::Extents, stride) = 1;
+  TORCH_ARG(bridge::Extents, padding) = 0;
+  TORCH_ARG(bridge::Extents, dilation) = 1;
+  TORCH_ARG(bool, ceil_mode) = false;
 };
 using MaxPool1dFuncOptions = MaxPool2dFuncOptions;
 
 struct AvgPool2dFuncOptions {
   AvgPool2dFuncOptions(const bridge::Extents& size) : kernel_size_(size), stride_(size) {}
-  SCONCE_OPTION(kernel_size, 1, bridge::Extents)
-  SCONCE_OPTION(stride, 1, bridge::Extents)
-  SCONCE_OPTION(padding, 0, bridge::Extents)
-  SCONCE_OPTION(ceil_mode, false, bool)
-  SCONCE_OPTION(count_include_pad, true, bool)
+  TORCH_ARG(bridge::Extents, kernel_size) = 1;
+  TORCH_ARG(bridge::Extents, stride) = 1;
+  TORCH_ARG(bridge::Extents, padding) = 0;
+  TORCH_ARG(bool, ceil_mode) = false;
+  TORCH_ARG(bool, count_include_pad) = true;
 };
 using AvgPool1dFuncOptions = AvgPool2dFuncOptions;
 
 struct AdaptiveAvgPool2dFuncOptions {
   AdaptiveAvgPool2dFuncOptions(const bridge::Extents& size) : output_size_(size) {}
-  SCONCE_OPTION(output_size, 1, bridge::Extents)
+  TORCH_ARG(bridge::Extents, output_size) = 1;
 };
 
 struct Conv2dFuncOptions {
-  SCONCE_OPTION(bias, {}, Tensor)
-  SCONCE_OPTION(stride, 1, bridge::Extents)
-  SCONCE_OPTION(padding, 0, bridge::Extents)
-  SCONCE_OPTION(dilation, 1, bridge::Extents)
-  SCONCE_OPTION(groups, 1, int64_t)
+  TORCH_ARG(Tensor, bias) = {};
+  TORCH_ARG(bridge::Extents, stride) = 1;
+  TORCH_ARG(bridge::Extents, padding) = 0;
+  TORCH_ARG(bridge::Extents, dilation) = 1;
+  TORCH_ARG(int64_t, groups) = 1;
 };
 using Conv1dFuncOptions = Conv2dFuncOptions;
 
 struct LeakyReLUFuncOptions {
-  SCONCE_OPTION(negative_slope, 0.01, double)
+  TORCH_ARG(bool, inplace) = false;
+  TORCH_ARG(double, negative_slope) = 0.01;
 };
 
 struct MSELossFuncOptions {
   MSELossFuncOptions(enumtype::Mode reduction = kMean) : reduction_(reduction) {}
-  SCONCE_OPTION(reduction, kMean, enumtype::Mode)
+  using reduction_t = enumtype::Mode;
+  TORCH_ARG(enumtype::Mode, reduction) = kMean;
 };
 using L1LossFuncOptions = MSELossFuncOptions;
 
 struct CrossEntropyFuncOptions {
-  SCONCE_OPTION(weight, {}, Tensor)
-  SCONCE_OPTION(ignore_index, -100, int64_t)
-  SCONCE_OPTION(reduction, kMean, enumtype::Mode)
+  TORCH_ARG(Tensor, weight) = {};
+  TORCH_ARG(int64_t, ignore_index) = -100;
+  TORCH_ARG(double, label_smoothing) = 0;
+  TORCH_ARG(enumtype::Mode, reduction) = kMean;
 };
 using NLLLossFuncOptions = CrossEntropyFuncOptions;
 
 struct BinaryCrossEntropyFuncOptions {
-  SCONCE_OPTION(weight, {}, Tensor)
-  SCONCE_OPTION(reduction, kMean, enumtype::Mode)
+  TORCH_ARG(Tensor, weight) = {};
+  TORCH_ARG(enumtype::Mode, reduction) = kMean;
 };
 
 // NOLINTEND(google-explicit-constructor)
@@ -176,7 +151,8 @@ using at::silu;
 using at::softplus;
 
 inline Tensor leaky_relu(const Tensor& x, const LeakyReLUFuncOptions& options = {}) {
-  return at::leaky_relu(x, options.negative_slope());
+  return bridge::call<Tensor>(options.inplace() ? "aten::leaky_relu_" : "aten::leaky_relu",
+                              {x, options.negative_slope()});
 }
 
 inline Tensor softmax(const Tensor& x, const SoftmaxFuncOptions& options) {
@@ -272,12 +248,11 @@ inline Tensor nll_loss(const Tensor& x, const Tensor& target,
 inline Tensor cross_entropy(const Tensor& x, const Tensor& target,
                             const CrossEntropyFuncOptions& options = {}) {
   return cross_entropy_loss(x, target, options.weight(),
-                            bridge::reduction_code(options.reduction()), options.ignore_index());
+                            bridge::reduction_code(options.reduction()), options.ignore_index(),
+                            options.label_smoothing());
 }
 
 }  // namespace torch::nn::functional
-
-#undef SCONCE_OPTION
 
 namespace torch::data::transforms {
 

@@ -5,7 +5,14 @@
 #include "sconce/runtime/torch/printing.h"
 #include "sconce/runtime/torch/type.h"
 
+namespace torch {
+struct SCONCE_TORCH_TAG CustomClassHolder {
+  virtual ~CustomClassHolder() = default;
+};
+}  // namespace torch
+
 namespace torch::jit {
+using torch::CustomClassHolder;
 class Module;
 }  // namespace torch::jit
 
@@ -50,7 +57,7 @@ class IValue {
 
   // NOLINTBEGIN(google-explicit-constructor): arguments convert implicitly.
   IValue(nullopt_t) {}
-  IValue(const at::Tensor& tensor) : held_(tensor) {}
+  IValue(const at::Tensor& tensor) : held_(tensor), is_undefined_tensor_(!tensor.defined()) {}
   IValue(const Scalar& number) : held_(bridge::handle_of(number)) {}
   template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   IValue(T number) : IValue(Scalar(number)) {}
@@ -63,6 +70,9 @@ class IValue {
   IValue(std::string_view text) : IValue(bridge::Handle::text(text)) {}
   IValue(const std::string& text) : IValue(std::string_view(text)) {}
   IValue(const char* text) : IValue(std::string_view(text)) {}
+  IValue(const intrusive_ptr<ivalue::ConstantString>& text) : IValue(text->string()) {}
+  template <typename T, std::enable_if_t<std::is_convertible_v<T*, torch::CustomClassHolder*>, int> = 0>
+  IValue(const intrusive_ptr<T>& instance);  // See custom_class.h.
   IValue(const intrusive_ptr<ivalue::Tuple>& tuple);
   IValue(const intrusive_ptr<ivalue::Object>& object);
 
@@ -107,11 +117,14 @@ class IValue {
   bool isTensorList() const { return is_list_of("Tensor"); }
   bool isOptionalTensorList() const { return is_list_of("Optional[Tensor]"); }
   bool isModule() const;
+  bool isCustomClass() const {
+    return isObject() && type()->str().rfind("__torch__.torch.classes.", 0) == 0;
+  }
   bool isSameIdentity(const IValue& other) const {
     return sconce_value_is_same(handle().get(), other.handle().get());
   }
 
-  std::string tagKind() const { return tag_of(handle().kind()); }
+  std::string tagKind() const { return tag_of(kind()); }
   TypePtr type() const;
 
   // Each throws for a value of another kind. A reference lasts as long as the value, or as the
@@ -141,6 +154,8 @@ class IValue {
   intrusive_ptr<ivalue::Tuple> toTuple() const;
   ivalue::Tuple& toTupleRef() const { return *toTuple(); }
   intrusive_ptr<ivalue::Object> toObject() const;
+  template <typename T>
+  intrusive_ptr<T> toCustomClass() const;
   torch::jit::Module toModule() const;
 
   List<IValue> toList() const;
@@ -180,7 +195,8 @@ class IValue {
         "String", "GenericList", "Tuple", "GenericDict", "Object", "Enum",   "Future"};
     return kind >= 0 && kind <= SCONCE_KIND_FUTURE ? kTags[kind] : "Unknown";
   }
-  bool is(SconceKind kind) const { return handle().kind() == kind; }
+  SconceKind kind() const { return is_undefined_tensor_ ? SCONCE_KIND_TENSOR : handle().kind(); }
+  bool is(SconceKind wanted) const { return kind() == wanted; }
   bool is_list_of(const std::string& item) const {
     return isList() && type()->annotation_str() == "List[" + item + "]";
   }
@@ -192,6 +208,7 @@ class IValue {
 
   at::Tensor held_;  // It holds a value of any kind, so that toTensor() has a tensor to refer to.
   std::shared_ptr<bridge::Contents> contents_;
+  bool is_undefined_tensor_ = false;  // To a model it is None.
 };
 
 namespace bridge {
@@ -304,6 +321,7 @@ inline IValue IValue::part(const SconceValue* borrowed) const {
 inline bool IValue::isModule() const { return isObject() && contents_->module != nullptr; }
 
 inline TypePtr IValue::type() const {
+  if (isTensor()) return TensorType::get();
   if ((isList() || isGenericDict()) && contents_->declared_type) return contents_->declared_type;
   return bridge::type_named(bridge::Handle(sconce_value_type(handle().get())).string());
 }
@@ -366,6 +384,7 @@ inline void print(std::ostream& out, const Handle& value, int depth) {
 }  // namespace bridge
 
 inline std::ostream& operator<<(std::ostream& out, const IValue& value) {
+  if (value.isTensor()) return out << value.toTensor();
   bridge::print(out, value.handle(), 0);
   return out;
 }

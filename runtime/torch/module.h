@@ -1,8 +1,8 @@
-// torch::jit::Module and its methods.
+// torch::jit::Module.
 #ifndef SCONCE_RUNTIME_TORCH_MODULE_H_
 #define SCONCE_RUNTIME_TORCH_MODULE_H_
 
-#include "sconce/runtime/torch/containers.h"
+#include "sconce/runtime/torch/schema.h"
 #include "sconce/runtime/torch/settings.h"
 
 namespace c10::bridge {
@@ -27,7 +27,23 @@ class Follower {
     return std::shared_lock(mutex_);
   }
 
+  // Programs keep references to a schema, so it lasts as long as the module.
+  template <typename Make>
+  const FunctionSchema& schema(const std::string& method, const Make& make) {
+    const std::lock_guard lock(lent_mutex_);
+    const auto known = schemas_.find(method);
+    return (known != schemas_.end() ? known : schemas_.emplace(method, make()).first)->second;
+  }
+
+  void keep(std::shared_ptr<void> part) {
+    const std::lock_guard lock(lent_mutex_);
+    kept_.push_back(std::move(part));
+  }
+
  private:
+  std::mutex lent_mutex_;
+  std::vector<std::shared_ptr<void>> kept_;
+  std::map<std::string, FunctionSchema> schemas_;
   std::atomic<int> threads_;
   std::atomic<uint64_t> seedings_{0};
   std::shared_mutex mutex_;
@@ -178,7 +194,17 @@ class Module {
         std::all_of(tensors.begin(), tensors.end(), is_there)) {
       return;
     }
-    bridge::check(sconce_module_to(get(), device.str().c_str()));
+    const bridge::Handle before[] = {bridge::Handle(sconce_module_parameters(get())),
+                                     bridge::Handle(sconce_module_buffers(get()))};
+    bridge::check(sconce_module_to(get(), device.resolved().c_str()));
+    // The tensors that the program holds stay the module's own.
+    for (const bridge::Handle& by_path : before) {
+      for (size_t i = 0; i < by_path.size(); ++i) {
+        const Tensor held(by_path.item(i));
+        held.set_data(attr(by_path.key(i).string()).toTensor());
+        setattr(by_path.key(i).string(), held);
+      }
+    }
   }
   // Converts the floating-point parameters and buffers.
   void to(ScalarType dtype, bool /*non_blocking*/ = false) const {
@@ -192,14 +218,10 @@ class Module {
     to(device);
   }
 
-  // Shares the weights that no method writes.
-  Module copy() const {
-    SconceModule* other = nullptr;
-    bridge::check(sconce_module_clone(get(), &other));
-    return {other, std::make_shared<bridge::Follower>(follower_->threads())};
-  }
+  // Shares its parameters, buffers and submodules.
+  Module copy() const { return derive(sconce_module_shallow_copy); }
   Module clone() const {
-    const Module other = copy();
+    const Module other = with_own_state();
     for (const Tensor& tensor : other.state()) tensor.set_data(tensor.data().clone());
     return other;
   }
@@ -219,6 +241,11 @@ class Module {
   // Internal.
   Module(SconceModule* owned, std::shared_ptr<bridge::Follower> follower)
       : module_(owned, sconce_module_free), follower_(std::move(follower)) {}
+  Module with_own_state() const {
+    return derive(sconce_module_clone);
+  }  // It shares what no method writes.
+  const std::shared_ptr<SconceModule>& shared() const { return module_; }
+  bridge::Follower& follower() const { return *follower_; }
   IValue run(const std::string& name, const Stack& arguments, const Kwargs& keywords) const {
     const std::vector<const SconceValue*> pointers = bridge::pointers_to(arguments);
     const bridge::Handle named = keywords.empty() ? bridge::Handle() : bridge::new_dict();
@@ -236,6 +263,12 @@ class Module {
                 "the module is empty. Assign it the result of torch::jit::load");
     return module_.get();
   }
+  Module derive(SconceStatus* (*make)(const SconceModule*, SconceModule**)) const {
+    SconceModule* other = nullptr;
+    bridge::check(make(get(), &other));
+    return {other, std::make_shared<bridge::Follower>(follower_->threads())};
+  }
+
   bridge::Handle find_attribute(const std::string& name) const {
     SconceValue* found = nullptr;
     sconce_status_free(sconce_module_attribute(get(), name.c_str(), &found));
@@ -292,87 +325,6 @@ class Module {
   std::shared_ptr<bridge::Follower> follower_;
 };
 
-// Also stands for libtorch's Function and FunctionSchema, as far as the arguments go.
-class Method {
- public:
-  class Argument {
-   public:
-    Argument(std::string name, TypePtr type) : name_(std::move(name)), type_(std::move(type)) {}
-    const std::string& name() const { return name_; }
-    const TypePtr& type() const { return type_; }
-
-   private:
-    std::string name_;
-    TypePtr type_;
-  };
-
-  Method(Module owner, std::string name) : owner_(std::move(owner)), name_(std::move(name)) {
-    const bridge::Handle types =
-        bridge::Handle::from(sconce_module_arguments, owner_.sconce_module(), name_.c_str());
-    arguments_.emplace_back("self", owner_.type());
-    for (size_t i = 0; i < types.size(); ++i) {
-      arguments_.emplace_back(types.key(i).string(), bridge::type_named(types.item(i).string()));
-    }
-  }
-
-  IValue operator()(const Stack& arguments, const Kwargs& keywords = {}) const {
-    return owner_.run(name_, arguments, keywords);
-  }
-  // The result takes the place of the arguments.
-  void run(Stack& stack) const { stack = {(*this)(stack)}; }
-
-  const std::string& name() const { return name_; }
-  Module owner() const { return owner_; }
-  size_t num_inputs() const { return arguments_.size(); }
-
-  // Copies, since the Method that they are asked of is mostly a temporary.
-  // NOLINTBEGIN(readability-const-return-type): libtorch gives references, which auto& binds to.
-  const Method function() const { return *this; }
-  const Method getSchema() const { return *this; }
-  const std::vector<Argument> arguments() const { return arguments_; }
-  // NOLINTEND(readability-const-return-type)
-
- private:
-  Module owner_;
-  std::string name_;
-  std::vector<Argument> arguments_;
-};
-
-inline Method Module::get_method(const std::string& name) const { return {*this, name}; }
-
-inline optional<Method> Module::find_method(const std::string& name) const {
-  const bridge::Handle names(sconce_module_methods(get()));
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (names.item(i).string() == name) return get_method(name);
-  }
-  return nullopt;
-}
-
-inline std::vector<Method> Module::get_methods() const {
-  const bridge::Handle names(sconce_module_methods(get()));
-  std::vector<Method> methods;
-  for (size_t i = 0; i < names.size(); ++i) methods.push_back(get_method(names.item(i).string()));
-  return methods;
-}
-
-// Sconce folds and fuses by itself when a call recurs, so these have only to copy.
-inline Module freeze(const Module& module, const optional<std::vector<std::string>>& /*kept*/ = {},
-                     bool /*optimize_numerics*/ = true) {
-  TORCH_CHECK(!module.is_training(), "only a module in eval mode can be frozen. Call eval() first");
-  return module.copy();
-}
-inline Module optimize_for_inference(const Module& module,
-                                     const std::vector<std::string>& /*methods*/ = {}) {
-  return freeze(module);
-}
-
-namespace script {
-
-using jit::ExtraFilesMap;
-using jit::Method;
-using jit::Module;
-
-}  // namespace script
 }  // namespace torch::jit
 
 inline torch::jit::Module c10::IValue::toModule() const {

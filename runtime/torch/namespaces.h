@@ -14,6 +14,7 @@ namespace at {}
 namespace c10 {}
 namespace caffe2 {}
 namespace torch {}
+namespace vision {}
 }  // namespace sconce_torch
 
 #define SCONCE_TORCH_BEGIN_NAMES
@@ -23,7 +24,8 @@ namespace torch {}
 #elif defined(__cplusplus)
 
 // Clang would open a new namespace instead, so there each name gets a tag. A class gets it here,
-// since Clang takes it only on the first declaration.
+// since Clang takes it only on the first declaration. An enum can have none, so each is as wide as
+// libtorch's, which makes the code of templates over it the same.
 // clang-format off
 #define SCONCE_TORCH_BEGIN_NAMES _Pragma("clang attribute push(__attribute__((abi_tag(\"sconce\"))), apply_to = any(function, variable(is_global)))")
 // clang-format on
@@ -35,6 +37,7 @@ namespace torch {}
 namespace at {
 struct Context;
 class DeprecatedTypeProperties;
+class Generator;
 class Tensor;
 }  // namespace at
 namespace at::indexing {

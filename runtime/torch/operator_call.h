@@ -7,6 +7,7 @@
 
 namespace at {
 
+class Generator;
 class Tensor;
 using TensorList = ArrayRef<Tensor>;
 
@@ -40,13 +41,16 @@ class Argument {
     is_omitted_ = true;
   }
   template <typename T>
-  Argument(const optional<T>& value) : Argument(value ? Argument(*value) : Argument()) {}
+  Argument(const optional<T>& value) : Argument(value ? Argument(*value) : Argument()) {
+    is_omitted_ = !value && std::is_same_v<T, at::Generator>;
+  }
   template <typename T>
   Argument(ArrayRef<T> items) : owned_(new_list()) {
     for (const T& item : items) owned_.append(Argument(item).get());
   }
   template <typename T>
   Argument(const std::vector<T>& items) : Argument(ArrayRef<T>(items)) {}
+  Argument(const at::Generator& generator);
   Argument(std::initializer_list<int64_t> items) : Argument(IntArrayRef(items)) {}
   Argument(std::initializer_list<at::Tensor> items);
   // NOLINTEND(google-explicit-constructor)

@@ -63,7 +63,9 @@ class TensorOptions {
     return with(&TensorOptions::memory_format_, format);
   }
 
-  caffe2::TypeMeta dtype() const { return scalarTypeToTypeMeta(dtype_.value_or(kFloat)); }
+  caffe2::TypeMeta dtype() const {
+    return scalarTypeToTypeMeta(dtype_.value_or(get_default_dtype_as_scalartype()));
+  }
   Device device() const { return device_.value_or(kCPU); }
   Layout layout() const { return layout_.value_or(kStrided); }
   bool requires_grad() const { return requires_grad_.value_or(false); }

@@ -2,7 +2,7 @@
 #ifndef SCONCE_RUNTIME_TORCH_SETTINGS_H_
 #define SCONCE_RUNTIME_TORCH_SETTINGS_H_
 
-#include "sconce/runtime/torch/operator_call.h"
+#include "sconce/runtime/torch/generator.h"
 
 #define TORCH_VERSION_MAJOR 2
 #define TORCH_VERSION_MINOR 10
@@ -18,9 +18,9 @@ struct Settings {
   std::atomic<uint64_t> seedings{0};
   std::atomic<uint64_t> next_module_seed{0};
 
-  std::mutex mutex;  // For the rest.
-  std::mt19937 engine{std::random_device()()};
-  optional<double> spare_normal;
+  // Those of libtorch's executor, which are only remembered.
+  std::atomic<bool> profiles{true}, has_executor{true}, optimizes{true}, fuses{true};
+  std::atomic<size_t> profiled_runs{1};
 };
 
 inline Settings& settings() {
@@ -65,28 +65,65 @@ void parallel_for(int64_t begin, int64_t end, int64_t /*grain*/, const Body& bod
 
 inline void manual_seed(uint64_t seed) {
   bridge::Settings& settings = bridge::settings();
-  const std::lock_guard lock(settings.mutex);
-  settings.engine.seed(static_cast<uint32_t>(seed));
-  settings.spare_normal.reset();
+  detail::getDefaultCPUGenerator().set_current_seed(seed);
   bridge::run("aten::manual_seed", {seed});
   settings.next_module_seed = seed + 1;
   ++settings.seedings;
 }
 
-using AutoNonVariableTypeMode = bridge::IdleGuard;
-
-// Switches of libraries that Sconce does not use.
 enum class QEngine : uint8_t { NoQEngine, FBGEMM, QNNPACK, ONEDNN, X86 };
+
+// Sconce uses none of libtorch's libraries.
+inline bool hasMKL() { return false; }
+inline bool hasMKLDNN() { return false; }
+inline bool hasOpenMP() { return false; }
+inline bool hasLAPACK() { return true; }  // The factorizations are there.
+
 struct Context {
-  void setAllowTF32CuBLAS(bool) {}
-  void setAllowTF32CuDNN(bool) {}
-  void setBenchmarkCuDNN(bool) {}
-  void setDeterministicCuDNN(bool) {}
-  void setUserEnabledCuDNN(bool) {}
-  void setUserEnabledMkldnn(bool) {}
-  void setDeterministicAlgorithms(bool, bool) {}
-  void setQEngine(QEngine) {}
+  static bool hasCUDA() { return at::hasCUDA(); }
+  static bool hasMPS() { return at::hasMPS(); }
+  static bool hasMKL() { return at::hasMKL(); }
+  static bool hasMKLDNN() { return at::hasMKLDNN(); }
+  static bool hasOpenMP() { return at::hasOpenMP(); }
+  static bool hasLAPACK() { return at::hasLAPACK(); }
+  static bool hasCuDNN() { return false; }
+  static bool hasMAGMA() { return false; }
+
+  void setAllowTF32CuBLAS(bool on) {
+    for (size_t i = 0; i < getNumGPUs(); ++i)
+      bridge::check(sconce_cuda_allow_tf32(c10::str("cuda:", i).c_str(), on));
+    allows_tf32_ = on;
+  }
+  bool allowTF32CuBLAS() const { return allows_tf32_; }
+
+  // The rest choose among libtorch's kernels, and are only remembered.
+  void setAllowTF32CuDNN(bool on) { cudnn_allows_tf32_ = on; }
+  bool allowTF32CuDNN() const { return cudnn_allows_tf32_; }
+  void setBenchmarkCuDNN(bool on) { cudnn_benchmarks_ = on; }
+  bool benchmarkCuDNN() const { return cudnn_benchmarks_; }
+  void setDeterministicCuDNN(bool on) { cudnn_is_deterministic_ = on; }
+  bool deterministicCuDNN() const { return cudnn_is_deterministic_; }
+  void setUserEnabledCuDNN(bool on) { wants_cudnn_ = on; }
+  bool userEnabledCuDNN() const { return wants_cudnn_; }
+  void setUserEnabledMkldnn(bool on) { wants_mkldnn_ = on; }
+  bool userEnabledMkldnn() const { return wants_mkldnn_; }
+  void setDeterministicAlgorithms(bool on, bool /*only_warns*/) { is_deterministic_ = on; }
+  bool deterministicAlgorithms() const { return is_deterministic_; }
+  void setQEngine(QEngine engine) { engine_ = engine; }
+  QEngine qEngine() const { return engine_; }
+  static const std::vector<QEngine>& supportedQEngines() {
+    static const std::vector<QEngine> engines = {QEngine::QNNPACK, QEngine::ONEDNN, QEngine::X86,
+                                                 QEngine::FBGEMM};
+    return engines;
+  }
+
+ private:
+  std::atomic<bool> allows_tf32_{false}, cudnn_allows_tf32_{true}, cudnn_benchmarks_{false},
+      cudnn_is_deterministic_{false}, wants_cudnn_{true}, wants_mkldnn_{true},
+      is_deterministic_{false};
+  std::atomic<QEngine> engine_{QEngine::X86};
 };
+
 inline Context& globalContext() {
   static Context context;
   return context;
@@ -109,20 +146,20 @@ using FusionStrategy = std::vector<std::pair<FusionBehavior, size_t>>;
 using GraphOptimizerEnabledGuard = bridge::IdleGuard;
 
 inline FusionStrategy setFusionStrategy(const FusionStrategy& strategy) { return strategy; }
-inline void setGraphExecutorOptimize(bool) {}
-inline void setTensorExprFuserEnabled(bool) {}
+inline std::atomic<bool>& getProfilingMode() { return bridge::settings().profiles; }
+inline std::atomic<bool>& getExecutorMode() { return bridge::settings().has_executor; }
+inline std::atomic<size_t>& getNumProfiledRuns() { return bridge::settings().profiled_runs; }
+inline void setGraphExecutorOptimize(bool on) { bridge::settings().optimizes = on; }
+inline bool getGraphExecutorOptimize() { return bridge::settings().optimizes; }
+inline void setTensorExprFuserEnabled(bool on) { bridge::settings().fuses = on; }
+inline bool tensorExprFuserEnabled() { return bridge::settings().fuses; }
 inline void overrideCanFuseOnCPU(bool) {}
 inline void overrideCanFuseOnGPU(bool) {}
 
-#define SCONCE_SWITCH(T, name, initial)   \
-  inline std::atomic<T>& name() {         \
-    static std::atomic<T> value{initial}; \
-    return value;                         \
-  }
-SCONCE_SWITCH(bool, getProfilingMode, true)
-SCONCE_SWITCH(bool, getExecutorMode, true)
-SCONCE_SWITCH(size_t, getNumProfiledRuns, 1)
-#undef SCONCE_SWITCH
+namespace fuser::cuda {
+inline bool setEnabled(bool) { return false; }
+inline bool isEnabled() { return false; }
+}  // namespace fuser::cuda
 
 }  // namespace torch::jit
 

@@ -2,7 +2,10 @@
 #ifndef SCONCE_RUNTIME_TORCH_STANDARD_H_
 #define SCONCE_RUNTIME_TORCH_STANDARD_H_
 
+#include <cxxabi.h>
+
 #include <algorithm>
+#include <any>
 #include <array>
 #include <atomic>
 #include <bitset>
@@ -53,6 +56,10 @@
 #include <utility>
 #include <variant>
 #include <vector>
+
+#ifdef C10_USE_GLOG
+#include <glog/logging.h>
+#endif
 
 #include "sconce/runtime/torch/namespaces.h"
 

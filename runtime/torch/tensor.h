@@ -3,13 +3,12 @@
 #define SCONCE_RUNTIME_TORCH_TENSOR_H_
 
 #include "sconce/runtime/torch/accessor.h"
-#include "sconce/runtime/torch/operator_call.h"
-
-#define SCONCE_TORCH_SPREAD(...) __VA_ARGS__
+#include "sconce/runtime/torch/generator.h"
 
 namespace c10::bridge {
 
 using MaybeDType = optional<ScalarType>;
+using MaybeGenerator = optional<at::Generator>;
 using Tensors = std::vector<at::Tensor>;
 using TwoTensors = std::tuple<at::Tensor, at::Tensor>;
 using ThreeTensors = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
@@ -58,6 +57,7 @@ class DeprecatedTypeProperties {
 // A reference, as in libtorch: copies are the same tensor, and `const` does not guard its elements.
 class Tensor {
   using MaybeDType = bridge::MaybeDType;
+  using MaybeGenerator = bridge::MaybeGenerator;
   using Tensors = bridge::Tensors;
   using TwoTensors = bridge::TwoTensors;
   using ThreeTensors = bridge::ThreeTensors;
@@ -66,7 +66,7 @@ class Tensor {
   using IndexList = std::initializer_list<indexing::TensorIndex>;
 
  public:
-  Tensor() = default;
+  Tensor() noexcept {}  // NOLINT(modernize-use-equals-default): default arguments below use it.
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) noexcept = default;
 
@@ -114,6 +114,7 @@ class Tensor {
   bool is_meta() const { return defined() && device().is_meta(); }
   bool is_mps() const { return defined() && device().is_mps(); }
   Layout layout() const { return static_cast<Layout>(ask<int64_t>("prim::layout")); }
+  bool is_mkldnn() const { return false; }
   bool is_sparse() const { return defined() && layout() == kSparse; }
 
   TensorOptions options() const { return TensorOptions(dtype()).device(device()).layout(layout()); }
@@ -204,46 +205,10 @@ class Tensor {
     return new_full(shape, 1, wanted);
   }
 
-#define SCONCE_PLAIN(Result, name) \
-  Result name() const { return ask<Result>("aten::" #name); }
-#define SCONCE_WITH(Result, name, parameters, names)                                 \
-  Result name parameters const {                                                     \
-    return bridge::call<Result>("aten::" #name, {*this, SCONCE_TORCH_SPREAD names}); \
-  }
-#define SCONCE_PLAIN_IN_PLACE(name) \
-  Tensor& name() const { return change("aten::" #name, {*this}); }
-#define SCONCE_WITH_IN_PLACE(name, parameters, names)                  \
-  Tensor& name parameters const {                                      \
-    return change("aten::" #name, {*this, SCONCE_TORCH_SPREAD names}); \
-  }
+#include <sconce-generated/methods.inc>  // From functions.bzl.
 
-  // These are methods only.
-  // clang-format off
-  SCONCE_WITH(Tensor, contiguous, (MemoryFormat format = MemoryFormat::Contiguous), (format))
-  SCONCE_WITH(Tensor, view, (IntArrayRef shape), (shape))
-  SCONCE_WITH(Tensor, view_as, (const Tensor& other), (other))
-  SCONCE_WITH(Tensor, reshape_as, (const Tensor& other), (other))
-  SCONCE_WITH(Tensor, expand, (IntArrayRef shape), (shape))
-  SCONCE_WITH(Tensor, expand_as, (const Tensor& other), (other))
-  SCONCE_WITH(Tensor, repeat, (IntArrayRef counts), (counts))
-  SCONCE_WITH(Tensor, unfold, (int64_t dim, int64_t length, int64_t step), (dim, length, step))
-  SCONCE_WITH_IN_PLACE(copy_, (const Tensor& source, bool non_blocking = false), (source, non_blocking))
-  SCONCE_WITH_IN_PLACE(resize_, (IntArrayRef shape), (shape))
-  SCONCE_WITH_IN_PLACE(resize_as_, (const Tensor& other), (other))
-  SCONCE_WITH_IN_PLACE(set_, (const Tensor& source), (source))
-  SCONCE_WITH_IN_PLACE(fill_diagonal_, (const Scalar& value), (value))
-  SCONCE_WITH_IN_PLACE(bernoulli_, (double chance = 0.5), (chance))
-  SCONCE_WITH_IN_PLACE(exponential_, (double rate = 1), (rate))
-  SCONCE_PLAIN(Tensor, mT) SCONCE_PLAIN(Tensor, numpy_T) SCONCE_PLAIN(Tensor, to_dense)
-  SCONCE_PLAIN(Tensor, to_sparse) SCONCE_PLAIN(Tensor, to_sparse_csr) SCONCE_PLAIN(Tensor, coalesce)
-  SCONCE_PLAIN(Tensor, indices) SCONCE_PLAIN(Tensor, values) SCONCE_PLAIN(Tensor, _indices)
-  SCONCE_PLAIN(Tensor, _values) SCONCE_PLAIN(Tensor, crow_indices) SCONCE_PLAIN(Tensor, col_indices)
-  SCONCE_PLAIN(int64_t, _nnz) SCONCE_PLAIN(bool, is_leaf) SCONCE_PLAIN(bool, retains_grad)
-  // clang-format on
-#include "sconce/runtime/torch/operator_list.h"
-
-                          template <typename Other>
-                          Tensor where(const Tensor& condition, const Other& other) const {
+  template <typename Other>
+  Tensor where(const Tensor& condition, const Other& other) const {
     return bridge::call<Tensor>("aten::where", {condition, *this, other});
   }
 
@@ -276,11 +241,19 @@ class Tensor {
     return change("aten::index_put_", {*this, positions, source, accumulates});
   }
 
-  // See random.h.
-  Tensor& uniform_(double from = 0, double to = 1) const;
-  Tensor& normal_(double mean = 0, double deviation = 1) const;
-  Tensor& random_(int64_t from, int64_t to) const;
-  Tensor& random_(int64_t to) const { return random_(0, to); }
+  // After the same seed, these give the numbers that libtorch draws on the CPU.
+  Tensor& uniform_(double from = 0, double to = 1, const MaybeGenerator& source = {}) const {
+    return draw("aten::uniform_", {*this, from, to}, source);
+  }
+  Tensor& normal_(double mean = 0, double deviation = 1, const MaybeGenerator& source = {}) const {
+    return draw("aten::normal_", {*this, mean, deviation}, source);
+  }
+  Tensor& random_(int64_t from, int64_t to, const MaybeGenerator& source = {}) const {
+    return draw("aten::random_", {*this, from, to}, source);
+  }
+  Tensor& random_(int64_t to, const MaybeGenerator& source = {}) const {
+    return random_(0, to, source);
+  }
 
   // Gradients. See also autograd.h.
 
@@ -296,8 +269,13 @@ class Tensor {
   bridge::GradientSlot mutable_grad() const;
   void backward(const Tensor& weight = {}, optional<bool> retain_graph = {},
                 bool create_graph = false) const;
-  Tensor data() const { return detach(); }
-  Tensor variable_data() const { return detach(); }
+  // A gradient that needs this tensor does not mind changes that are made through the result.
+  Tensor data() const {
+    Tensor alias = detach();
+    alias.is_unwatched_ = true;
+    return alias;
+  }
+  Tensor variable_data() const { return data(); }
   void set_data(const Tensor& source) const { bridge::run("aten::set_data", {*this, source}); }
 
   // Internal.
@@ -331,12 +309,19 @@ class Tensor {
   Result ask(const char* name) const {
     return bridge::call<Result>(name, {*this});
   }
-  Tensor& change(const char* name, bridge::Arguments arguments) const {
-    bridge::run(name, arguments);
+  Tensor& change(const char* name, bridge::Arguments arguments,
+                 const bridge::Handle& keywords = {}) const {
+    const uint32_t version = is_unwatched_ ? sconce_tensor_version(get()) : 0;
+    bridge::run(name, arguments, keywords);
+    if (is_unwatched_) sconce_tensor_overlook_changes(get(), version);
     return const_cast<Tensor&>(*this);
+  }
+  Tensor& draw(const char* name, bridge::Arguments arguments, const MaybeGenerator& source) const {
+    return change(name, arguments, bridge::drawn_from(source, bridge::new_dict()));
   }
 
   bridge::Handle handle_;
+  bool is_unwatched_ = false;
 };
 
 using TensorBase = Tensor;
@@ -353,6 +338,19 @@ inline Tensors tensors_in(const Handle& sequence) {
   Tensors tensors;
   for (size_t i = 0; i < sequence.size(); ++i) tensors.emplace_back(sequence.item(i));
   return tensors;
+}
+
+// For the functions whose names end in _out.
+inline at::Tensor& store(const at::Tensor& result, at::Tensor& out) {
+  TORCH_CHECK(canCast(result.scalar_type(), out.scalar_type()), "a result of type ",
+              result.scalar_type(), " cannot be written to a tensor of type ", out.scalar_type());
+  if (out.sizes() != result.sizes()) out.resize_(result.sizes());
+  return out.copy_(result);
+}
+
+inline std::tuple<at::Tensor&, at::Tensor&> store(const TwoTensors& results, at::Tensor& first,
+                                                  at::Tensor& second) {
+  return {store(std::get<0>(results), first), store(std::get<1>(results), second)};
 }
 
 template <typename Result>

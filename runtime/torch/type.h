@@ -17,6 +17,30 @@ class QualifiedName {
   std::string whole_;
 };
 
+class Type;
+
+enum class TypeKind {
+  AnyType,
+  NoneType,
+  BoolType,
+  IntType,
+  FloatType,
+  ComplexType,
+  NumberType,
+  StringType,
+  DeviceObjType,
+  TensorType,
+  ListType,
+  DictType,
+  TupleType,
+  OptionalType,
+  UnionType,
+  FutureType,
+  ClassType
+};
+
+using TypePtr = std::shared_ptr<const Type>;
+
 class Type {
  public:
   explicit Type(std::string annotation) : annotation_(std::move(annotation)) {}
@@ -51,6 +75,41 @@ class Type {
     return text;
   }
 
+  // Whatever a model's code names is a ClassType, be it a class, an enum or a named tuple.
+  TypeKind kind() const {
+    constexpr std::string_view kNames[] = {
+        "Any",    "NoneType", "bool", "int",  "float", "complex",  "number", "str",
+        "Device", "Tensor",   "List", "Dict", "Tuple", "Optional", "Union",  "Future"};
+    const std::string head = annotation_.substr(0, annotation_.find('['));
+    return static_cast<TypeKind>(std::find(std::begin(kNames), std::end(kNames), head) -
+                                 std::begin(kNames));
+  }
+
+  std::vector<TypePtr> containedTypes() const {
+    std::vector<TypePtr> parts;
+    size_t start = annotation_.find('[') + 1;
+    for (size_t at = start, depth = 1; start > 0 && at < annotation_.size(); ++at) {
+      depth += annotation_[at] == '[' ? 1 : 0;
+      depth -= annotation_[at] == ']' ? 1 : 0;
+      if (depth > (annotation_[at] == ',' ? 1 : 0)) continue;
+      const std::string part = annotation_.substr(start, at - start);
+      if (!part.empty() && part != "()") parts.push_back(std::make_shared<Type>(part));
+      start = at + 2;
+    }
+    return parts;
+  }
+
+  // Null for another kind.
+  template <typename T>
+  std::shared_ptr<T> cast() const {
+    return kind() == T::Kind ? std::make_shared<T>(annotation_) : nullptr;
+  }
+  template <typename T>
+  std::shared_ptr<T> expect() const {
+    TORCH_CHECK(kind() == T::Kind, annotation_, " is another kind of type");
+    return cast<T>();
+  }
+
   bool operator==(const Type& other) const { return annotation_ == other.annotation_; }
   bool operator!=(const Type& other) const { return !(*this == other); }
   friend std::ostream& operator<<(std::ostream& out, const Type& type) { return out << type.str(); }
@@ -59,25 +118,41 @@ class Type {
   std::string annotation_;
 };
 
-using TypePtr = std::shared_ptr<const Type>;
-
 namespace bridge {
 inline TypePtr type_named(std::string name) { return std::make_shared<Type>(std::move(name)); }
+
+template <TypeKind kKind>
+struct TypeOfKind : Type {
+  using Type::Type;
+  static constexpr TypeKind Kind = kKind;
+};
+
 }  // namespace bridge
 
-#define SCONCE_TYPE(Name, annotation)                               \
-  struct Name {                                                     \
-    static TypePtr get() { return bridge::type_named(annotation); } \
+#define SCONCE_TYPE(Name, annotation)                                 \
+  struct SCONCE_TORCH_TAG Name : bridge::TypeOfKind<TypeKind::Name> { \
+    using TypeOfKind::TypeOfKind;                                     \
+    static TypePtr get() { return bridge::type_named(annotation); }   \
   };
 SCONCE_TYPE(AnyType, "Any")
+SCONCE_TYPE(NoneType, "NoneType")
 SCONCE_TYPE(BoolType, "bool")
-SCONCE_TYPE(FloatType, "float")
 SCONCE_TYPE(IntType, "int")
+SCONCE_TYPE(FloatType, "float")
+SCONCE_TYPE(NumberType, "number")
 SCONCE_TYPE(StringType, "str")
+SCONCE_TYPE(DeviceObjType, "Device")
 SCONCE_TYPE(TensorType, "Tensor")
 #undef SCONCE_TYPE
 
-struct ListType {
+struct SCONCE_TORCH_TAG TupleType : bridge::TypeOfKind<TypeKind::TupleType> {
+  using TypeOfKind::TypeOfKind;
+  std::vector<TypePtr> elements() const { return containedTypes(); }
+};
+
+struct ListType : bridge::TypeOfKind<TypeKind::ListType> {
+  using TypeOfKind::TypeOfKind;
+  TypePtr getElementType() const { return containedTypes().at(0); }
   static TypePtr create(const TypePtr& item) {
     return bridge::type_named("List[" + item->annotation_str() + "]");
   }
@@ -87,14 +162,19 @@ struct ListType {
   static TypePtr ofStrings() { return create(StringType::get()); }
 };
 
-struct DictType {
+struct DictType : bridge::TypeOfKind<TypeKind::DictType> {
+  using TypeOfKind::TypeOfKind;
+  TypePtr getKeyType() const { return containedTypes().at(0); }
+  TypePtr getValueType() const { return containedTypes().at(1); }
   static TypePtr create(const TypePtr& key, const TypePtr& item) {
     return bridge::type_named("Dict[" + key->annotation_str() + ", " + item->annotation_str() +
                               "]");
   }
 };
 
-struct OptionalType {
+struct OptionalType : bridge::TypeOfKind<TypeKind::OptionalType> {
+  using TypeOfKind::TypeOfKind;
+  TypePtr getElementType() const { return containedTypes().at(0); }
   static TypePtr create(const TypePtr& item) {
     return bridge::type_named("Optional[" + item->annotation_str() + "]");
   }

@@ -16,6 +16,19 @@ using std::string_view;
 template <typename T>
 using intrusive_ptr = std::shared_ptr<T>;
 
+template <typename T, typename... Arguments>
+intrusive_ptr<T> make_intrusive(Arguments&&... arguments) {
+  return std::make_shared<T>(std::forward<Arguments>(arguments)...);
+}
+
+template <typename Items>
+std::string Join(const std::string& separator, const Items& items) {
+  std::ostringstream text;
+  size_t count = 0;
+  for (const auto& item : items) text << (count++ > 0 ? separator : "") << item;
+  return text.str();
+}
+
 // NOLINTBEGIN(google-explicit-constructor): libtorch converts these implicitly.
 
 // Views elements that outlive it.

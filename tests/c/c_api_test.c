@@ -156,7 +156,6 @@ static void test_tensors(void) {
   FAILS(WRAP(data, SCONCE_DTYPE_INT8, 1, INTS(-2), NULL), INVALID_ARGUMENT, "-2");
   FAILS(WRAP(data, SCONCE_DTYPE_INT8, 1, INTS(2), INTS(-1)), INVALID_ARGUMENT, "negative");
   FAILS(WRAP(data, SCONCE_DTYPE_INT8, 1, INTS(3), INTS(INT64_MAX)), INVALID_ARGUMENT, "too large");
-  FAILS(WRAP((char*)data + 1, SCONCE_DTYPE_INT32, 0, NULL, NULL), INVALID_ARGUMENT, "aligned");
 #undef WRAP
   EXPECT(releases == 1);
 }

@@ -2,7 +2,7 @@
 # libsconce.so exports the functions of its header and nothing else, and the example runs.
 set -euo pipefail
 
-diff <(grep -v '^ *//' runtime/c/sconce.h | grep -oE '\bsconce_[a-z_]+\(' | tr -d '(' | sort -u) \
+diff <(grep -v '^ *//' runtime/c/sconce.h | grep -oE '\bsconce_[a-z0-9_]+\(' | tr -d '(' | sort -u) \
   <(nm -D --defined-only tools/package/libsconce.so.0 | awk '{ print $3 }' | sort)
 
 examples/c/digit examples/digits/digits.pt | tr '\n' ' ' |

@@ -70,7 +70,12 @@ class Layers(nn.Module):
         values, places = y.max(1)
         first, second = y.chunk(2, 1)
         masked = first.masked_fill(second > 0, float("-inf"))
-        return values.reshape(x.size(0) * x.size(2)), places, masked, y.div(2, rounding_mode="floor")
+        return (
+            values.reshape(x.size(0) * x.size(2)),
+            places,
+            masked,
+            y.div(2, rounding_mode="floor"),
+        )
 
 
 class Counter(nn.Module):
@@ -117,18 +122,33 @@ def write_for_every_release():
     for lowered in (False, True):
         suffix = "_lowered" * lowered
         calls = [(randn(2, 2, 5),), (randn(3, 2, 7),)]
-        write("layers" + suffix, Layers().eval(), *calls, refused=refused, lowered=lowered, dynamic_shapes=sizes)
+        write(
+            "layers" + suffix,
+            Layers().eval(),
+            *calls,
+            refused=refused,
+            lowered=lowered,
+            dynamic_shapes=sizes,
+        )
         write("counter" + suffix, Counter(), *[(randn(3),) for _ in range(4)], lowered=lowered)
     write("branch", Branch(), (torch.ones(3),), (-torch.ones(3),))
     call = ({"a": randn(2), 'odd "key"\n': [randn(2)]}, (randn(2), randn(3)), 3)
-    write("nested", Nested(), call, keywords={"offset": randn(2)}, refused=[((*call[:2], 4), ["is 4", "for 3"])])
+    write(
+        "nested",
+        Nested(),
+        call,
+        keywords={"offset": randn(2)},
+        refused=[((*call[:2], 4), ["is 4", "for 3"])],
+    )
 
 
 def loops(x):
     from torch._higher_order_ops import map as map_rows
     from torch._higher_order_ops import scan
 
-    count, grown = torch.while_loop(lambda i, v: v.abs().sum() < 50, lambda i, v: (i + 1, v * 2), (torch.tensor(0), x))
+    count, grown = torch.while_loop(
+        lambda i, v: v.abs().sum() < 50, lambda i, v: (i + 1, v * 2), (torch.tensor(0), x)
+    )
     last, history = scan(lambda carry, row: (carry + row, carry * 2), x[0].clone(), x)
     return count, grown[grown > 0], last, history, map_rows(lambda row, y: row * y, x, last)
 
@@ -155,12 +175,34 @@ def write_for_the_newest():
     write("tied", Tied(), (torch.tensor([[3, 0, 8]]),))
     write("loops", as_module(loops), (randn(3, 2),), (randn(3, 2) * 40,))
     write("mixed", as_module(mixed), (torch.randint(-3, 4, (2, 4)) + 0.001,))
-    write("numbers", as_module(numbers), (randn(4), torch.tensor([1, 2])), refused=[((randn(4), torch.tensor([4, 2])), ["<= 4"])])
+    write(
+        "numbers",
+        as_module(numbers),
+        (randn(4), torch.tensor([1, 2])),
+        refused=[((randn(4), torch.tensor([4, 2])), ["<= 4"])],
+    )
     n = Dim("n", max=9)
-    refused = [((randn(4), randn(5), randn(6)), ["is 5", "means 3"]), ((randn(4), randn(3), randn(7)), ["is 7", "means 6"])]
+    refused = [
+        ((randn(4), randn(5), randn(6)), ["is 5", "means 3"]),
+        ((randn(4), randn(3), randn(7)), ["is 7", "means 6"]),
+    ]
     calls = [(randn(size + 1), randn(size), randn(2 * size)) for size in (3, 6)]
-    write("related_sizes", as_module(related_sizes), *calls, refused=refused, dynamic_shapes=[{0: n + 1}, {0: n}, {0: 2 * n}])
-    write("guarded", as_module(lambda x: x.view(-1, 3) * 2), (randn(12),), (randn(9),), refused=[((randn(8),), ["% 3"])], dynamic_shapes=[{0: Dim.AUTO}], prefer_deferred_runtime_asserts_over_guards=False)
+    write(
+        "related_sizes",
+        as_module(related_sizes),
+        *calls,
+        refused=refused,
+        dynamic_shapes=[{0: n + 1}, {0: n}, {0: 2 * n}],
+    )
+    write(
+        "guarded",
+        as_module(lambda x: x.view(-1, 3) * 2),
+        (randn(12),),
+        (randn(9),),
+        refused=[((randn(8),), ["% 3"])],
+        dynamic_shapes=[{0: Dim.AUTO}],
+        prefer_deferred_runtime_asserts_over_guards=False,
+    )
 
 
 def main() -> int:

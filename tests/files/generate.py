@@ -199,7 +199,9 @@ class EveryValue(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layer = torch.ao.nn.quantized.dynamic.Linear(3, 2)
-        levels = torch.quantize_per_channel(INPUT, torch.ones(2), torch.zeros(2).long(), 0, torch.qint8)
+        levels = torch.quantize_per_channel(
+            INPUT, torch.ones(2), torch.zeros(2).long(), 0, torch.qint8
+        )
         self.layer.set_weight_bias(levels, torch.ones(2))
         self.table = {"rows": [INPUT.t(), INPUT[1:]]}
         self.lists = ([3, 4], [0.5], [True, False], "text", None, 7, 2.5, True)

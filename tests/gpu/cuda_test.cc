@@ -4,6 +4,7 @@
 #include "sconce/devices/gpu/drivers/cuda_api.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/matmul.h"
+#include "sconce/runtime/move_value.h"
 #include "sconce/tests/gpu/setup.h"
 #include "sconce/tests/runtime/helpers.h"
 
@@ -85,6 +86,15 @@ TEST_F(Cuda, WrongMemoryAndStreamsAreRefused) {
   EXPECT_TRUE(
       fails_with(cuda::use_stream(device_, reinterpret_cast<void*>(gpu::cuda::kPerThreadStream)),
                  {"per-thread"}));
+}
+
+TEST_F(Cuda, WaitingAndReleasingLeaveLiveTensorsAlone) {
+  const Value kept = must(to_device(floats({1, 2}, {2}), device_));
+  must(to_device(floats({3, 4}, {2}), device_));
+  EXPECT_TRUE(succeeds(cuda::synchronize(device_)));
+  EXPECT_TRUE(succeeds(cuda::release_idle_memory(device_)));
+  EXPECT_EQ(values_of(kept), (std::vector<float>{1, 2}));
+  EXPECT_TRUE(absl::IsInvalidArgument(cuda::synchronize(Device::cpu())));
 }
 
 TEST_F(Cuda, Tf32IsOffUntilItIsAskedFor) {

@@ -48,12 +48,20 @@ host global:./messages.so local:./static.so local:./shared.so
 host local:./with_messages.so
 
 echo "Beside libtorch's names"
+has_own_names() {
+  # Clang cannot tag an enum, but code for one is the same as libtorch's. libtorch has no `bridge`.
+  local enums='ScalarType|Layout|MemoryFormat|DeviceType|DispatchKey|TypeKind|profiler::impl::ActivityType'
+  nm --demangle "$1" | sed -E "/abi:sconce/d; s/(c10|torch)::(bridge|$enums)\\b//g" |
+    matching '(^|[^:_[:alnum:]])(at|c10|caffe2|torch)::' | none "named as in libtorch"
+}
 for compiler in "c++ -O0" "c++ -O2" "clang++ -O0"; do
   $compiler -std=c++17 -shared -fPIC "$here/torch_plugin.cc" $(pkg-config --cflags --libs sconce-torch) -o torch.so
-  # Clang cannot tag an enum, but code for one is the same as libtorch's. libtorch has no `bridge`.
-  nm --demangle torch.so | sed -E '/abi:sconce/d; s/c10::(bridge|ScalarType|Layout|MemoryFormat|DeviceType)\b//g' |
-    matching '(^|[^:_[:alnum:]])(at|c10|caffe2|torch)::' | none "named as in libtorch"
+  has_own_names torch.so
   host local:./torch.so
+done
+for program in extensions inspection training; do
+  clang++ -std=c++17 -c "$root/tests/libtorch/$program.cc" $(pkg-config --cflags sconce-torch) -o torch.o
+  has_own_names torch.o
 done
 
 echo "With another Abseil"

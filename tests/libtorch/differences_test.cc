@@ -1,5 +1,9 @@
 // Where the compatibility header parts from libtorch, as docs/from-libtorch.md says.
+#include <ATen/cuda/CUDAEvent.h>
+#include <c10/cuda/CUDAGuard.h>
 #include <torch/script.h>
+
+#include "xor.h"
 
 namespace {
 
@@ -35,13 +39,42 @@ void plug_ins_are_devices() {
   torch::jit::Module module = torch::jit::load(kModel);
   const torch::Tensor wanted = module.forward({image()}).toTensor();
   expect_error("top module", [&] { module.attr("head").toModule().to(foo); });
+  const torch::Tensor scale = module.attr("scale").toTensor();
   module.to(foo);
+  TORCH_CHECK(scale.device() == foo && scale.is_same(module.attr("scale").toTensor()));
   const torch::Tensor got = module.forward({image().to(foo)}).toTensor();
   TORCH_CHECK(got.device() == foo && got.cpu().allclose(wanted, 1e-4, 1e-5));
   TORCH_CHECK(torch::rand({2}, foo).device() == foo);
   TORCH_CHECK(c10::str(torch::ones({}, foo)) == "1\n[ PrivateUse1FloatType{} ]");
   expect_error("Call cpu()", [&] { got.data_ptr<float>(); });
   expect_error("host memory only", [&] { torch::from_blob(nullptr, {0}, foo); });
+}
+
+void a_trained_network_loads_onto_a_plug_in() {
+  torch::manual_seed(0);
+  torch::nn::Sequential net = xor_network(), moved = xor_network();
+  torch::optim::Adam optimizer(net->parameters(), 0.05);
+  train_xor(net, optimizer, 100);
+  std::stringstream file;
+  torch::save(net, file);
+  torch::load(moved, file, torch::Device("foo:0"));
+  const torch::Tensor loss = xor_loss(moved);
+  TORCH_CHECK(loss.device() == torch::Device("foo:0") && loss.item<float>() < 0.05);
+  TORCH_CHECK(loss.cpu().allclose(xor_loss(net), 1e-4));
+  loss.backward();
+  TORCH_CHECK(moved->parameters()[0].grad().device() == loss.device());
+}
+
+void streams_need_a_gpu() {
+  if (!torch::cuda::is_available())
+    return expect_error("no device cuda:0", [] { c10::cuda::getStreamFromPool(); });
+  const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool());
+  at::cuda::CUDAEvent before, after;
+  before.record();
+  const torch::Tensor ones = torch::ones({2}, torch::kCUDA);
+  after.record();
+  c10::cuda::CUDACachingAllocator::emptyCache();
+  TORCH_CHECK(before.elapsed_time(after) > 0 && ones.sum().item<int>() == 2);
 }
 
 void misuse_is_an_error() {
@@ -70,6 +103,8 @@ void integer_buffers_keep_their_dtype() {
 int main() {
   parameters_get_gradients_on_request();
   plug_ins_are_devices();
+  a_trained_network_loads_onto_a_plug_in();
+  streams_need_a_gpu();
   misuse_is_an_error();
   integer_buffers_keep_their_dtype();
 }

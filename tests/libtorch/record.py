@@ -1,6 +1,7 @@
 """Writes fixtures/, builds each program against libtorch, and keeps what it prints in expected/.
 
 Usage: record.py [PROGRAM...]    Run it with PyTorch 2.10's Python. The default is all of them.
+Build //tests/libtorch:training first, since libtorch is also given a file that Sconce trained.
 """
 
 import subprocess
@@ -22,6 +23,9 @@ PROGRAMS = {
     "inference": HERE / "inference.cc",
     "tensors": HERE / "tensors.cc",
     "gradients": HERE / "gradients.cc",
+    "inspection": HERE / "inspection.cc",
+    "extensions": HERE / "extensions.cc",
+    "training": HERE / "training.cc",
     "example": ROOT / "examples" / "libtorch" / "top_classes.cc",
 }
 Mixed = Tuple[
@@ -103,6 +107,10 @@ class Model(nn.Module):
         return torch.rand(3)
 
     @torch.jit.export
+    def placed(self) -> Tensor:
+        return torch.ones(2, device="cpu")
+
+    @torch.jit.export
     def energy(self, positions: Tensor) -> Tensor:
         distances = (positions[1:] - positions[:-1]).norm(2, 1)
         return (self.scale * (distances - 1) ** 2).sum()
@@ -119,14 +127,58 @@ def write_fixtures() -> None:
     save_clean(torch.jit.script(Model().eval()), FIXTURES / "model.pt", {"about.txt": "hello"})
 
 
-def record(name: str, folder: str) -> None:
+def build(name: str, output: str, *options: str) -> str:
     # conda-forge keeps libtorch in the environment's own folders, and pip inside the package.
-    flags = ["-std=c++17", "-Wl,--disable-new-dtags", "-ltorch_cpu", "-lc10"]
+    flags = ["-std=c++17", "-Wl,--disable-new-dtags", "-ltorch_cpu", "-lc10", *options]
     for root in [Path(torch.__file__).parent, Path(sys.prefix)]:
         flags += [f"-I{root}/include", f"-I{root}/include/torch/csrc/api/include"]
         flags += [f"-L{root}/lib", f"-Wl,-rpath,{root}/lib"]
-    subprocess.run(["g++", PROGRAMS[name], *flags, "-o", f"{folder}/{name}"], check=True)
-    printed = subprocess.check_output([f"{folder}/{name}", FIXTURES / "model.pt"], cwd=folder)
+    subprocess.run(["g++", PROGRAMS[name], *flags, "-o", output], check=True)
+    return output
+
+
+def write_extended_model(folder: str) -> None:
+    torch.ops.load_library(build("extensions", f"{folder}/extensions.so", "-shared", "-fPIC"))
+
+    class Extended(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.tally = torch.classes.mine.Tally([0.5])
+
+        def forward(self, x: Tensor) -> List[Tensor]:
+            self.tally.add(x)
+            first, last = torch.ops.mine.ends([x.requires_grad_(), x + 1], None)
+            energy = (torch.ops.mine.power(first, 3) + torch.ops.mine.power(last)).sum()
+            slope = torch.autograd.grad([energy], [x], create_graph=True)[0]
+            assert slope is not None
+            curve = torch.autograd.grad([slope.sum()], [x])[0]
+            assert curve is not None
+            return [energy, slope, curve]
+
+        @torch.jit.export
+        def refuse(self, x: Tensor) -> Tensor:
+            return torch.ops.mine.ends([x], "name")[0]
+
+        @torch.jit.export
+        def summaries(self) -> Tuple[Tuple[int, float], Tuple[int, float]]:
+            return self.tally.summary(), torch.classes.mine.Tally([1.5, 2.0]).summary(scale=3.0)
+
+    save_clean(torch.jit.script(Extended()), FIXTURES / "extended.pt")
+
+
+def write_trained_networks(trainer: str) -> None:
+    own_trainer = ROOT / "bazel-bin/tests/libtorch/training"
+    for writer, program in [("libtorch", trainer), ("sconce", own_trainer)]:
+        subprocess.run([program, "", FIXTURES / f"xor_by_{writer}.pt"], check=True)
+
+
+def record(name: str, folder: str) -> None:
+    program = build(name, f"{folder}/{name}")
+    if name == "extensions":
+        write_extended_model(folder)
+    if name == "training":
+        write_trained_networks(program)
+    printed = subprocess.check_output([program, FIXTURES / "model.pt"], cwd=folder)
     (HERE / "expected" / f"{name}.txt").write_bytes(printed)
 
 

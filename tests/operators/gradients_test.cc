@@ -31,10 +31,10 @@ constexpr double kTolerance = 1e-5;
 // in PyTorch.
 constexpr std::string_view kNotDifferentiated[] = {"detach", ".data",  "grad",     "item",
                                                    "tolist", "float(", "quantize", "to_sparse"};
-// Nor has PyTorch the true one of the extra vectors of a full SVD, of a singular LU, or of a
-// pseudo-inverse that drops large singular values.
+// Nor has PyTorch the true one of the extra vectors of a full SVD, of a singular LU, of a
+// pseudo-inverse that drops large singular values, or of running statistics.
 constexpr std::string_view kNotTrueInPyTorch[] = {"linalg.svd(a);", "lu_factor_ex(a), torch",
-                                                  "pinverse(0.6)"};
+                                                  "pinverse(0.6)", "batch_norm_legit_functional"};
 constexpr std::string_view kHermitian[] = {"cholesky(", "cholesky_ex", "eig", "hermitian=True"};
 
 bool mentions(const Value& entry, absl::Span<const std::string_view> words) {

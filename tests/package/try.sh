@@ -48,6 +48,20 @@ try_pkg_config() {
   c++ -std=c++20 -fsyntax-only all.cc $(pkg-config --cflags sconce sconce-torch)
 }
 
+# As a makefile does that knows libtorch's folder.
+try_libtorch_folder() {
+  local torch=$1/lib/sconce/torch abi
+  local headers=("-I$torch/include" "-I$torch/include/torch/csrc/api/include")
+  for abi in 0 1; do
+    c++ -std=c++17 -D_GLIBCXX_USE_CXX11_ABI=$abi "${headers[@]}" top_classes.cc \
+      "-L$torch/lib" "-Wl,-rpath,$torch/lib" -ltorch -ltorch_cpu -lc10 -o program
+    prints_as_libtorch ./program
+  done
+  c++ -std=c++14 -fsyntax-only "${headers[@]}" -x c++ - <<<'#include <torch/torch.h>' 2>errors || true
+  [[ $(grep -c 'error: ' errors) == 1 ]]
+  grep 'error: .*C++17' errors
+}
+
 try_cmake() {
   rm -rf "$work/build"
   cmake -S . -B "$work/build/own" -DCMAKE_PREFIX_PATH="$1" >/dev/null
@@ -58,6 +72,8 @@ try_cmake() {
   cmake -S ../libtorch -B "$work/build/libtorch" -DTorch_DIR="$1/lib/sconce/torch" >/dev/null
   cmake --build "$work/build/libtorch" >/dev/null
   prints_as_libtorch "$work/build/libtorch/top_classes"
+  cmake -S "$ROOT/tests/package/libtorch_queries" -B "$work/build/queries" \
+    -DCMAKE_PREFIX_PATH="$1/lib/sconce/torch" >/dev/null
 }
 
 # try_installed PREFIX [LINKER_FLAG...]
@@ -65,6 +81,7 @@ try_installed() {
   reads_a_seven "$1/bin/sconce" run "$ROOT/examples/digits/digits.pt" \
     "$(cat "$ROOT/examples/digits/seven.txt")" --device foo --plugin "$1/lib/sconce/libsconce_foo.so"
   try_pkg_config "$@"
+  try_libtorch_folder "$1"
   try_cmake "$1"
 }
 

@@ -163,6 +163,10 @@ absl::Status set_data(const AnyTensor& x, const AnyTensor& data) {
   if (is_tracked(x) && x.impl()->tracking != Tracking::kLeaf) {
     return unimplemented("the data of a tensor with a history cannot be replaced. Use copy_");
   }
+  // A leaf's history says what form its gradient has.
+  if (x.dtype() != data.dtype() || x.device() != data.device() || x.sizes() != data.sizes() ||
+      x.strides() != data.strides() || x.storage_offset() != data.storage_offset())
+    x.impl()->history = nullptr;
   rebind(x, detached(data));
   return absl::OkStatus();
 }

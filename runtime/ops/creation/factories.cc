@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/default_dtype.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/strides.h"
 #include "sconce/devices/prim/view.h"
@@ -96,7 +97,7 @@ Made constant(Context& context, Ints sizes, OptionalDType dtype, OptionalLayout 
 
 Made scalar_tensor(Context& context, Scalar value, OptionalDType dtype, OptionalLayout layout,
                    OptionalDevice device) {
-  return full(context, {}, value, dtype.value_or(DType::kFloat32), layout, device);
+  return full(context, {}, value, dtype.value_or(default_dtype()), layout, device);
 }
 
 Made empty_like(Context& context, const Tensor& x, OptionalDType dtype, OptionalLayout layout,

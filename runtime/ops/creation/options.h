@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "sconce/devices/prim/default_dtype.h"
 #include "sconce/runtime/ops/op.h"
 
 #define SCONCE_PLACE "Layout? layout=None, Device? device=None, bool? pin_memory=None"
@@ -22,7 +23,7 @@ using OptionalDevice = const std::optional<Device>&;
 using OptionalFormat = const std::optional<MemoryFormat>&;
 
 struct Options {
-  DType dtype = DType::kFloat32;
+  DType dtype = default_dtype();
   Device device = Device::cpu();
   MemoryFormat format = MemoryFormat::kPreserve;
 };

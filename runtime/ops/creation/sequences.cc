@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/default_dtype.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/elementwise.h"
 #include "sconce/devices/prim/host_routine.h"
@@ -46,7 +47,7 @@ Made arange(Context& context, Scalar start, Scalar end, Scalar step, OptionalDTy
   const bool are_whole = is_whole(start) && is_whole(end) && is_whole(step);
   SCONCE_ASSIGN_OR_RETURN(
       const Options options,
-      choose_options({are_whole ? DType::kInt64 : DType::kFloat32}, dtype, layout, device));
+      choose_options({are_whole ? DType::kInt64 : default_dtype().load()}, dtype, layout, device));
   SCONCE_RETURN_IF_ERROR(check_range(start, end, step, options.dtype));
   double count = std::ceil((end.to_double() - start.to_double()) / step.to_double());
   if (are_whole || options.dtype == DType::kInt64) {  // Doubles would round large bounds.
@@ -112,7 +113,8 @@ Made spaced(Context& context, const Value& start, const Value& end, int64_t step
   const bool has_complex = is_complex_bound(start) || is_complex_bound(end);
   SCONCE_ASSIGN_OR_RETURN(
       const Options options,
-      choose_options({has_complex ? DType::kComplex64 : DType::kFloat32}, dtype, layout, device));
+      choose_options({has_complex ? complex_dtype(default_dtype()) : default_dtype().load()}, dtype,
+                     layout, device));
   SCONCE_REQUIRE(has_arithmetic(options.dtype), "the result cannot be ", options.dtype);
   SCONCE_ASSIGN_OR_RETURN(const Expr first, rounded_bound(context, start, options));
   SCONCE_ASSIGN_OR_RETURN(const Expr last, rounded_bound(context, end, options));

@@ -1,6 +1,7 @@
 // Conversions among numbers, strings, lists and tensors.
 #include "absl/strings/numbers.h"
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/default_dtype.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
@@ -161,7 +162,7 @@ DType natural_dtype(const Value& first) {
   for (const DType dtype : {DType::kBool, DType::kInt64, DType::kComplex64}) {
     if (type != nullptr && type->kind == kind_of_elements(dtype)) return dtype;
   }
-  return DType::kFloat32;
+  return default_dtype();
 }
 
 absl::StatusOr<Tensor> as_tensor(Context& context, const Value& data, OptionalDType dtype,

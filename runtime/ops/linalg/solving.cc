@@ -81,7 +81,10 @@ TensorPair solve_and_factor(Context& context, const Tensor& b, const Tensor& a) 
   SCONCE_ASSIGN_OR_RETURN(const Tensor each,
                           prim::expand(context, a, joined(batch_of(x), a.sizes().last(2))));
   SCONCE_ASSIGN_OR_RETURN(const Tensor lu, new_matrices(context, each, a.size(-1), a.size(-1)));
-  SCONCE_RETURN_IF_ERROR(run_routine(context, factor_lu, 0, {each}, {lu, {}, {}}));
+  // Only the gradient reads them.
+  SCONCE_ASSIGN_OR_RETURN(const Tensor pivots,
+                          new_batch(context, each, {a.size(-1)}, DType::kInt32));
+  SCONCE_RETURN_IF_ERROR(run_routine(context, factor_lu, 0, {each}, {lu, pivots, {}}));
   return std::array{x, lu};
 }
 

@@ -7,6 +7,7 @@
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/tensors/tracking.h"
 #include "sconce/runtime/ops/normalization/tables.h"
 
 namespace sconce::ops {
@@ -61,8 +62,8 @@ absl::Status update(Context& context, const RunningStatistics& running, const pr
         context, latest * running.momentum + Expr(*average) * (1 - running.momentum), *average);
   };
   const auto n = static_cast<double>(count);
-  SCONCE_RETURN_IF_ERROR(blend(running.mean, batch.mean));
-  return blend(running.variance, Expr(batch.variance) * n / (n - 1));
+  SCONCE_RETURN_IF_ERROR(blend(running.mean, detached(batch.mean)));
+  return blend(running.variance, Expr(detached(batch.variance)) * n / (n - 1));
 }
 
 absl::StatusOr<prim::Moments> moments_except(Context& context, const Tensor& x, Ints kept) {

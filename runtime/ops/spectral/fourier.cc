@@ -3,6 +3,7 @@
 
 #include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/default_dtype.h"
 #include "sconce/devices/prim/view.h"
 #include "sconce/runtime/ops/spectral/tables.h"
 #include "sconce/runtime/ops/spectral/transform.h"
@@ -93,7 +94,7 @@ template <bool kOneSided>
 absl::StatusOr<Expr> fftfreq(Context& context, int64_t n, double spacing,
                              const std::optional<DType>& dtype, const Value& layout,
                              const std::optional<Device>& device) {
-  const DType type = dtype.value_or(DType::kFloat32);
+  const DType type = dtype.value_or(default_dtype());
   SCONCE_REQUIRE(n >= 0, "n must not be negative, but it is ", n);
   SCONCE_REQUIRE(is_floating(type) || is_complex(type), "frequencies cannot be held in ", type);
   SCONCE_ASSIGN_OR_RETURN(const Tensor positions,

@@ -81,7 +81,7 @@
   TABLE(resizing_ops, kPool, kResample) \
   TABLE(warping_ops, kSequence, kMatmul, kGridSample) \
   TABLE(detection_ops) \
-  TABLE(image_ops) \
+  TABLE(image_ops, kSequence, kGather) \
   TABLE(fourier_ops, kSequence, kFft) \
   TABLE(short_time_ops, kSequence, kReduce, kGather, kFft) \
   TABLE(filter_ops) \

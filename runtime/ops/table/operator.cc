@@ -10,6 +10,7 @@
 #include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/containers.h"
 #include "sconce/ir/typing.h"
+#include "sconce/runtime/gradients/call_tape.h"
 #include "sconce/runtime/ops/generator_value.h"
 #include "sconce/runtime/ops/nested.h"
 #include "sconce/runtime/ops/unbox.h"
@@ -111,7 +112,11 @@ absl::Status run_custom(const Operator& op, const ops::Call& call) {
       arguments.push_back(*argument);
     }
   }
-  SCONCE_ASSIGN_OR_RETURN(const Value result, op.custom(arguments));
+  const bool outer_mode =
+      std::exchange(gradients::thread_gradient_mode(), call.context.grad_enabled);
+  const absl::StatusOr<Value> outcome = op.custom(arguments);
+  gradients::thread_gradient_mode() = outer_mode;
+  SCONCE_ASSIGN_OR_RETURN(const Value result, outcome);
   const size_t count = op.results.size();
   const absl::Span<const Value> results = count == 1 ? absl::MakeSpan(&result, 1) : result.items();
   SCONCE_REQUIRE(results.size() == count, "its function must return a tuple of ", count, " values");

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <climits>
 
+#include "sconce/devices/prim/generator.h"
 #include "sconce/devices/support/host_access.h"
 #include "sconce/ir/typing.h"
 #include "sconce/runtime/gradients/call_tape.h"
@@ -74,20 +75,23 @@ bool takes_positionally(const ir::Schema& schema, size_t count) {
          (count <= schema.parameters.size() && !schema.parameters[count - 1].is_keyword_only);
 }
 
-absl::StatusOr<Value> run(const Operator& op, absl::Span<const Value> arguments) {
+absl::StatusOr<Value> run(const Operator& op, absl::Span<const Value> arguments,
+                          AroundOperator around) {
   std::vector<const Value*> pointers;
   for (const Value& argument : arguments) pointers.push_back(&argument);
   const RuntimeScope scope;
+  const prim::Generator::Scope not_a_models(nullptr);
   ProgramlessContext context(op);
   std::vector<Value> results(op.results.size());
-  SCONCE_RETURN_IF_ERROR(op.run({context, pointers, results.data()}));
+  const ops::Call call = {context, pointers, results.data()};
+  SCONCE_RETURN_IF_ERROR(around == nullptr ? op.run(call) : around(op, call));
   return results.size() == 1 ? results[0] : Value::tuple(std::move(results));
 }
 
 }  // namespace
 
 absl::StatusOr<Value> call_operator(std::string_view name, absl::Span<const Value> arguments,
-                                    Keywords keywords) {
+                                    Keywords keywords, AroundOperator around) {
   const std::vector<const ir::Schema*> overloads =
       OperatorTable::instance().overloads(name, INT_MAX);
   if (overloads.empty()) return not_found("there is no operator named ", name);
@@ -98,7 +102,7 @@ absl::StatusOr<Value> call_operator(std::string_view name, absl::Span<const Valu
       const std::optional<std::vector<Value>> matched =
           match(*schema, arguments, keywords, converts);
       if (!matched) continue;
-      absl::StatusOr<Value> result = run(*static_cast<const Operator*>(schema), *matched);
+      absl::StatusOr<Value> result = run(*static_cast<const Operator*>(schema), *matched, around);
       if (!result.ok()) return annotate(result.status(), concat(name, ": "));
       return result;
     }

@@ -1,8 +1,10 @@
 #include "sconce/runtime/ops/table/operator_table.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
+#include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/table/parts.h"
 
 namespace sconce::internal {
@@ -45,6 +47,18 @@ Operator::Function find_override(const Definitions& overrides, const ir::Schema&
 }
 
 }  // namespace
+
+const Operator* find_custom_method(const Value& object, std::string_view name) {
+  const std::string& type = object.as_object()->type->name;
+  if (!ir::is_builtin_class_name(type)) return nullptr;
+  for (const ir::Schema* schema :
+       OperatorTable::instance().overloads(concat("classes::", name), INT_MAX)) {
+    const auto* method = static_cast<const Operator*>(schema);
+    if (method->custom && !method->parameters.empty() && method->parameters[0].type->name == type)
+      return method;
+  }
+  return nullptr;
+}
 
 std::string_view name_of(const ops::OpDef& definition) {
   return {definition.schema, std::strcspn(definition.schema, ".(")};

@@ -48,6 +48,9 @@ class OperatorTable final : public ir::SchemaTable {
   mutable std::map<std::string, Operators, std::less<>> by_name_;
 };
 
+// What the application has registered as that method of `object`, or null.
+const Operator* find_custom_method(const Value& object, std::string_view name);
+
 // "aten::add" for a definition of aten::add.Tensor.
 std::string_view name_of(const ops::OpDef& definition);
 

@@ -60,17 +60,38 @@ for reduction in ("mean", "sum", "none"):
         (F.nll_loss, ints(2, 2, 3, low=0, high=4), (2, 4, 2, 3), None),
         (F.multi_margin_loss, torch.tensor([1, 0, 3]), (3, 4), uniform(4)),
     ):
-        listen(lambda x, f=loss, t=target, w=weight, r=reduction: f(x, t, weight=w, reduction=r), uniform(*sizes))
-listen(lambda x: F.multilabel_margin_loss(x, torch.tensor([[3, 0, -1, 1], [2, -1, 0, 0]])), floats(2, 4))
+        listen(
+            lambda x, f=loss, t=target, w=weight, r=reduction: f(x, t, weight=w, reduction=r),
+            uniform(*sizes),
+        )
+listen(
+    lambda x: F.multilabel_margin_loss(x, torch.tensor([[3, 0, -1, 1], [2, -1, 0, 0]])),
+    floats(2, 4),
+)
 
-listen(lambda x, w, b: F.conv2d(x, w, b, 2, 1, 1, 2), floats(2, 4, 5, 6), floats(4, 2, 3, 3), floats(4))
-listen(lambda x, w, b: F.conv_transpose1d(x, w, b, 2, 1, 1), floats(2, 2, 4), floats(2, 3, 3), floats(3))
+listen(
+    lambda x, w, b: F.conv2d(x, w, b, 2, 1, 1, 2), floats(2, 4, 5, 6), floats(4, 2, 3, 3), floats(4)
+)
+listen(
+    lambda x, w, b: F.conv_transpose1d(x, w, b, 2, 1, 1),
+    floats(2, 2, 4),
+    floats(2, 3, 3),
+    floats(3),
+)
 listen(lambda x, w, b: F.layer_norm(x, (3, 4), w, b), floats(2, 3, 4), floats(3, 4), floats(3, 4))
 listen(lambda x, w, b: F.group_norm(x, 2, w, b), floats(2, 4, 3), floats(4), floats(4))
 for training in (False, True):
-    listen(lambda x, w, b, t=training: F.batch_norm(x, floats(3), uniform(3), w, b, t), floats(4, 3, 2), floats(3), floats(3))
+    listen(
+        lambda x, w, b, t=training: F.batch_norm(x, floats(3), uniform(3), w, b, t),
+        floats(4, 3, 2),
+        floats(3),
+        floats(3),
+    )
 listen(lambda v, g: torch._weight_norm(v, g, 0), floats(3, 4), floats(3, 1))
-listen(lambda w: F.embedding(torch.tensor([[1, 2, 1], [0, 1, 3]]), w, 0, scale_grad_by_freq=True), floats(5, 3))
+listen(
+    lambda w: F.embedding(torch.tensor([[1, 2, 1], [0, 1, 3]]), w, 0, scale_grad_by_freq=True),
+    floats(5, 3),
+)
 listen(lambda *qkv: F.scaled_dot_product_attention(*qkv, is_causal=True), *floats(3, 1, 2, 4, 4))
 
 for image in (floats(1, 2, 5, 6), floats(1, 1, 4, 5, 4)):
@@ -80,13 +101,20 @@ for image in (floats(1, 2, 5, 6), floats(1, 1, 4, 5, 4)):
     listen(lambda x, f=getattr(F, f"fractional_max_pool{rank}d"): f(x, 2, 2), image)
     grid = uniform(1, *[2] * rank, rank, low=-1.2, high=1.2)
     listen(lambda x, g: F.grid_sample(x, g, align_corners=False), image, grid)
-for image, smooth in ((floats(1, 2, 4), "linear"), (floats(1, 1, 3, 4), "bilinear"), (floats(1, 1, 3, 2, 3), "trilinear")):
+for image, smooth in (
+    (floats(1, 2, 4), "linear"),
+    (floats(1, 1, 3, 4), "bilinear"),
+    (floats(1, 1, 3, 2, 3), "trilinear"),
+):
     for mode in ("reflect", "replicate"):
         listen(lambda x, m=mode: F.pad(x, (1, 1) * (x.dim() - 2), m), image)
     for mode in ("nearest", "nearest-exact", smooth):
         listen(lambda x, m=mode: F.interpolate(x, scale_factor=1.7, mode=m), image)
 for mode, antialias in (("bicubic", False), ("bicubic", True), ("bilinear", True)):
-    listen(lambda x, m=mode, a=antialias: F.interpolate(x, (3, 4), mode=m, antialias=a), floats(1, 1, 5, 6))
+    listen(
+        lambda x, m=mode, a=antialias: F.interpolate(x, (3, 4), mode=m, antialias=a),
+        floats(1, 1, 5, 6),
+    )
 
 
 def direct(call, **inputs):
@@ -105,5 +133,15 @@ direct("cumprod_backward(g, x, 1, x.cumprod(1))", g=floats(3, 4), x=X * MASK)
 direct("matrix_exp_backward(x, g)", x=floats(3, 3), g=floats(3, 3))
 direct("infinitely_differentiable_gelu_backward(g, x)", g=floats(3, 4), x=X)
 direct("affine_grid_generator_backward(g, [1, 1, 2, 3], False)", g=floats(1, 2, 3, 2))
-direct("_pack_padded_sequence_backward(g, [2, 2, 4], b, False)", g=X, b=torch.tensor([2, 1]), on_cpu=("b",))
-direct("_weight_norm_differentiable_backward(g, v, s, v.norm(2, 1, True), 0)", g=floats(3, 4), v=X, s=floats(3, 1))
+direct(
+    "_pack_padded_sequence_backward(g, [2, 2, 4], b, False)",
+    g=X,
+    b=torch.tensor([2, 1]),
+    on_cpu=("b",),
+)
+direct(
+    "_weight_norm_differentiable_backward(g, v, s, v.norm(2, 1, True), 0)",
+    g=floats(3, 4),
+    v=X,
+    s=floats(3, 1),
+)

@@ -17,7 +17,14 @@ Records = dict[str, bytes]
 
 
 def fixtures() -> list[Path]:
-    folders = ["tests/files", "tests/runtime", "tests/saving", "tests/quantized", "tests/exported", "examples"]
+    folders = [
+        "tests/files",
+        "tests/runtime",
+        "tests/saving",
+        "tests/quantized",
+        "tests/exported",
+        "examples",
+    ]
     found = [path for folder in folders for path in sorted((ROOT / folder).rglob("*"))]
     kinds = (".pt", ".ptl", ".pt2", ".npy", ".safetensors")
     return [path for path in found if path.suffix in kinds and path.stat().st_size <= LARGEST]

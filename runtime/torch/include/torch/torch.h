@@ -1,11 +1,7 @@
-// The same with torch::nn::functional. There are no layers, optimizers or data loaders.
+// <torch/script.h>, with layers, optimizers and the rest. There are no data loaders.
 #ifndef SCONCE_RUNTIME_TORCH_INCLUDE_TORCH_TORCH_H_
 #define SCONCE_RUNTIME_TORCH_INCLUDE_TORCH_TORCH_H_
 
-#include <torch/script.h>
-
-SCONCE_TORCH_BEGIN_NAMES
-#include "sconce/runtime/torch/functional.h"
-SCONCE_TORCH_END_NAMES
+#include "sconce/runtime/torch/all.h"
 
 #endif  // SCONCE_RUNTIME_TORCH_INCLUDE_TORCH_TORCH_H_
