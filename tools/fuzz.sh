@@ -22,13 +22,15 @@ part_of() {
   [[ " $RUNTIME_TARGETS " != *" $1 "* ]] || echo runtime
 }
 
-# An output base of its own leaves the ordinary build as it is.
+# An output base of its own leaves the ordinary build as it is. RapidJSON 1.1 adds to a null pointer
+# to learn that its stack has no room yet.
 build_fuzzer() {
   local sanitizers=-fsanitize=address,undefined
   BAZEL_STARTUP=(--output_base="$WORK/bazel" --max_idle_secs=300)
   run_bazel build --repo_env=CC=clang --action_env=CC=clang --define=sconce_warnings=shown \
     --symlink_prefix="$WORK/bazel-" --experimental_no_product_name_out_symlink --strip=never \
     --per_file_copt='.*@-O1,-gline-tables-only,-U_FORTIFY_SOURCE' \
+    --per_file_copt='archive/io/json\.cc@-fno-sanitize=pointer-overflow' \
     --copt=$sanitizers,fuzzer-no-link --copt=-fno-sanitize=vptr,function \
     --copt=-fno-sanitize-recover=all --linkopt=$sanitizers --linkopt=-fsanitize-link-c++-runtime \
     --linkopt=-lhwy \

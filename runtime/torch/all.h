@@ -11,6 +11,7 @@ SCONCE_TORCH_BEGIN_NAMES
 #include "sconce/runtime/torch/nn/activations.h"
 #include "sconce/runtime/torch/nn/containers.h"
 #include "sconce/runtime/torch/nn/convolution.h"
+#include "sconce/runtime/torch/nn/layer_functions.h"
 #include "sconce/runtime/torch/nn/linear.h"
 #include "sconce/runtime/torch/nn/losses.h"
 #include "sconce/runtime/torch/nn/normalization.h"

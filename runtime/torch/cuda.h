@@ -100,6 +100,20 @@ class SCONCE_TORCH_TAG CUDAStreamGuard : DeviceGuard {
   const CUDAStream original_;
 };
 
+class SCONCE_TORCH_TAG OptionalCUDAStreamGuard {
+ public:
+  OptionalCUDAStreamGuard() = default;
+  explicit OptionalCUDAStreamGuard(const optional<CUDAStream>& stream) {
+    if (stream) reset_stream(*stream);
+  }
+
+  void reset_stream(const CUDAStream& stream) { guard_.emplace(stream); }
+  void reset() { guard_.reset(); }
+
+ private:
+  optional<CUDAStreamGuard> guard_;
+};
+
 namespace CUDACachingAllocator {
 
 inline void emptyCache() {
@@ -109,6 +123,13 @@ inline void emptyCache() {
 
 }  // namespace CUDACachingAllocator
 }  // namespace c10::cuda
+
+// Only CUDA has streams.
+namespace c10 {
+using Stream = cuda::CUDAStream;
+using StreamGuard = cuda::CUDAStreamGuard;
+using OptionalStreamGuard = cuda::OptionalCUDAStreamGuard;
+}  // namespace c10
 
 namespace at::cuda {
 

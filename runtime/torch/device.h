@@ -165,4 +165,16 @@ namespace torch::mps {
 inline bool is_available() { return hasMPS(); }
 }  // namespace torch::mps
 
+namespace torch::xpu {
+inline size_t device_count() { return bridge::count_devices("xpu"); }
+inline bool is_available() { return device_count() > 0; }
+}  // namespace torch::xpu
+
+template <>
+struct std::hash<c10::Device> {
+  size_t operator()(const c10::Device& device) const {
+    return std::hash<std::string>()(device.str());
+  }
+};
+
 #endif  // SCONCE_RUNTIME_TORCH_DEVICE_H_

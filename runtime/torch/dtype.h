@@ -186,16 +186,4 @@ inline constexpr Dtype kF16 = kHalf, kF32 = kFloat, kF64 = kDouble;
 
 }  // namespace torch
 
-// Runs `body`, a lambda, with `scalar_t` as the C++ type of the dtype's elements.
-#define AT_DISPATCH_FLOATING_TYPES(type, name, ...)                                 \
-  [&] {                                                                             \
-    if ((type) == ::c10::kDouble) {                                                 \
-      using scalar_t = double;                                                      \
-      return __VA_ARGS__();                                                         \
-    }                                                                               \
-    TORCH_CHECK((type) == ::c10::kFloat, name, " is not implemented for ", (type)); \
-    using scalar_t = float;                                                         \
-    return __VA_ARGS__();                                                           \
-  }()
-
 #endif  // SCONCE_RUNTIME_TORCH_DTYPE_H_

@@ -72,6 +72,9 @@ struct JITException : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Programs catch it around load. Here, code that does not compile is a c10::Error.
+struct SCONCE_TORCH_TAG ErrorReport : std::exception {};
+
 }  // namespace jit
 }  // namespace torch
 
@@ -91,6 +94,12 @@ struct JITException : std::runtime_error {
 #define AT_ASSERT TORCH_CHECK
 #define AT_ASSERTM TORCH_CHECK
 #define AT_ERROR(...) throw ::c10::Error(::c10::str(__VA_ARGS__))
+#define C10_THROW_ERROR(Kind, message) throw ::c10::Kind(message)
 #define TORCH_WARN(...) (std::cerr << "Warning: " << ::c10::str(__VA_ARGS__) << std::endl)
+#define TORCH_WARN_ONCE(...)                                 \
+  do {                                                       \
+    static std::atomic<bool> has_warned{false};              \
+    if (!has_warned.exchange(true)) TORCH_WARN(__VA_ARGS__); \
+  } while (false)
 
 #endif  // SCONCE_RUNTIME_TORCH_ERRORS_H_

@@ -108,7 +108,7 @@ OTHERS = [
     "Tensor as_strided(IntArrayRef shape, IntArrayRef steps, optional<int64_t> offset = {})",
     "Tensor select(int64_t dim, int64_t position)",
     "Tensor slice(int64_t dim = 0, optional<int64_t> start = {}, optional<int64_t> end = {}, int64_t step = 1)",
-    "Tensor narrow(int64_t dim, int64_t start, int64_t length)",
+    "Tensor narrow narrow_copy(int64_t dim, int64_t start, int64_t length)",
     "Tensor diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1)",
     "Tensor diag_embed(int64_t offset = 0, int64_t dim1 = -2, int64_t dim2 = -1)",
     "Tensor roll(IntArrayRef shifts, IntArrayRef dims = {})",
@@ -126,7 +126,7 @@ METHODS = [
     "Tensor mT numpy_T to_dense to_sparse to_sparse_csr coalesce indices values _indices _values crow_indices()",
     "Tensor col_indices()",
     "int64_t _nnz()",
-    "bool is_leaf retains_grad()",
+    "bool is_leaf retains_grad is_pinned()",
     "Tensor contiguous(MemoryFormat format = MemoryFormat::Contiguous)",
     "Tensor view expand repeat(IntArrayRef shape)",
     "Tensor view_as reshape_as expand_as(const Tensor& other)",
@@ -163,7 +163,7 @@ FUNCTIONS = [
     "Tensor binary_cross_entropy_with_logits stft istft tensordot frobenius_norm fft_fft fft_ifft fft_rfft(...)",
     "Tensor fft_irfft fft_fft2 fft_ifft2 fft_rfft2 fft_irfft2 fft_fftshift linalg_norm linalg_vector_norm(...)",
     "Tensor linalg_matrix_norm linalg_inv linalg_pinv linalg_det linalg_solve linalg_cholesky linalg_cross(...)",
-    "Tensor linalg_eigvalsh linalg_svdvals huber_loss feature_dropout rms_norm(...)",
+    "Tensor linalg_eigvalsh linalg_svdvals huber_loss feature_dropout rms_norm combinations ctc_loss(...)",
     "Tensors meshgrid broadcast_tensors nonzero_numpy(...)",
     "TwoTensors std_mean var_mean _unique adaptive_max_pool2d max_pool2d_with_indices linalg_eigh(...)",
     "TwoTensors linalg_eig linalg_qr linalg_slogdet(...)",
@@ -174,6 +174,13 @@ FUNCTIONS = [
 FOURIER_FUNCTIONS = [
     "Tensor fft ifft rfft irfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn fftshift ifftshift fftfreq(...)",
     "Tensor rfftfreq(...)",
+]
+
+# `torch::special::name(...)`.
+SPECIAL_FUNCTIONS = [
+    "Tensor bessel_j0 bessel_j1 bessel_y0 bessel_y1 digamma entr erf erfc erfcx erfinv exp2 expit expm1(...)",
+    "Tensor gammainc gammaincc gammaln i0 i0e i1 i1e log1p log_ndtr logit logsumexp multigammaln ndtr(...)",
+    "Tensor ndtri polygamma psi sinc spherical_bessel_j0 xlog1py xlogy zeta(...)",
 ]
 
 # `name(..., options = {})`.

@@ -18,6 +18,15 @@ inline int64_t numel(const Tensor& self) { return self.numel(); }
 inline int64_t size(const Tensor& self, int64_t dim) { return self.size(dim); }
 inline bool is_floating_point(const Tensor& self) { return self.is_floating_point(); }
 inline bool is_complex(const Tensor& self) { return self.is_complex(); }
+inline ScalarType promote_types(ScalarType a, ScalarType b) { return promoteTypes(a, b); }
+inline Tensor fromDLPack(::DLManagedTensor* owned) {
+  return Tensor(bridge::Handle::from(sconce_tensor_from_dlpack, owned));
+}
+inline ::DLManagedTensor* toDLPack(const Tensor& self) {
+  ::DLManagedTensor* shared = nullptr;
+  bridge::check(sconce_tensor_to_dlpack(self.handle().get(), &shared));
+  return shared;
+}
 template <typename T>
 Tensor cat(const List<T>& tensors, int64_t dim = 0) {
   return cat(tensors.vec(), dim);
@@ -68,6 +77,12 @@ namespace torch::fft {
 #include <sconce-generated/fourier.inc>
 
 }  // namespace torch::fft
+
+namespace torch::special {
+
+#include <sconce-generated/special.inc>
+
+}  // namespace torch::special
 
 namespace vision::ops {
 

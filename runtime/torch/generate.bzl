@@ -1,6 +1,6 @@
 """Writes the headers that follow from functions.bzl and paths.bzl."""
 
-load(":functions.bzl", "COMPUTATIONS", "FACTORIES", "FOURIER_FUNCTIONS", "FUNCTIONS", "HANDWRITTEN", "METHODS", "OTHERS")
+load(":functions.bzl", "COMPUTATIONS", "FACTORIES", "FOURIER_FUNCTIONS", "FUNCTIONS", "HANDWRITTEN", "METHODS", "OTHERS", "SPECIAL_FUNCTIONS")
 load(":paths.bzl", "API_PATHS", "PATHS")
 
 _MOST_ARGUMENTS = 10
@@ -88,6 +88,7 @@ def _parts():
             if f.result == "Tensor" and "a9" not in f.arguments
         ],
         "methods": [_method(f) for f in computations + others + _parse(METHODS)],
+        "special": [_free(f, "special_") for f in _parse(SPECIAL_FUNCTIONS)],
     }
 
 def _words(text):
@@ -96,6 +97,7 @@ def _words(text):
 def _forwarding_paths():
     names = [f.name for f in _parse(COMPUTATIONS + OTHERS + METHODS + FUNCTIONS + FACTORIES)]
     names += ["fft_" + f.name for f in _parse(FOURIER_FUNCTIONS)] + _words(HANDWRITTEN)
+    names += ["special_" + f.name for f in _parse(SPECIAL_FUNCTIONS)]
     paths = ["ATen/ops/" + name.rstrip("_") for name in names]
     paths += [folder + "/" + name for folder, files in PATHS.items() for name in _words(files)]
     for folder, files in API_PATHS.items():

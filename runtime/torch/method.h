@@ -95,10 +95,28 @@ inline Module optimize_for_inference(const Module& module,
 inline void OptimizeFrozenGraph(std::shared_ptr<Graph>& /*graph*/,
                                 bool /*optimize_numerics*/ = true) {}
 
+// An operator's arguments and results are at the end of a stack.
+template <typename... Values>
+void push(Stack& stack, Values&&... values) {
+  (stack.emplace_back(std::forward<Values>(values)), ...);
+}
+inline IValue pop(Stack& stack) {
+  TORCH_CHECK(!stack.empty(), "the stack is empty");
+  IValue top = std::move(stack.back());
+  stack.pop_back();
+  return top;
+}
+
+using Object = Module;
+
 namespace script {
 using jit::ExtraFilesMap;
 using jit::Method;
 using jit::Module;
+using jit::NameModule;
+using jit::NameTensor;
+using jit::NameValue;
+using jit::Object;
 }  // namespace script
 
 namespace mobile {

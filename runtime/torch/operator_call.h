@@ -93,4 +93,13 @@ inline Handle keywords_of(const TensorOptions& options) {
 
 }  // namespace c10::bridge
 
+namespace c10 {
+
+inline ScalarType promoteTypes(ScalarType a, ScalarType b) {
+  return static_cast<ScalarType>(
+      sconce_value_as_int(bridge::run("aten::promote_types", {a, b}).get()));
+}
+
+}  // namespace c10
+
 #endif  // SCONCE_RUNTIME_TORCH_OPERATOR_CALL_H_

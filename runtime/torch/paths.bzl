@@ -2,9 +2,9 @@
 
 PATHS = {
     "ATen": """
-        ATen CPUGeneratorImpl Config Context Device DeviceGuard Dispatch Functions Generator
-        Layout Parallel Scalar ScalarType Tensor TensorAccessor TensorIndexing TensorOperators
-        TensorOptions Utils Version autocast_mode
+        ATen CPUGeneratorImpl Config Context DLConvertor Device DeviceGuard DimVector Dispatch
+        Functions Generator Layout Parallel Scalar ScalarType Tensor TensorAccessor TensorIndexing
+        TensorOperators TensorOptions Utils Version autocast_mode record_function
     """,
     "ATen/core": """
         Dict Formatting Generator LegacyTypeDispatch List Reduction Scalar ScalarType Tensor
@@ -22,8 +22,8 @@ PATHS = {
     "c10/cuda": "CUDACachingAllocator CUDAFunctions CUDAGuard CUDAStream",
     "c10/macros": "Export Macros",
     "c10/util": """
-        ArrayRef BFloat16 Exception Half Logging Optional OptionalArrayRef StringUtil accumulate
-        complex intrusive_ptr irange string_view typeid
+        ArrayRef BFloat16 Exception Half Logging Optional OptionalArrayRef SmallVector StringUtil
+        accumulate complex intrusive_ptr irange string_view typeid
     """,
     "caffe2/serialize": "file_adapter inline_container istream_adapter read_adapter_interface",
     "torch": "custom_class library",
@@ -35,6 +35,7 @@ PATHS = {
     "torch/csrc/jit/api": "method module object",
     "torch/csrc/jit/codegen/cuda": "interface",
     "torch/csrc/jit/codegen/fuser": "interface",
+    "torch/csrc/jit/frontend": "error_report",
     "torch/csrc/jit/ir": "constants ir",
     "torch/csrc/jit/mobile": "import module",
     "torch/csrc/jit/passes": "freeze_module frozen_graph_optimizations tensorexpr_fuser",
@@ -50,13 +51,13 @@ PATHS = {
 # These are also under torch/csrc/api/include.
 API_PATHS = {
     "torch": """
-        all arg autograd cuda enum expanding_array fft mps nn optim ordered_dict serialize types
-        utils version
+        all arg autograd cuda enum expanding_array fft mps nn optim ordered_dict serialize special
+        types utils version xpu
     """,
     "torch/nn": "cloneable functional init module modules options pimpl utils",
     "torch/nn/functional": """
-        activation conv distance linear loss normalization padding pixelshuffle pooling upsampling
-        vision
+        activation conv distance dropout embedding fold linear loss normalization padding
+        pixelshuffle pooling upsampling vision
     """,
     "torch/nn/modules": """
         activation batchnorm conv dropout embedding linear loss normalization pooling rnn
@@ -67,7 +68,7 @@ API_PATHS = {
         activation batchnorm conv dropout embedding linear loss normalization padding pooling rnn
         upsampling vision
     """,
-    "torch/nn/utils": "clip_grad rnn",
+    "torch/nn/utils": "clip_grad convert_parameters rnn",
     "torch/optim": "adam adamw optimizer serialize sgd",
     "torch/optim/schedulers": "step_lr",
     "torch/serialize": "archive input-archive output-archive tensor",

@@ -3,6 +3,70 @@
 #define SCONCE_RUNTIME_TORCH_PROFILER_H_
 
 #include "sconce/runtime/torch/handle.h"
+#include "sconce/runtime/torch/utilities.h"
+
+namespace c10::bridge {
+
+// In nanoseconds, from the start of the profile.
+struct Timing {
+  std::string name;
+  int64_t start;
+  int64_t duration;
+};
+
+// Adds the scopes that the program names to the operators that Sconce times.
+class Profile {
+ public:
+  static Profile& current() {
+    static thread_local Profile profile;
+    return profile;
+  }
+
+  void start() {
+    scopes_.clear();
+    began_ = std::chrono::steady_clock::now();
+    sconce_profile_start();
+  }
+  int64_t elapsed() const {
+    return began_ ? std::chrono::nanoseconds(std::chrono::steady_clock::now() - *began_).count()
+                  : 0;
+  }
+  void end_scope(std::string name, int64_t start) {
+    if (began_) scopes_.push_back({std::move(name), start, elapsed() - start});
+  }
+  std::vector<Timing> stop() {
+    began_.reset();
+    std::vector<Timing> timings = std::exchange(scopes_, {});
+    const Handle operators(sconce_profile_stop());
+    for (size_t i = 0; i < operators.size(); ++i) {
+      const Handle each = operators.item(i);
+      timings.push_back({each.item(0).string(), sconce_value_as_int(each.item(1).get()),
+                         sconce_value_as_int(each.item(2).get())});
+    }
+    return timings;
+  }
+
+ private:
+  optional<std::chrono::steady_clock::time_point> began_;
+  std::vector<Timing> scopes_;
+};
+
+class NamedScope {
+ public:
+  explicit NamedScope(std::string name) : name_(std::move(name)) {}
+  NamedScope(const NamedScope&) = delete;
+  NamedScope& operator=(const NamedScope&) = delete;
+  ~NamedScope() { Profile::current().end_scope(std::move(name_), start_); }
+
+ private:
+  std::string name_;
+  const int64_t start_ = Profile::current().elapsed();
+};
+
+}  // namespace c10::bridge
+
+#define RECORD_USER_SCOPE(name) const ::c10::bridge::NamedScope recorded_scope(name)
+#define RECORD_FUNCTION(name, ...) RECORD_USER_SCOPE(name)
 
 namespace torch::profiler::impl {
 
@@ -28,22 +92,21 @@ using torch::profiler::impl::ProfilerState;
 
 class SCONCE_TORCH_TAG KinetoEvent {
  public:
-  explicit KinetoEvent(c10::bridge::Handle event) : event_(std::move(event)) {}
+  explicit KinetoEvent(c10::bridge::Timing timing) : timing_(std::move(timing)) {}
 
-  std::string name() const { return event_.item(0).string(); }
-  uint64_t startNs() const { return sconce_value_as_int(event_.item(1).get()); }
-  uint64_t durationNs() const { return sconce_value_as_int(event_.item(2).get()); }
+  std::string name() const { return timing_.name; }
+  uint64_t startNs() const { return timing_.start; }
+  uint64_t durationNs() const { return timing_.duration; }
   uint64_t endNs() const { return startNs() + durationNs(); }
 
  private:
-  c10::bridge::Handle event_;
+  c10::bridge::Timing timing_;
 };
 
 class SCONCE_TORCH_TAG ProfilerResult {
  public:
-  explicit ProfilerResult(const c10::bridge::Handle& events) {
-    for (size_t i = 0; i < events.size(); ++i) events_.emplace_back(events.item(i));
-  }
+  explicit ProfilerResult(const std::vector<c10::bridge::Timing>& timings)
+      : events_(timings.begin(), timings.end()) {}
 
   const std::vector<KinetoEvent>& events() const { return events_; }
 
@@ -68,15 +131,17 @@ class SCONCE_TORCH_TAG ProfilerResult {
 
 inline void prepareProfiler(const ProfilerConfig&, const std::set<ActivityType>&) {}
 inline void enableProfiler(const ProfilerConfig&, const std::set<ActivityType>&) {
-  sconce_profile_start();
+  c10::bridge::Profile::current().start();
 }
 inline std::unique_ptr<ProfilerResult> disableProfiler() {
-  return std::make_unique<ProfilerResult>(c10::bridge::Handle(sconce_profile_stop()));
+  return std::make_unique<ProfilerResult>(c10::bridge::Profile::current().stop());
 }
 
 class SCONCE_TORCH_TAG RecordProfile {
  public:
-  explicit RecordProfile(std::string path) : path_(std::move(path)) { sconce_profile_start(); }
+  explicit RecordProfile(std::string path) : path_(std::move(path)) {
+    c10::bridge::Profile::current().start();
+  }
   RecordProfile(const RecordProfile&) = delete;
   RecordProfile& operator=(const RecordProfile&) = delete;
   ~RecordProfile() {

@@ -57,10 +57,24 @@ inline int get_num_interop_threads() {
   return bridge::or_every_core(bridge::settings().interop_threads);
 }
 
-// Runs on the calling thread.
+// These run on the calling thread.
 template <typename Body>
 void parallel_for(int64_t begin, int64_t end, int64_t /*grain*/, const Body& body) {
   if (begin < end) body(begin, end);
+}
+template <typename T, typename Body, typename Combine>
+T parallel_reduce(int64_t begin, int64_t end, int64_t /*grain*/, T identity, const Body& body,
+                  const Combine& /*combine*/) {
+  return begin < end ? body(begin, end, identity) : identity;
+}
+inline int get_thread_num() { return 0; }
+inline bool in_parallel_region() { return false; }
+
+inline std::string get_parallel_info() {
+  return c10::str("Sconce's threads: ", get_num_threads(), '\n');
+}
+inline std::string show_config() {
+  return "Sconce, with the names of libtorch " TORCH_VERSION "\n";
 }
 
 inline void manual_seed(uint64_t seed) {
@@ -95,6 +109,10 @@ struct Context {
     allows_tf32_ = on;
   }
   bool allowTF32CuBLAS() const { return allows_tf32_; }
+  void setFloat32MatmulPrecision(const std::string& level) {
+    setAllowTF32CuBLAS(level != "highest");
+  }
+  static bool setFlushDenormal(bool /*on*/) { return false; }  // False says that it cannot be done.
 
   // The rest choose among libtorch's kernels, and are only remembered.
   void setAllowTF32CuDNN(bool on) { cudnn_allows_tf32_ = on; }
@@ -149,6 +167,7 @@ inline FusionStrategy setFusionStrategy(const FusionStrategy& strategy) { return
 inline std::atomic<bool>& getProfilingMode() { return bridge::settings().profiles; }
 inline std::atomic<bool>& getExecutorMode() { return bridge::settings().has_executor; }
 inline std::atomic<size_t>& getNumProfiledRuns() { return bridge::settings().profiled_runs; }
+inline size_t getBailoutDepth() { return 0; }
 inline void setGraphExecutorOptimize(bool on) { bridge::settings().optimizes = on; }
 inline bool getGraphExecutorOptimize() { return bridge::settings().optimizes; }
 inline void setTensorExprFuserEnabled(bool on) { bridge::settings().fuses = on; }

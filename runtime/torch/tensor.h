@@ -97,6 +97,12 @@ class Tensor {
                : bridge::call<bool>("aten::is_contiguous", {*this, format});
   }
 
+  MemoryFormat suggest_memory_format() const {
+    const MemoryFormat last =
+        dim() == 5 ? MemoryFormat::ChannelsLast3d : MemoryFormat::ChannelsLast;
+    return !is_contiguous() && is_contiguous(last) ? last : MemoryFormat::Contiguous;
+  }
+
   ScalarType scalar_type() const { return static_cast<ScalarType>(sconce_tensor_dtype(get())); }
   caffe2::TypeMeta dtype() const { return scalarTypeToTypeMeta(scalar_type()); }
   size_t itemsize() const { return elementSize(scalar_type()); }
@@ -113,6 +119,7 @@ class Tensor {
   bool is_cuda() const { return defined() && device().is_cuda(); }
   bool is_meta() const { return defined() && device().is_meta(); }
   bool is_mps() const { return defined() && device().is_mps(); }
+  bool is_xpu() const { return defined() && device().type() == kXPU; }
   Layout layout() const { return static_cast<Layout>(ask<int64_t>("prim::layout")); }
   bool is_mkldnn() const { return false; }
   bool is_sparse() const { return defined() && layout() == kSparse; }
@@ -233,6 +240,10 @@ class Tensor {
   Tensor operator[](const Tensor& position) const;
   Tensor index(Indices subscripts) const;
   Tensor index(IndexList subscripts) const;
+  template <template <typename> class List>
+  Tensor index(const List<optional<Tensor>>& positions) const {
+    return bridge::call<Tensor>("aten::index", {*this, positions.vec()});
+  }
   Tensor& index_put_(Indices subscripts, const Tensor& source) const;
   Tensor& index_put_(Indices subscripts, const Scalar& value) const;
   Tensor& index_put_(IndexList subscripts, const Tensor& source) const;

@@ -106,6 +106,9 @@ class SCONCE_TORCH_TAG OptionalArrayRef : public optional<ArrayRef<T>> {
 
 // NOLINTEND(google-explicit-constructor)
 
+template <typename T, unsigned kInlineCount = 0>
+using SmallVector = std::vector<T>;
+using DimVector = SmallVector<int64_t>;
 using IntArrayRef = ArrayRef<int64_t>;
 using OptionalIntArrayRef = OptionalArrayRef<int64_t>;
 

@@ -1,9 +1,11 @@
 // Looking into a model and its file, and the settings around it.
+#include <ATen/DLConvertor.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/ops/from_blob.h>
 #include <c10/core/DeviceGuard.h>
 #include <caffe2/serialize/file_adapter.h>
 #include <torch/csrc/autograd/profiler.h>
+#include <torch/csrc/jit/mobile/import.h>
 #include <torch/csrc/jit/passes/freeze_module.h>
 #include <torch/csrc/jit/passes/frozen_graph_optimizations.h>
 #include <torch/csrc/jit/passes/tensorexpr_fuser.h>
@@ -51,6 +53,12 @@ void records(const std::string& path) {
   SHOW(torch::jit::load(std::make_shared<caffe2::serialize::FileAdapter>(path)).attr("rate"));
 }
 
+void mobile(const std::string& path) {
+  torch::jit::mobile::Module module =
+      torch::jit::_load_for_mobile(path.substr(0, path.rfind('/')) + "/mobile.ptl");
+  SHOW(module.forward({torch::tensor({-1.0, 2.0})}).toTensor());
+}
+
 void devices_in_code(const std::string& path) {
   torch::jit::Module module = torch::jit::load(path);
   for (torch::jit::Node* node : module.get_method("placed").graph()->block()->nodes()) {
@@ -67,11 +75,14 @@ void profiling(const std::string& path) {
   torch::jit::Module module = torch::jit::load(path);
   torch::autograd::profiler::prepareProfiler(config, {impl::ActivityType::CPU});
   torch::autograd::profiler::enableProfiler(config, {impl::ActivityType::CPU});
-  module.forward({image()}).toTensor().cos();
+  {
+    RECORD_USER_SCOPE("mine");
+    module.forward({image()}).toTensor().cos();
+  }
   const auto result = torch::autograd::profiler::disableProfiler();
   std::set<std::string> names;
   for (const auto& event : result->events()) names.insert(event.name());
-  SHOW(names.count("aten::conv2d") + names.count("aten::cos"));
+  SHOW(names.count("aten::conv2d") + names.count("aten::cos") + names.count("mine"));
 }
 
 void sharing(const std::string& path) {
@@ -152,11 +163,34 @@ void helpers() {
   SHOW_ERROR(TORCH_CHECK_VALUE(x.dim() == 2, "not a matrix"));
 }
 
+void kernels_of_its_own() {
+  const auto width = [](const torch::Tensor& x) {
+    return AT_DISPATCH_ALL_TYPES(x.scalar_type(), "width", [] { return sizeof(scalar_t); });
+  };
+  SHOW(width(torch::ones({1}, torch::kShort)) + width(torch::ones({1}, torch::kDouble)));
+  SHOW_ERROR(width(torch::ones({1}, torch::kBool)));
+  SHOW(c10::promoteTypes(torch::kByte, torch::kChar));
+  SHOW(at::fromDLPack(at::toDLPack(torch::arange(4).view({2, 2}).t())));
+  SHOW(image().contiguous(at::MemoryFormat::ChannelsLast).suggest_memory_format() ==
+       at::MemoryFormat::ChannelsLast);
+  SHOW(torch::eye(2).index(
+      c10::List<std::optional<torch::Tensor>>({std::nullopt, torch::tensor({1})})));
+  SHOW(torch::special::expit(torch::zeros({1})));
+  SHOW(torch::combinations(torch::arange(3)).narrow_copy(0, 1, 2));
+  const auto count = [](int64_t begin, int64_t end, int64_t sum) { return sum + end - begin; };
+  SHOW(at::parallel_reduce(2, 9, 100, int64_t{0}, count, std::plus<>()));
+  torch::jit::Stack stack;
+  torch::jit::push(stack, 1, "two");
+  SHOW(torch::jit::pop(stack));
+  SHOW(std::unordered_set<torch::Device>({torch::kCPU, torch::kMeta, torch::kCPU}).size());
+}
+
 }  // namespace
 
 int main(int, char** arguments) {
   for (const auto part :
-       {freezing, schemas, records, devices_in_code, profiling, sharing, defaults})
+       {freezing, schemas, records, mobile, devices_in_code, profiling, sharing, defaults})
     part(arguments[1]);
   helpers();
+  kernels_of_its_own();
 }

@@ -4,6 +4,7 @@ Usage: record.py [PROGRAM...]    Run it with PyTorch 2.10's Python. The default 
 Build //tests/libtorch:training first, since libtorch is also given a file that Sconce trained.
 """
 
+import io
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 sys.path.append(str(HERE.parent / "support"))
-from archives import save_clean  # noqa: E402
+from archives import save_clean, write_clean  # noqa: E402
 
 FIXTURES = HERE / "fixtures"
 PROGRAMS = {
@@ -125,6 +126,8 @@ class Model(nn.Module):
 def write_fixtures() -> None:
     torch.manual_seed(0)
     save_clean(torch.jit.script(Model().eval()), FIXTURES / "model.pt", {"about.txt": "hello"})
+    mobile = torch.jit.script(nn.ReLU())._save_to_buffer_for_lite_interpreter()
+    write_clean(io.BytesIO(mobile), FIXTURES / "mobile.ptl")
 
 
 def build(name: str, output: str, *options: str) -> str:

@@ -55,6 +55,18 @@ void layers() {
   SHOW(nn::BCEWithLogitsLoss()(ramp({2}), torch::ones({2})));
   const nn::MSELossOptions::reduction_t total = torch::kSum;
   SHOW(nn::MSELoss(nn::MSELossOptions().reduction(total))(ramp({3}), torch::ones({3})));
+  namespace F = nn::functional;
+  SHOW(F::elu(ramp({2}), F::ELUFuncOptions().alpha(2)));
+  SHOW(F::dropout(ramp({2}), F::DropoutFuncOptions().training(false)));
+  SHOW(F::embedding(torch::arange(1, 3), ramp({3, 1})));
+  SHOW(F::layer_norm(ramp({1, 3}), F::LayerNormFuncOptions({3}).bias(ramp({3}))));
+  SHOW(F::unfold(ramp({1, 1, 2, 3}), F::UnfoldFuncOptions({2, 2})));
+  SHOW(F::conv_transpose1d(ramp({1, 1, 2}), ramp({1, 1, 2}),
+                           F::ConvTranspose1dFuncOptions().stride(2)));
+  SHOW(F::conv_transpose2d(ramp({1, 1, 1, 2}), ramp({1, 1, 2, 1})));
+  SHOW(F::smooth_l1_loss(ramp({3}), torch::ones({3})));
+  SHOW(F::binary_cross_entropy_with_logits(ramp({2}), torch::ones({2})));
+  SHOW(nn::utils::parameters_to_vector({ramp({2, 1}), ramp({3})}));
   SHOW(nn::init::xavier_uniform_(torch::empty({2, 2})));
   SHOW(nn::init::kaiming_normal_(torch::empty({2, 2}), 0, torch::kFanOut, torch::kReLU));
 }

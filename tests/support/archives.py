@@ -19,6 +19,14 @@ def save_clean(
 ) -> None:
     saved = io.BytesIO()
     torch.jit.save(model, saved, extra_files or {})
+    write_clean(saved, path, edit)
+
+
+def write_clean(
+    saved: io.BytesIO,
+    path: Path,
+    edit: Callable[[str, bytes], bytes] = lambda name, record: record,
+) -> None:
     with zipfile.ZipFile(saved) as whole, zipfile.ZipFile(path, "w") as kept:
         for name in whole.namelist():
             if not name.endswith(LEFT_OUT):

@@ -1,4 +1,4 @@
-"""The operators that a traced autograd.grad leaves behind, with the arguments that it gives them."""
+"""The operators that a traced autograd.grad leaves behind, with the arguments it gives them."""
 
 import torch
 import torch.nn.functional as F
@@ -97,8 +97,10 @@ listen(lambda *qkv: F.scaled_dot_product_attention(*qkv, is_causal=True), *float
 for image in (floats(1, 2, 5, 6), floats(1, 1, 4, 5, 4)):
     rank = image.dim() - 2
     for pool in ("avg_pool", "max_pool", "adaptive_avg_pool", "adaptive_max_pool"):
-        listen(lambda x, f=getattr(F, f"{pool}{rank}d"): f(x, 3), image)
-    listen(lambda x, f=getattr(F, f"fractional_max_pool{rank}d"): f(x, 2, 2), image)
+        layer = getattr(F, f"{pool}{rank}d")
+        listen(lambda x, f=layer: f(x, 3), image)
+    layer = getattr(F, f"fractional_max_pool{rank}d")
+    listen(lambda x, f=layer: f(x, 2, 2), image)
     grid = uniform(1, *[2] * rank, rank, low=-1.2, high=1.2)
     listen(lambda x, g: F.grid_sample(x, g, align_corners=False), image, grid)
 for image, smooth in (

@@ -40,10 +40,12 @@ CASES = [
         )
     ),
     case(
-        "g = torch.Generator()\ng.manual_seed(3)\n(torch.rand([4], generator=g), torch.randn([20], generator=g))"
+        "g = torch.Generator()\ng.manual_seed(3)\n"
+        "(torch.rand([4], generator=g), torch.randn([20], generator=g))"
     ),
     case(
-        "torch.ops.aten.nested_to_padded_tensor(torch._nested_tensor_from_tensor_list([a, b]), 0.5)",
+        "torch.ops.aten.nested_to_padded_tensor("
+        "torch._nested_tensor_from_tensor_list([a, b]), 0.5)",
         a=floats(2, 3),
         b=floats(1, 2),
     ),

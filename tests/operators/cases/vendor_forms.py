@@ -49,7 +49,8 @@ for vendor in ("cudnn", "miopen"):
         v=uniform(3),
     )
 means(
-    "torch.cudnn_convolution_transpose(x, w, [1, 0], [1, 0], [2, 1], [1, 2], 2, False, False, True)",
+    "torch.cudnn_convolution_transpose(x, w, [1, 0], [1, 0], [2, 1], [1, 2], 2, "
+    "False, False, True)",
     lambda x, w, b: F.conv_transpose2d(x, w, None, (2, 1), (1, 0), (1, 0), 2, (1, 2)),
     **CONV,
 )
@@ -111,7 +112,8 @@ for kind, gates, layer in (
     (3, 3, torch.gru),
 ):
     means(
-        f"torch._cudnn_rnn(x, [wi, wh, bi, bh], 4, None, h, c, {kind}, 4, 0, 1, False, 0., False, False, annotate(List[int], []), None)[0]",
+        f"torch._cudnn_rnn(x, [wi, wh, bi, bh], 4, None, h, c, {kind}, 4, 0, 1, False, 0., "
+        "False, False, annotate(List[int], []), None)[0]",
         lambda x, h, c, *w, f=layer: f(
             x, (h, c) if f is torch.lstm else h, w, True, 1, 0.0, False, False, False
         )[0],

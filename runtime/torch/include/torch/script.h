@@ -14,6 +14,7 @@
 SCONCE_TORCH_BEGIN_NAMES
 #include "sconce/runtime/torch/custom_function.h"
 #include "sconce/runtime/torch/device_guard.h"
+#include "sconce/runtime/torch/dispatch.h"
 #include "sconce/runtime/torch/functions.h"
 #include "sconce/runtime/torch/indexing.h"
 #include "sconce/runtime/torch/library.h"
