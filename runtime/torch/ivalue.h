@@ -71,7 +71,8 @@ class IValue {
   IValue(const std::string& text) : IValue(std::string_view(text)) {}
   IValue(const char* text) : IValue(std::string_view(text)) {}
   IValue(const intrusive_ptr<ivalue::ConstantString>& text) : IValue(text->string()) {}
-  template <typename T, std::enable_if_t<std::is_convertible_v<T*, torch::CustomClassHolder*>, int> = 0>
+  template <typename T,
+            std::enable_if_t<std::is_convertible_v<T*, torch::CustomClassHolder*>, int> = 0>
   IValue(const intrusive_ptr<T>& instance);  // See custom_class.h.
   IValue(const intrusive_ptr<ivalue::Tuple>& tuple);
   IValue(const intrusive_ptr<ivalue::Object>& object);

@@ -11,22 +11,25 @@ import re
 import sys
 import warnings
 import zipfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import nn, randn
-from torch.export import Dim, export
+from torch import Tensor, nn, randn
+from torch.export import Dim, ExportedProgram, export
 
 RELEASE = tuple(int(part) for part in torch.__version__.split(".")[:2])
 FOLDER = Path(__file__).resolve().parent / "fixtures" / "{}.{}".format(*RELEASE)
 Pair = collections.namedtuple("Pair", "low high")
+Call = tuple[Any, ...]
 
 
-def as_module(function):
+def as_module(function: Callable[..., Any]) -> nn.Module:
     return type("Model", (nn.Module,), {"forward": staticmethod(function)})()
 
 
-def save(program, path):
+def save(program: ExportedProgram, path: Path) -> None:
     """Without the folders of this machine, which stack traces name."""
     saved = io.BytesIO()
     torch.export.save(program, saved, extra_files={"note.txt": "kept"})
@@ -39,7 +42,7 @@ def save(program, path):
                 kept.writestr(zipfile.ZipInfo(name), data)
 
 
-def plain(value):
+def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -47,7 +50,15 @@ def plain(value):
     return tuple(plain(item) for item in value) if isinstance(value, tuple) else value
 
 
-def write(name, model, *calls, refused=(), keywords=None, lowered=False, **options):
+def write(
+    name: str,
+    model: nn.Module,
+    *calls: Call,
+    refused: Sequence[tuple[Call, list[str]]] = (),
+    keywords: dict[str, Tensor] | None = None,
+    lowered: bool = False,
+    **options: Any,
+) -> None:
     keywords = keywords or {}
     program = export(copy.deepcopy(model), copy.deepcopy(calls[0]), keywords, **options)
     save(program.run_decompositions() if lowered else program, FOLDER / f"{name}.pt2")
@@ -59,13 +70,13 @@ def write(name, model, *calls, refused=(), keywords=None, lowered=False, **optio
 
 
 class Layers(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(nn.Conv1d(2, 4, 3, padding=1), nn.BatchNorm1d(4), nn.GELU())
         self.register_buffer("shift", randn(4, 1), persistent=False)
         self.scale = randn(4, 1)
 
-    def forward(self, x):
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         y = self.body(x) * self.scale + self.shift + torch.arange(x.size(2))
         values, places = y.max(1)
         first, second = y.chunk(2, 1)
@@ -79,39 +90,39 @@ class Layers(nn.Module):
 
 
 class Counter(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.register_buffer("total", torch.ones(3))
 
-    def forward(self, x):
+    def forward(self, x: Tensor) -> Tensor:
         self.total.add_(x)
         return self.total * 2
 
 
 class Tied(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.words, self.head = nn.Embedding(9, 4), nn.Linear(4, 9, bias=False)
         self.head.weight = self.words.weight
 
-    def forward(self, tokens):
+    def forward(self, tokens: Tensor) -> Tensor:
         with torch.no_grad():
             states = self.words(tokens).tanh()
         return self.head(states)
 
 
 class Nested(nn.Module):
-    def forward(self, batch, pair, times, *, offset):
+    def forward(self, batch: dict[str, Any], pair: Call, times: int, *, offset: Tensor) -> Any:
         total = batch["a"] + batch['odd "key"\n'][0] * times
         return {"total": total + offset, "parts": [pair[0].relu(), (pair[1] * 2,)]}
 
 
 class Branch(nn.Module):
-    def forward(self, x):
+    def forward(self, x: Tensor) -> Tensor:
         return torch.cond(x.sum() > 0, lambda v: v.sin(), lambda v: v.cos(), [x])
 
 
-def write_for_every_release():
+def write_for_every_release() -> None:
     sizes = {"x": {0: Dim("batch", max=8), 2: Dim("length", min=4, max=64)}}
     refused = [
         ((randn(9, 2, 5),), ["is 9", "at most 8"]),
@@ -142,7 +153,7 @@ def write_for_every_release():
     )
 
 
-def loops(x):
+def loops(x: Tensor) -> tuple[Tensor, ...]:
     from torch._higher_order_ops import map as map_rows
     from torch._higher_order_ops import scan
 
@@ -153,24 +164,24 @@ def loops(x):
     return count, grown[grown > 0], last, history, map_rows(lambda row, y: row * y, x, last)
 
 
-def related_sizes(a, b, c):
+def related_sizes(a: Tensor, b: Tensor, c: Tensor) -> Pair:
     return Pair(a[1:] + b + c.view(-1, 2).sum(1), torch.sym_max(a.size(0), 5) // 2 + a.size(0) ** 2)
 
 
-def numbers(x, lengths):
+def numbers(x: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
     count = lengths.sum().item()
     torch._check(count >= 0)
     torch._check(count <= 4)
     return x.narrow(0, 0, count) * (x.size(0) / 2), x.view(torch.int32), x.to(torch.float64)
 
 
-def mixed(x):
+def mixed(x: Tensor) -> tuple[Tensor, Tensor]:
     with torch.autocast("cpu", dtype=torch.bfloat16):
         y = x @ x.T
     return y, y.float() + x @ x.T
 
 
-def write_for_the_newest():
+def write_for_the_newest() -> None:
     torch.utils._pytree._register_namedtuple(Pair, serialized_type_name="generate.Pair")
     write("tied", Tied(), (torch.tensor([[3, 0, 8]]),))
     write("loops", as_module(loops), (randn(3, 2),), (randn(3, 2) * 40,))

@@ -1,7 +1,7 @@
 // A program's own operators, classes and gradients. fixtures/extended.pt uses them.
+#include <torch/autograd.h>
 #include <torch/custom_class.h>
 #include <torch/library.h>
-#include <torch/autograd.h>
 #include <torch/script.h>
 
 #include "show.h"

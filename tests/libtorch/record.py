@@ -170,7 +170,7 @@ def write_extended_model(folder: str) -> None:
 
 
 def write_trained_networks(trainer: str) -> None:
-    own_trainer = ROOT / "bazel-bin/tests/libtorch/training"
+    own_trainer = str(ROOT / "bazel-bin/tests/libtorch/training")
     for writer, program in [("libtorch", trainer), ("sconce", own_trainer)]:
         subprocess.run([program, "", FIXTURES / f"xor_by_{writer}.pt"], check=True)
 

@@ -17,11 +17,11 @@
 namespace sconce::ops {
 namespace {
 
-#define SCONCE_JPEG_FUNCTIONS(F)                                                            \
-  F(std_error)                                                                              \
-  F(CreateDecompress)                                                                       \
-  F(destroy_decompress) F(mem_src) F(save_markers) F(read_header) F(calc_output_dimensions) \
-      F(start_decompress) F(read_scanlines)
+// clang-format off
+#define SCONCE_JPEG_FUNCTIONS(F) \
+  F(std_error) F(CreateDecompress) F(destroy_decompress) F(mem_src) F(save_markers) \
+  F(read_header) F(calc_output_dimensions) F(start_decompress) F(read_scanlines)
+// clang-format on
 
 struct Api {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.

@@ -11,14 +11,14 @@
 namespace sconce::ops {
 namespace {
 
-#define SCONCE_PNG_FUNCTIONS(F)                                                                   \
-  F(create_read_struct)                                                                           \
-  F(create_info_struct)                                                                           \
-  F(destroy_read_struct)                                                                          \
-  F(get_error_ptr) F(set_read_fn) F(get_io_ptr) F(error) F(read_info) F(get_IHDR) F(get_channels) \
-      F(get_eXIf_1) F(set_packing) F(set_expand_gray_1_2_4_to_8) F(set_palette_to_rgb)            \
-          F(set_gray_to_rgb) F(set_rgb_to_gray) F(set_strip_alpha) F(set_add_alpha) F(set_swap)   \
-              F(set_interlace_handling) F(read_update_info) F(get_rowbytes) F(read_row)
+// clang-format off
+#define SCONCE_PNG_FUNCTIONS(F) \
+  F(create_read_struct) F(create_info_struct) F(destroy_read_struct) F(get_error_ptr) \
+  F(set_read_fn) F(get_io_ptr) F(error) F(read_info) F(get_IHDR) F(get_channels) F(get_eXIf_1) \
+  F(set_packing) F(set_expand_gray_1_2_4_to_8) F(set_palette_to_rgb) F(set_gray_to_rgb) \
+  F(set_rgb_to_gray) F(set_strip_alpha) F(set_add_alpha) F(set_swap) F(set_interlace_handling) \
+  F(read_update_info) F(get_rowbytes) F(read_row)
+// clang-format on
 
 struct Api {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
