@@ -65,12 +65,18 @@ run_tests() {
     --gtest_brief=1 "${@:2}"
 }
 
+# Its streams and events need a CUDA device.
+run_libtorch_tests() {
+  (cd bazel-bin/tests/libtorch/differences_test.runfiles/sconce && tests/libtorch/differences_test)
+}
+
 run_simulated_tests() {
   local name
   for name in libcuda.so.1 libnvrtc.so.12 libcublas.so.12; do
     ln -s "$ROOT/bazel-bin/tests/gpu/libsimulated_cuda.so" "$scratch/$name"
   done
-  LD_LIBRARY_PATH=$scratch SCONCE_KERNEL_CACHE=$scratch/kernels run_tests cuda --gtest_filter='-Nvrtc.*'
+  local -x LD_LIBRARY_PATH=$scratch SCONCE_KERNEL_CACHE=$scratch/kernels
+  run_tests cuda --gtest_filter='-Nvrtc.*' && run_libtorch_tests
 }
 
 check_models() {
@@ -90,7 +96,8 @@ check_models() {
 }
 
 require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev python3 python3-venv
-run_bazel build //tools:sconce //tests/gpu:gpu_test //tests/gpu:libsimulated_cuda.so
+run_bazel build //tools:sconce //tests/gpu:gpu_test //tests/gpu:libsimulated_cuda.so \
+  //tests/libtorch:differences_test
 
 if [[ $target == opencl ]]; then
   require_packages pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
@@ -106,6 +113,7 @@ if [[ $target == simulated ]]; then
 else
   bazel-bin/tools/sconce devices | grep "^$target:" # Otherwise it has said why not.
   step "tests" run_tests "$target" --gtest_filter='-Nvrtc.*'
+  step "libtorch's streams" run_libtorch_tests
   check_models
 fi
 

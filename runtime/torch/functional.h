@@ -5,6 +5,7 @@
 #include "sconce/runtime/torch/factories.h"
 #include "sconce/runtime/torch/functions.h"
 #include "sconce/runtime/torch/nn/options.h"
+#include "sconce/runtime/torch/nn/sequences.h"
 
 namespace c10::bridge {
 
@@ -270,13 +271,5 @@ struct SCONCE_TORCH_TAG Normalize {
 };
 
 }  // namespace torch::data::transforms
-
-namespace torch::nn::utils::rnn {
-
-inline Tensor pad_sequence(TensorList sequences, bool batch_first = false, double filler = 0) {
-  return at::pad_sequence(sequences, batch_first, filler);
-}
-
-}  // namespace torch::nn::utils::rnn
 
 #endif  // SCONCE_RUNTIME_TORCH_FUNCTIONAL_H_

@@ -2,14 +2,16 @@
 
 PATHS = {
     "ATen": """
-        ATen CPUGeneratorImpl Config Context DLConvertor Device DeviceGuard DimVector Dispatch
-        Functions Generator Layout Parallel Scalar ScalarType Tensor TensorAccessor TensorIndexing
-        TensorOperators TensorOptions Utils Version autocast_mode record_function
+        ATen ArrayRef CPUGeneratorImpl Config Context DLConvertor Device DeviceGuard DimVector
+        Dispatch Formatting Functions Generator Layout NativeFunctions Parallel Scalar ScalarType
+        SmallVector Tensor TensorAccessor TensorIndexing TensorOperators TensorOptions Utils Version
+        autocast_mode record_function
     """,
     "ATen/core": """
-        Dict Formatting Generator LegacyTypeDispatch List Reduction Scalar ScalarType Tensor
-        TensorAccessor TensorBase TensorBody function function_schema grad_mode interned_strings
-        ivalue ivalue_inl jit_type jit_type_base qualified_name stack
+        DeprecatedTypeProperties Dict DimVector Formatting Generator LegacyTypeDispatch List
+        Reduction Scalar ScalarType Tensor TensorAccessor TensorBase TensorBody class_type
+        custom_class function function_schema grad_mode interned_strings ivalue ivalue_inl jit_type
+        jit_type_base qualified_name stack symbol
     """,
     "ATen/core/dispatch": "Dispatcher",
     "ATen/core/op_registration": "op_registration",
@@ -29,15 +31,16 @@ PATHS = {
     "torch": "custom_class library",
     "torch/csrc/api/include/torch": "torch",
     "torch/csrc/autograd": """
-        autograd custom_function grad_mode profiler profiler_kineto profiler_legacy variable
+        InferenceMode autograd custom_function grad_mode profiler profiler_kineto profiler_legacy
+        variable
     """,
     "torch/csrc/autograd/generated": "variable_factories",
-    "torch/csrc/jit/api": "method module object",
+    "torch/csrc/jit/api": "function_impl method module object",
     "torch/csrc/jit/codegen/cuda": "interface",
     "torch/csrc/jit/codegen/fuser": "interface",
     "torch/csrc/jit/frontend": "error_report",
     "torch/csrc/jit/ir": "constants ir",
-    "torch/csrc/jit/mobile": "import module",
+    "torch/csrc/jit/mobile": "import method module",
     "torch/csrc/jit/passes": "freeze_module frozen_graph_optimizations tensorexpr_fuser",
     "torch/csrc/jit/python": "update_graph_executor_opt",
     "torch/csrc/jit/runtime": """
@@ -54,6 +57,8 @@ API_PATHS = {
         all arg autograd cuda enum expanding_array fft mps nn optim ordered_dict serialize special
         types utils version xpu
     """,
+    "torch/data": "transforms",
+    "torch/data/transforms": "tensor",
     "torch/nn": "cloneable functional init module modules options pimpl utils",
     "torch/nn/functional": """
         activation conv distance dropout embedding fold linear loss normalization padding

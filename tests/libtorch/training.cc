@@ -66,6 +66,10 @@ void layers() {
   SHOW(F::conv_transpose2d(ramp({1, 1, 1, 2}), ramp({1, 1, 2, 1})));
   SHOW(F::smooth_l1_loss(ramp({3}), torch::ones({3})));
   SHOW(F::binary_cross_entropy_with_logits(ramp({2}), torch::ones({2})));
+  const auto packed =
+      nn::utils::rnn::pack_padded_sequence(ramp({3, 3}), torch::tensor({1, 3, 2}), true, false);
+  SHOW(std::make_tuple(packed.data(), packed.batch_sizes(), packed.unsorted_indices()));
+  SHOW(nn::utils::rnn::pad_packed_sequence(packed, true, 9));
   SHOW(nn::utils::parameters_to_vector({ramp({2, 1}), ramp({3})}));
   SHOW(nn::init::xavier_uniform_(torch::empty({2, 2})));
   SHOW(nn::init::kaiming_normal_(torch::empty({2, 2}), 0, torch::kFanOut, torch::kReLU));
