@@ -1,15 +1,25 @@
-// The parts of torch::nn::functional that take the options of a layer, or build one.
+// The parts of torch::nn::functional that only <torch/torch.h> brings.
 #ifndef SCONCE_RUNTIME_TORCH_NN_LAYER_FUNCTIONS_H_
 #define SCONCE_RUNTIME_TORCH_NN_LAYER_FUNCTIONS_H_
 
 #include "sconce/runtime/torch/nn/activations.h"
-#include "sconce/runtime/torch/nn/losses.h"
 
 namespace torch::nn::functional {
 
 using ELUFuncOptions = ELUOptions;
-using SmoothL1LossFuncOptions = SmoothL1LossOptions;
-using BinaryCrossEntropyWithLogitsFuncOptions = BCEWithLogitsLossOptions;
+
+struct SCONCE_TORCH_TAG BinaryCrossEntropyWithLogitsFuncOptions {
+  TORCH_ARG(Tensor, weight);
+  TORCH_ARG(Tensor, pos_weight);
+  TORCH_ARG(enumtype::Mode, reduction) = kMean;
+};
+
+struct SCONCE_TORCH_TAG SmoothL1LossFuncOptions {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  SmoothL1LossFuncOptions(enumtype::Mode reduction = kMean) : reduction_(reduction) {}
+  TORCH_ARG(enumtype::Mode, reduction);
+  TORCH_ARG(double, beta) = 1;
+};
 
 struct SCONCE_TORCH_TAG DropoutFuncOptions {
   TORCH_ARG(double, p) = 0.5;
@@ -82,13 +92,14 @@ inline Tensor conv_transpose2d(const Tensor& x, const Tensor& weight,
 
 inline Tensor smooth_l1_loss(const Tensor& x, const Tensor& target,
                              const SmoothL1LossFuncOptions& options = {}) {
-  return SmoothL1LossImpl(options).forward(x, target);
+  return at::smooth_l1_loss(x, target, bridge::reduction_code(options.reduction()), options.beta());
 }
 
 inline Tensor binary_cross_entropy_with_logits(
     const Tensor& x, const Tensor& target,
     const BinaryCrossEntropyWithLogitsFuncOptions& options = {}) {
-  return BCEWithLogitsLossImpl(options).forward(x, target);
+  return at::binary_cross_entropy_with_logits(x, target, options.weight(), options.pos_weight(),
+                                              bridge::reduction_code(options.reduction()));
 }
 
 }  // namespace torch::nn::functional

@@ -2,7 +2,7 @@
 #ifndef SCONCE_RUNTIME_TORCH_NN_LOSSES_H_
 #define SCONCE_RUNTIME_TORCH_NN_LOSSES_H_
 
-#include "sconce/runtime/torch/nn/init.h"
+#include "sconce/runtime/torch/nn/layer_functions.h"
 
 namespace torch::nn {
 
@@ -11,19 +11,8 @@ using L1LossOptions = functional::L1LossFuncOptions;
 using BCELossOptions = functional::BinaryCrossEntropyFuncOptions;
 using NLLLossOptions = functional::NLLLossFuncOptions;
 using CrossEntropyLossOptions = functional::CrossEntropyFuncOptions;
-
-struct SCONCE_TORCH_TAG BCEWithLogitsLossOptions {
-  TORCH_ARG(Tensor, weight);
-  TORCH_ARG(Tensor, pos_weight);
-  TORCH_ARG(enumtype::Mode, reduction) = kMean;
-};
-
-struct SCONCE_TORCH_TAG SmoothL1LossOptions {
-  // NOLINTNEXTLINE(google-explicit-constructor)
-  SmoothL1LossOptions(enumtype::Mode reduction = kMean) : reduction_(reduction) {}
-  TORCH_ARG(enumtype::Mode, reduction);
-  TORCH_ARG(double, beta) = 1;
-};
+using BCEWithLogitsLossOptions = functional::BinaryCrossEntropyWithLogitsFuncOptions;
+using SmoothL1LossOptions = functional::SmoothL1LossFuncOptions;
 
 struct SCONCE_TORCH_TAG MSELossImpl : bridge::Layer<MSELossImpl, MSELossOptions> {
   using Layer::Layer;
@@ -70,8 +59,7 @@ struct SCONCE_TORCH_TAG BCEWithLogitsLossImpl
     : bridge::Layer<BCEWithLogitsLossImpl, BCEWithLogitsLossOptions> {
   using Layer::Layer;
   Tensor forward(const Tensor& x, const Tensor& target) {
-    return at::binary_cross_entropy_with_logits(x, target, options.weight(), options.pos_weight(),
-                                                bridge::reduction_code(options.reduction()));
+    return functional::binary_cross_entropy_with_logits(x, target, options);
   }
 };
 SCONCE_TORCH_LAYER(BCEWithLogitsLoss);
@@ -79,8 +67,7 @@ SCONCE_TORCH_LAYER(BCEWithLogitsLoss);
 struct SCONCE_TORCH_TAG SmoothL1LossImpl : bridge::Layer<SmoothL1LossImpl, SmoothL1LossOptions> {
   using Layer::Layer;
   Tensor forward(const Tensor& x, const Tensor& target) {
-    return at::smooth_l1_loss(x, target, bridge::reduction_code(options.reduction()),
-                              options.beta());
+    return functional::smooth_l1_loss(x, target, options);
   }
 };
 SCONCE_TORCH_LAYER(SmoothL1Loss);
