@@ -3,6 +3,8 @@
 #include "sconce/devices/cpu/dense/gate_kernels.h"
 #include "sconce/devices/cpu/dense/product_kernels.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
+#include "sconce/devices/cpu/index/row_kernels.h"
+#include "sconce/devices/cpu/index/row_sums.h"
 #include "sconce/devices/cpu/prepared/kernels.h"
 #include "sconce/devices/cpu/quantized/integer_kernels.h"
 #include "sconce/devices/cpu/reduce/line_kernels.h"
@@ -17,24 +19,33 @@
 #define SCONCE_OMIT(...) \
   [[gnu::weak]] __VA_ARGS__ { __builtin_trap(); }
 
-#define SCONCE_OMIT_KERNELS                                                                   \
-  template <>                                                                                 \
-  SCONCE_OMIT(const GateKernels<float>& gate_kernels<float>())                                \
-  template <>                                                                                 \
-  SCONCE_OMIT(const GateKernels<double>& gate_kernels<double>())                              \
-  template <>                                                                                 \
-  SCONCE_OMIT(const ProductKernels<float>& product_kernels<float>())                          \
-  template <>                                                                                 \
-  SCONCE_OMIT(const ProductKernels<double>& product_kernels<double>())                        \
-  SCONCE_OMIT(StepFunction vector_step(DType, prim::Opcode)) SCONCE_OMIT(RunCast run_cast(    \
-      DType, DType)) SCONCE_OMIT(void transpose_tile(const Tile&, const Tile&, TileSize))     \
-      SCONCE_OMIT(const prepared::WinogradKernels& prepared_winograd_kernels(int64_t))        \
-          SCONCE_OMIT(const prepared::ProductKernels& prepared_product_kernels())             \
-              SCONCE_OMIT(const prepared::RowKernels& prepared_row_kernels())                 \
-                  SCONCE_OMIT(const prepared::DepthwiseKernels& prepared_depthwise_kernels()) \
-                      SCONCE_OMIT(const IntegerKernels& integer_kernels(bool))                \
-                          SCONCE_OMIT(const LineKernels<float>& float_line_kernels())         \
-                              SCONCE_OMIT(WindowKernel window_kernel())
+// clang-format off
+#define SCONCE_OMIT_KERNELS_OF(T) \
+  template <> SCONCE_OMIT(const GateKernels<T>& gate_kernels<T>()) \
+  template <> SCONCE_OMIT(const ProductKernels<T>& product_kernels<T>()) \
+  template <> SCONCE_OMIT(void multiply_small<T>(const ProductSeries<T>&)) \
+  template <> SCONCE_OMIT(const LineKernels<T>& line_kernels<T>()) \
+  template <> SCONCE_OMIT(void add_rows<T>(const Rows&)) \
+  template <> SCONCE_OMIT(void sum_rows(const RowSums<T, T>&, int64_t, int64_t))
+
+#define SCONCE_OMIT_KERNELS \
+  SCONCE_OMIT_KERNELS_OF(float) \
+  SCONCE_OMIT_KERNELS_OF(double) \
+  template <> SCONCE_OMIT(void sum_rows(const RowSums<uint8_t, float>&, int64_t, int64_t)) \
+  SCONCE_OMIT(HalfDots half_dots(DType)) \
+  SCONCE_OMIT(StepFunction vector_step(DType, prim::Opcode)) \
+  SCONCE_OMIT(StepFunction vector_pair(DType, prim::Opcode, prim::Opcode)) \
+  SCONCE_OMIT(StepFunction vector_power(DType, double)) \
+  SCONCE_OMIT(RunCast run_cast(DType, DType)) \
+  SCONCE_OMIT(void transpose_tile(size_t, const Tile&, const Tile&, TileSize)) \
+  SCONCE_OMIT(const prepared::WinogradKernels& prepared_winograd_kernels(int64_t)) \
+  SCONCE_OMIT(const prepared::ProductKernels& prepared_product_kernels()) \
+  SCONCE_OMIT(prepared::Multiply prepared_half_product(DType)) \
+  SCONCE_OMIT(const prepared::RowKernels& prepared_row_kernels()) \
+  SCONCE_OMIT(const prepared::DepthwiseKernels& prepared_depthwise_kernels()) \
+  SCONCE_OMIT(const IntegerKernels& integer_kernels(bool)) \
+  SCONCE_OMIT(WindowKernel window_kernel())
+// clang-format on
 
 // Every set uses the portable FFT for short transforms.
 #define SCONCE_OMIT_VECTOR_KERNELS \

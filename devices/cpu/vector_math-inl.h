@@ -5,12 +5,10 @@
 
 #include <cstddef>
 
-#include "hwy/highway.h"
+#include "sconce/devices/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 using FloatTag = hn::ScalableTag<float>;
 using Floats = hn::Vec<FloatTag>;
@@ -18,27 +16,6 @@ inline constexpr FloatTag kFloats;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 
 HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
-
-// The first `count` lanes, with count < kLanes. No memory past them is touched; the rest load as 0.
-HWY_INLINE Floats load_first(const float* from, size_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN float lanes[kLanes] = {};
-  for (size_t i = 0; i < count; ++i) lanes[i] = from[i];
-  return hn::Load(kFloats, lanes);
-#else
-  return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
-#endif
-}
-
-HWY_INLINE void store_first(Floats values, float* to, size_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN float lanes[kLanes];
-  hn::Store(values, kFloats, lanes);
-  for (size_t i = 0; i < count; ++i) to[i] = lanes[i];
-#else
-  hn::BlendedStore(values, hn::FirstN(kFloats, count), kFloats, to);
-#endif
-}
 
 HWY_INLINE float sum_of_lanes(Floats values) {
   return hn::GetLane(hn::SumOfLanes(kFloats, values));

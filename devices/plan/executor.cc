@@ -51,6 +51,12 @@ class Executor final : public Executable {
 
   size_t arena_bytes() const override { return arena_->size(); }
 
+  double flops() const override {
+    double total = 0;
+    for (const Step& step : steps_) total += step.info.flops;
+    return total;
+  }
+
   absl::Status run(Context& context, absl::Span<void* const> externals, void* arena,
                    Listener* listener, int& failed_origin) override {
     arena_->point_at(arena);

@@ -10,6 +10,7 @@ namespace sconce::plan {
 Graph::Graph(const Recording& recording)
     : device(recording.device),
       allows_winograd(recording.allows_winograd),
+      has_checked_indices(recording.has_checked_indices),
       has_fixed_numbers(recording.has_fixed_numbers),
       buffers(recording.buffers) {
   nodes.reserve(recording.steps.size());

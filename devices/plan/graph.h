@@ -63,6 +63,7 @@ struct Graph {
 
   Device device;
   bool allows_winograd;
+  bool has_checked_indices;
   bool has_fixed_numbers;
   std::vector<Recording::Buffer> buffers;
   std::vector<Node> nodes;

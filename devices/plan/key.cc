@@ -29,6 +29,10 @@ void add_field(Key& key, const T& field) {
                 std::bit_cast<int64_t>(field.to_double()), std::bit_cast<int64_t>(field.imag())});
   } else if constexpr (std::is_same_v<T, prim::Pool::Axis>) {
     key.insert(key.end(), {field.kernel, field.stride, field.padding, field.dilation});
+  } else if constexpr (std::is_same_v<T, prim::Addressing>) {
+    const auto& [indexed_dims, index_only_dims, trailing_dims, wraps] = field;
+    key.insert(key.end(), {static_cast<int64_t>(indexed_dims),
+                           static_cast<int64_t>(index_only_dims), trailing_dims, wraps});
   } else if constexpr (std::is_same_v<T, double>) {
     key.push_back(std::bit_cast<int64_t>(field));
   } else {
@@ -48,7 +52,6 @@ bool has_key(Primitive primitive) {
     case Primitive::kRandom:
     case Primitive::kSort:
     case Primitive::kSearch:
-    case Primitive::kScatter:
     case Primitive::kCompact:
     case Primitive::kQuantizedMatmul:
     case Primitive::kGridSample:
@@ -84,8 +87,11 @@ void add_to_key(Key& key, const Launch& launch) {
     const auto& [op, dim] = *scan;
     add(key, op, dim);
   } else if (const auto* gather = launch.as<prim::Gather>()) {
-    const auto& [indexed_dims, index_only_dims, trailing_dims, wraps] = gather->addressing;
-    add(key, indexed_dims, index_only_dims, trailing_dims, wraps);
+    const auto& [addressing] = *gather;
+    add(key, addressing);
+  } else if (const auto* scatter = launch.as<prim::Scatter>()) {
+    const auto& [addressing, combine] = *scatter;
+    add(key, addressing, combine);
   } else if (const auto* normalize = launch.as<prim::Normalize>()) {
     const auto& [kind, size, epsilon] = *normalize;
     add(key, kind, size, epsilon);

@@ -76,7 +76,9 @@ struct Recording {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   bool allows_winograd = true;
-  bool has_fixed_numbers = true;  // Unless so, its numbers are kept out of packed weights.
+  bool has_checked_indices = false;  // Those of its gathers and scatters are all in range.
+  bool allows_bands = true;          // Their threads may allocate when they first help.
+  bool has_fixed_numbers = true;     // Unless so, its numbers are kept out of packed weights.
 };
 
 // Whether some values make it fail, as an index out of range does. The failure is part of its
@@ -103,6 +105,7 @@ class Executable {
   virtual ~Executable() = default;
 
   virtual size_t arena_bytes() const = 0;
+  virtual double flops() const { return 0; }  // For profiles.
 
   // `arena` is aligned to 64 bytes and holds nothing between runs. An external that is written
   // overlaps no other. It stops at an interruption. On failure `failed_origin` is that of the step.

@@ -30,6 +30,7 @@ int64_t bits_of_number(const Storage& storage) {
 
 Stretch::Stretch(bool allows_winograd) {
   recording_.allows_winograd = allows_winograd;
+  recording_.has_checked_indices = true;
   recording_.has_fixed_numbers = false;
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "sconce/devices/plan/computed_weights.h"
+#include "sconce/devices/plan/index_check.h"
 #include "sconce/devices/plan/weight.h"
+#include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/tensors/tensor_encoding.h"
 
@@ -21,8 +23,9 @@ constexpr size_t kMostBytesHeld = size_t{64} << 20;
 constexpr int64_t kLeastElementsOfLargeResult = 8192;
 constexpr size_t kLeastBytesOfLargeWeight = size_t{16} << 10;
 
-// Enough to carry a stretch across the gate of a squeeze-and-excitation block.
-constexpr int kSmallLaunchesAfterLarge = 10;
+// Each large launch carries the stretch across some small ones, as those of a gate or a cutoff.
+constexpr int kSmallLaunchesForALarge = 10;
+constexpr int kMostSmallLaunches = 80;
 
 constexpr size_t kWeightOfLayer = 1;
 
@@ -32,6 +35,11 @@ bool is_product(Primitive primitive) {
 
 const Tensor& first_output(const Launch& launch) {
   return *std::ranges::find_if(launch.outputs, &Tensor::defined);
+}
+
+// What a launch's work is in proportion to.
+const Tensor& selection_of(const Launch& launch) {
+  return launch.primitive == Primitive::kScatter ? launch.inputs[0] : first_output(launch);
 }
 
 void note_weights(const Launch& launch) {
@@ -49,7 +57,7 @@ void note_weights(const Launch& launch) {
 bool is_layer(const Launch& launch) {
   const bool takes_floats =
       is_product(launch.primitive) || launch.primitive == Primitive::kRecurrent;
-  if (takes_floats ? launch.inputs[0].dtype() != DType::kFloat32
+  if (takes_floats ? compute_dtype(launch.inputs[0].dtype()) != DType::kFloat32
                    : launch.primitive != Primitive::kQuantizedConvolution)
     return false;
   const Storage& storage = *launch.inputs[kWeightOfLayer].storage();
@@ -87,16 +95,34 @@ bool StretchQueue::must_follow_stretch(const Launch& launch) const {
          std::ranges::any_of(launch.outputs, is_in_the_way);
 }
 
+// Only a large gather or scatter on the CPU is looked into.
+bool StretchQueue::has_indices_in_range(const Launch& launch) {
+  const prim::Addressing* addressing = addressing_of(launch);
+  if (addressing == nullptr || !launch.outputs[0].device().is_cpu()) return false;
+  const Tensor& selection = selection_of(launch);
+  const Tensors indices = launch.inputs.subspan(1);
+  if (selection.numel() < kLeastElementsOfLargeResult) return false;
+  for (const Tensor& index : indices) {
+    if (!is_quick_to_check(index.sizes(), index.strides(), selection.sizes())) return false;
+    if (stretch_.writes(*index.storage()) && !flush("a launch's indices must be checked").ok())
+      return false;
+  }
+  const Tensor& table = launch.reads_outputs ? launch.outputs[0] : launch.inputs[0];
+  return check_indices(*addressing, table.sizes(), indices).ok();
+}
+
 bool StretchQueue::gains_by_waiting(const Launch& launch, Device device, bool follows) {
   if (!device.is_cpu()) return true;  // There every launch is costly.
-  const bool is_large = first_output(launch).numel() >= kLeastElementsOfLargeResult;
-  const bool can_be_fused =
-      is_product(launch.primitive) || launch.primitive == Primitive::kElementwise;
+  const bool is_large = selection_of(launch).numel() >= kLeastElementsOfLargeResult;
+  const bool can_be_fused = is_product(launch.primitive) ||
+                            launch.primitive == Primitive::kElementwise ||
+                            launch.primitive == Primitive::kGather;
   const bool has_faster_kernel = is_layer(launch);
   // Convolutions of any size gain by handing each other their own layout.
   if ((is_large && (can_be_fused || small_launches_allowed_ > 0)) ||
       (has_faster_kernel && launch.primitive == Primitive::kConvolution)) {
-    small_launches_allowed_ = kSmallLaunchesAfterLarge;
+    small_launches_allowed_ =
+        std::min(small_launches_allowed_ + kSmallLaunchesForALarge, kMostSmallLaunches);
     return true;
   }
   if (!follows || small_launches_allowed_ == 0) return has_faster_kernel;
@@ -119,9 +145,11 @@ absl::StatusOr<bool> StretchQueue::take(const Launch& launch, bool is_staged) {
   }
   if (reuse_computed_weight(context_, launch)) return true;
 
+  const bool may_fail = can_fail(launch) && !has_indices_in_range(launch);
+  SCONCE_RETURN_IF_ERROR(failure_);
   const bool follows = must_follow_stretch(launch);
   const char* obstacle = is_staged                    ? "a launch goes through the CPU"
-                         : can_fail(launch)           ? "a launch can fail"
+                         : may_fail                   ? "a launch can fail"
                          : !has_key(launch.primitive) ? "no pass plans this primitive"
                          : !gains_by_waiting(launch, device, follows)
                              ? "the launches are too small to gain"

@@ -33,6 +33,7 @@ class StretchQueue final : public LaunchQueue {
 
  private:
   bool must_follow_stretch(const Launch& launch) const;
+  bool has_indices_in_range(const Launch& launch);
   bool gains_by_waiting(const Launch& launch, Device device, bool follows);
 
   Shared& shared_;

@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace sconce::platform {
@@ -38,6 +40,13 @@ CpuFeatures detect() {
   return has;
 }
 
+#elif defined(__aarch64__) && defined(__linux__)
+CpuFeatures detect() {
+  constexpr unsigned long kDotProduct = 1 << 20;  // HWCAP_ASIMDDP, which old headers lack.
+  return {.neon = true, .neon_dot_product = (getauxval(AT_HWCAP) & kDotProduct) != 0};
+}
+#elif defined(__aarch64__) && defined(__APPLE__)
+CpuFeatures detect() { return {.neon = true, .neon_dot_product = true}; }
 #elif defined(__aarch64__)
 CpuFeatures detect() { return {.neon = true}; }
 #else

@@ -13,6 +13,7 @@ struct CpuFeatures {
   bool avx512_vnni = false;
   bool avx512_bfloat16 = false;
   bool neon = false;
+  bool neon_dot_product = false;
 };
 
 const CpuFeatures& cpu_features();

@@ -6,10 +6,15 @@
 
 #include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/strides.h"
+#include "sconce/devices/status.h"
 
 namespace sconce::prim {
 
 inline bool has_dim(uint64_t mask, int64_t dim) { return ((mask >> dim) & 1) != 0; }
+
+inline absl::Status index_out_of_range(int64_t index, int64_t dim, int64_t size) {
+  return out_of_range("index ", index, " is out of range for dimension ", dim, " of size ", size);
+}
 
 // The table's, for a selection of `rank` dimensions. What the indices add is not included.
 inline Shape paired_strides(const Addressing& addressing, const Tensor& table, int64_t rank) {
@@ -28,6 +33,9 @@ inline Shape index_strides(const Addressing& addressing, const Tensor& index, In
   strides.resize(sizes.size(), 0);
   return strides;
 }
+
+// `table`, or a copy whose rows are contiguous, if gathering `count` elements from it repays that.
+absl::StatusOr<Tensor> in_rows_for_gathering(Context& context, const Tensor& table, int64_t count);
 
 }  // namespace sconce::prim
 

@@ -133,8 +133,11 @@ absl::StatusOr<Tensor> read_selection(Context& context, absl::StatusOr<Selection
                                       bool is_contiguous = true) {
   if (!selection.ok()) return selection.status();
   SCONCE_RETURN_IF_ERROR(check_not_empty(*selection));
-  const Tensor& table = selection->inputs[0] = selection->table;
+  Tensor& table = selection->inputs[0] = selection->table;
   const Ints sizes = selection->sizes;
+  if (is_contiguous) {
+    SCONCE_ASSIGN_OR_RETURN(table, in_rows_for_gathering(context, table, product(sizes)));
+  }
   const Shape strides =
       is_contiguous ? contiguous_strides(sizes) : strides_following_operands(*selection);
   SCONCE_ASSIGN_OR_RETURN(Tensor result,
@@ -193,6 +196,13 @@ absl::StatusOr<Tensor> compact(Context& context, const Tensor& mask, const Tenso
 }
 
 }  // namespace
+
+absl::StatusOr<Tensor> in_rows_for_gathering(Context& context, const Tensor& table, int64_t count) {
+  constexpr int64_t kLeastReadings = 4;
+  const bool repays = table.device().is_cpu() && table.dim() > 1 &&
+                      table.numel() <= count / kLeastReadings && !repeats_elements(table);
+  return repays ? contiguous(context, table) : table;
+}
 
 absl::StatusOr<Tensor> gather(Context& context, const Tensor& x, int64_t dim, const Tensor& index) {
   return read_selection(context, select_elements(context, x, dim, index));

@@ -36,6 +36,11 @@ int RuntimeScope::threads_inside() { return threads_in_scopes.load(std::memory_o
 
 bool RuntimeScope::is_active() { return innermost != nullptr; }
 
+bool RuntimeScope::minds_reads() {
+  return innermost != nullptr && innermost->watcher_ != nullptr &&
+         innermost->watcher_->minds_reads();
+}
+
 absl::Status RuntimeScope::note_access(const Storage& storage) {
   HostAccessWatcher* watcher = innermost == nullptr ? nullptr : innermost->watcher_;
   if (watcher == nullptr) return absl::OkStatus();

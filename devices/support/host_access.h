@@ -14,6 +14,9 @@ class HostAccessWatcher {
   // Before the bytes are read or written, or a pointer to them is handed out. An error means that
   // they are not there.
   virtual absl::Status on_host_access(const Storage& storage) = 0;
+
+  // Whether a read would spoil what it is making.
+  virtual bool minds_reads() const { return false; }
 };
 
 // While it lives, this thread runs Sconce's own code, which keeps no pointer into a storage.
@@ -30,6 +33,7 @@ class RuntimeScope {
   static bool is_active();
   static bool is_alone();  // Whether this thread, and no other, is in one.
   static int threads_inside();
+  static bool minds_reads();  // An operator then does without those that only save it time.
   static absl::Status note_access(const Storage& storage);
 
  private:

@@ -22,7 +22,7 @@ constexpr size_t kLargestBlock = size_t{1} << 46;
 // The system allocator hands blocks this large back to the kernel, so that the next call of a
 // model would fault every page in again. They are kept instead, within these bounds.
 constexpr size_t kSmallestKept = size_t{16} << 10;
-constexpr size_t kMostBytesKept = size_t{256} << 20;
+constexpr size_t kMostBytesKept = size_t{1} << 30;
 constexpr size_t kMostBlocksKept = 256;
 
 // Eight sizes to each doubling let similar requests share blocks. Pages never touched cost nothing.
@@ -53,8 +53,10 @@ void* allocate_aligned(size_t bytes, size_t alignment) {
 
 void free_aligned(void* block) { ::operator delete(header_of(block).allocation); }
 
+// Spare room keeps a slightly larger call from faulting in all the pages of a new block.
 void* allocate_large(size_t bytes) {
-  return allocate_aligned(size_class(bytes), bytes >= kHugePage ? kHugePage : kAlignment);
+  if (bytes < kHugePage) return allocate_aligned(size_class(bytes), kAlignment);
+  return allocate_aligned(size_class(bytes + bytes / 8), kHugePage);
 }
 
 class Blocks {

@@ -175,6 +175,19 @@ class BackwardPass {
     }
   }
 
+  // Each slice of a tensor would otherwise fill a gradient of the tensor's size with zeros.
+  Ref<Node> shortest_way(Node& node) {
+    Ref<Node> way(&node);
+    while (is_part_of_a_view(*way) && !find(way->inputs[0])->is_target) {
+      const Sum* beyond = sum_of(way->inputs[0].node->inputs[0]);
+      Ref<Node> shorter =
+          beyond == nullptr || beyond->is_folded ? nullptr : without_middle_view(*way);
+      if (!shorter) break;
+      way = std::move(shorter);
+    }
+    return way;
+  }
+
   absl::Status run_node(State& state) {
     Node& node = *state.node;
     absl::InlinedVector<Tensor, 3> gradients;
@@ -182,10 +195,11 @@ class BackwardPass {
       gradients.push_back(state.is_target ? sum.total : std::move(sum.total));
     }
     if (std::any_of(gradients.begin(), gradients.end(), std::mem_fn(&Tensor::defined))) {
+      const Ref<Node> rule = shortest_way(node);
       absl::InlinedVector<Sum*, 8> sums;
-      for (const Edge& input : node.inputs) sums.push_back(sum_of(input));
-      Step step(context_, node, absl::MakeSpan(gradients), sums);
-      SCONCE_RETURN_IF_ERROR(node.differentiate(step));
+      for (const Edge& input : rule->inputs) sums.push_back(sum_of(input));
+      Step step(context_, *rule, absl::MakeSpan(gradients), sums);
+      SCONCE_RETURN_IF_ERROR(rule->differentiate(step));
     }
     if (!retains_graph_) node.release();
     return absl::OkStatus();

@@ -18,6 +18,14 @@ constexpr int kFirstStep = Elementwise::kFirstStep;
 int arity_of(const Elementwise::Step& step) { return traits_of(step.opcode).arity; }
 int last_slot(const Elementwise& program) { return kFirstStep + program.step_count - 1; }
 
+// The slot of x if the step gives log1p(exp(x)), else -1. That has the slope sigmoid(x), which is
+// quicker than the two steps' slopes, and does not overflow.
+int softplus_operand(const Elementwise& program, const Elementwise::Step& step) {
+  if (step.opcode != prim::Opcode::kLog1p || step.operands[0] < kFirstStep) return -1;
+  const Elementwise::Step& inner = program.steps[step.operands[0] - kFirstStep];
+  return inner.opcode == prim::Opcode::kExp ? inner.operands[0] : -1;
+}
+
 // The slots that derive from these inputs.
 Slots derived_from(const Elementwise& program, Slots slots) {
   for (int i = 0; i < program.step_count; ++i) {
@@ -78,7 +86,14 @@ class Reversal {
     flows_[last_slot(program_)] = Flow{gradient};
     for (int slot = last_slot(program_); slot >= kFirstStep; --slot) {
       const Elementwise::Step& step = program_.steps[slot - kFirstStep];
-      for (int k = 0; k < arity_of(step) && flows_[slot]; ++k) {
+      if (!flows_[slot]) continue;
+      if (const int x = softplus_operand(program_, step); x >= 0) {
+        if (derived[x])
+          add_flow(x, {flows_[slot]->value * sigmoid(value_of(x)), flows_[slot]->where});
+        continue;
+      }
+      if (step.opcode == prim::Opcode::kWhere) branches_ = {};
+      for (int k = 0; k < arity_of(step); ++k) {
         if (derived[step.operands[k]]) SCONCE_RETURN_IF_ERROR(pass_on(slot, k));
       }
     }
@@ -121,14 +136,25 @@ class Reversal {
     SCONCE_ASSIGN_OR_RETURN(std::optional<Flow> flow, flow_to(values, k, from.value));
     if (!flow) return absl::OkStatus();
     if (from.where) flow->where = flow->where ? logical_and(*from.where, *flow->where) : from.where;
-    std::optional<Flow>& sum = flows_[step.operands[k]];
-    if (sum) {
-      flow->value = masked(*sum) + masked(*flow);
-      flow->where = sum->where && flow->where ? std::optional(logical_or(*sum->where, *flow->where))
-                                              : std::nullopt;
+    if (step.opcode == prim::Opcode::kWhere && !from.where) branches_[k - 1] = flow->where;
+    add_flow(step.operands[k], *std::move(flow));
+    return absl::OkStatus();
+  }
+
+  bool is_branch(const Flow& flow, int branch) const {
+    return flow.where && branches_[branch] && flow.where->node() == branches_[branch]->node();
+  }
+
+  void add_flow(int slot, Flow flow) {
+    std::optional<Flow>& sum = flows_[slot];
+    if (sum && is_branch(*sum, 0) && is_branch(flow, 1)) {
+      flow = {where(*sum->where, sum->value, flow.value)};
+    } else if (sum) {
+      flow.value = masked(*sum) + masked(flow);
+      flow.where = sum->where && flow.where ? std::optional(logical_or(*sum->where, *flow.where))
+                                            : std::nullopt;
     }
     sum = std::move(flow);
-    return absl::OkStatus();
   }
 
   const Launch& launch_;
@@ -136,6 +162,8 @@ class Reversal {
   const Ties ties_;
   std::array<std::optional<Expr>, Elementwise::kSlots> values_;
   std::array<std::optional<Flow>, Elementwise::kSlots> flows_;
+  // Where the two branches of the latest kWhere hold, which between them is everywhere.
+  std::array<std::optional<Expr>, 2> branches_;
   bool lacks_value_ = false;
 };
 

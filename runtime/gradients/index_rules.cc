@@ -1,4 +1,5 @@
 // The gradients of the primitives that move elements by index.
+#include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/index.h"
@@ -20,8 +21,10 @@ class Route {
   absl::StatusOr<Tensor> gather(const Tensor& table) const {
     SCONCE_ASSIGN_OR_RETURN(Tensor selection,
                             prim::empty(context_, sizes_, table.dtype(), table.device()));
+    SCONCE_ASSIGN_OR_RETURN(const Tensor rows,
+                            prim::in_rows_for_gathering(context_, table, selection.numel()));
     SCONCE_RETURN_IF_ERROR(
-        prim::launch(context_, prim::Gather{addressing_}, with_indices(table), {selection}));
+        prim::launch(context_, prim::Gather{addressing_}, with_indices(rows), {selection}));
     return selection;
   }
 

@@ -71,7 +71,7 @@ class Partials {
 
   // Of the steps that choose among their operands.
   Flow choice(const Expr& g) const {
-    if (step_.opcode == kWhere) return {g, k_ == 1 ? not_equal(a(), 0) : equal(a(), 0)};
+    if (step_.opcode == kWhere) return {g, k_ == 1 ? a() : logical_not(a())};
     if (step_.opcode == kClamp) {
       const Expr high = step_.value(2);
       if (k_ == 1) return {g, logical_and(a() < b(), b() < high)};

@@ -144,6 +144,19 @@ Edge make_identity(Edge source, Geometry geometry) {
   return output_of(make_ref<IdentityNode>(), std::move(geometry), {std::move(source)});
 }
 
+bool is_part_of_a_view(const Node& node) {
+  return node.kind == Node::Kind::kView && node.inputs[0].node->kind == Node::Kind::kView &&
+         without_repeats(node.outputs[0].geometry).numel() <
+             without_repeats(node.inputs[0].geometry()).numel();
+}
+
+Ref<Node> without_middle_view(const Node& part) {
+  const Edge& source = part.inputs[0].node->inputs[0];
+  const Geometry& view = part.outputs[0].geometry;
+  std::optional<Geometry> place = locate(without_repeats(view), source.geometry());
+  return place ? output_of(make_ref<ViewNode>(*std::move(place)), view, {source}).node : nullptr;
+}
+
 Edge make_view(Edge source, Geometry view) {
   if (view.numel() == 0) return output_of(make_ref<Node>(), std::move(view), {std::move(source)});
   const Geometry distinct = without_repeats(view);

@@ -16,6 +16,12 @@ Edge make_view(Edge source, Geometry view);
 absl::StatusOr<Edge> make_write(Edge before, const Geometry& whole, Edge value,
                                 const Geometry& part);
 
+// Whether it is a view of some elements of another view, as x[:, a:b] is of x[:].
+bool is_part_of_a_view(const Node& node);
+
+// A node that gives such a part's gradient straight to what the other view is of, or null.
+Ref<Node> without_middle_view(const Node& part);
+
 }  // namespace sconce::gradients
 
 #endif  // SCONCE_RUNTIME_GRADIENTS_VIEW_NODES_H_

@@ -65,12 +65,14 @@ Runner::Runner(std::shared_ptr<const Plan> plan, std::shared_ptr<Executable> exe
 }
 
 absl::StatusOr<std::unique_ptr<Runner>> Runner::create(Context& context,
-                                                       std::shared_ptr<const Plan> plan) {
+                                                       std::shared_ptr<const Plan> plan,
+                                                       bool may_allocate) {
   const RuntimeScope scope;
+  Recording recording = plan->recording;
+  recording.allows_bands = may_allocate || context.threads == nullptr;
   Context unobserved{.threads = context.threads, .allows_bfloat16 = context.allows_bfloat16};
-  SCONCE_ASSIGN_OR_RETURN(
-      std::shared_ptr<Executable> executable,
-      find_backend(plan->recording.device)->compile(unobserved, plan->recording));
+  SCONCE_ASSIGN_OR_RETURN(std::shared_ptr<Executable> executable,
+                          find_backend(plan->recording.device)->compile(unobserved, recording));
   if (executable == nullptr) return unimplemented("this build has no plans");
   return std::unique_ptr<Runner>(new Runner(std::move(plan), std::move(executable)));
 }

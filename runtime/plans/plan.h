@@ -71,7 +71,8 @@ struct Plan {
 class Runner {
  public:
   static absl::StatusOr<std::unique_ptr<Runner>> create(Context& context,
-                                                        std::shared_ptr<const Plan> plan);
+                                                        std::shared_ptr<const Plan> plan,
+                                                        bool may_allocate = true);
 
   const Plan& plan() const { return *plan_; }
 

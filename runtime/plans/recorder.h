@@ -64,6 +64,7 @@ class Recorder final : public Observer, public HostAccessWatcher, public Cache {
   void before_launch(const Launch& launch) override;
   void on_launch(const Launch& launch, bool staged) override;
   absl::Status on_host_access(const Storage& storage) override;
+  bool minds_reads() const override { return true; }
 
   // Gives up the recording, if its own thread is short of memory.
   void give_way() override;

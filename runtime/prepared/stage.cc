@@ -60,7 +60,8 @@ absl::Status write_output(Context& context, const Tensor& output, const Tensor& 
 
 absl::StatusOr<Stage> Stage::create(Context& context, GuardCheck check) {
   Stage stage(std::move(check));
-  SCONCE_ASSIGN_OR_RETURN(stage.runner_, plans::Runner::create(context, stage.check_.plan()));
+  SCONCE_ASSIGN_OR_RETURN(
+      stage.runner_, plans::Runner::create(context, stage.check_.plan(), /*may_allocate=*/false));
   const plans::Plan& plan = stage.runner_->plan();
   absl::Status status;
   visit_forms(plan, plan.result, [&](const plans::TensorForm& form, bool is_new) {

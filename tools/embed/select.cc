@@ -107,6 +107,9 @@ absl::StatusOr<std::string> generate(absl::Span<char* const> words) {
   };
   return concat(kIncludes, stand_in(selection.has_gradients, "gradients"),
                 stand_in(selection.has_plans, "plans"), stand_in(!is_smallest, "cords"),
+                stand_in(selection.has_halves, "halves"),
+                stand_in(selection.has_doubles, "doubles"),
+                stand_in(selection.primitives.contains(Primitive::kScatter), "bands"),
                 "\nnamespace sconce {\n", parts_source(selection), kernels_source(selection), data,
                 "\n}  // namespace sconce\n");
 }

@@ -95,8 +95,13 @@ absl::Status Selection::add_archive(std::string_view path) {
   has_flatbuffer |= program.format.find("flatbuffer") != std::string::npos;
   has_scripted |= log.has_scripted;
   return ir::walk_program(program, [this](const Value& value, const ir::Site&) {
-    has_sparse |= value.is_tensor() && value.as_tensor().is_sparse();
-    has_quantized |= value.is_tensor() && is_quantized(value.as_tensor().dtype());
+    if (!value.is_tensor()) return absl::OkStatus();
+    const Tensor& tensor = value.as_tensor();
+    has_sparse |= tensor.is_sparse();
+    has_quantized |= is_quantized(tensor.dtype());
+    has_halves |= tensor.dtype() == DType::kFloat16 || tensor.dtype() == DType::kBFloat16;
+    // Traces keep Python's numbers in float64.
+    has_doubles |= tensor.dtype() == DType::kFloat64 && tensor.dim() > 0;
     return absl::OkStatus();
   });
 }

@@ -32,6 +32,8 @@ struct Selection {
   std::set<Primitive> primitives = {Primitive::kCopy, Primitive::kFill, Primitive::kElementwise};
   bool has_sparse = false;
   bool has_quantized = false;
+  bool has_halves = false;
+  bool has_doubles = false;
   bool has_gradients = false;
   bool has_plans = true;
   bool has_scripted = false;

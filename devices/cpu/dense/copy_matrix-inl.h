@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "sconce/devices/cpu/dense/lanes-inl.h"
+#include "sconce/devices/cpu/lanes-inl.h"
 #include "sconce/devices/cpu/dense/matrix.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "sconce/devices/cpu/dense/lanes-inl.h"
+#include "sconce/devices/cpu/lanes-inl.h"
 #include "sconce/devices/cpu/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -8,6 +8,7 @@
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu {
 namespace {
@@ -32,109 +33,119 @@ bool is_one_matrix(const Tensor& x) {
   return true;
 }
 
-// Products up to this size, such as transforms of points, would leave most of a vector idle.
-constexpr int64_t kMostNarrowColumns = 4;
-constexpr int64_t kMostNarrowDepth = 16;
-constexpr int64_t kLeastNarrowStepsPerThread = 4096;
-#define SCONCE_UNROLL_NARROW _Pragma("GCC unroll 4")
-
-// A square right operand, which is the usual one, stays in registers.
-template <typename T, int kColumns, bool kIsSquare>
-void multiply_narrow(const Product<T>& operands) {
-  const Product<T> product = operands;  // No store can change a copy, so it is read only once.
-  const int64_t depth = kIsSquare ? kColumns : product.depth;
-  T square[kColumns][kColumns];
-  if constexpr (kIsSquare) {
-    SCONCE_UNROLL_NARROW for (int k = 0; k < kColumns; ++k) {
-      SCONCE_UNROLL_NARROW for (int c = 0; c < kColumns; ++c) square[k][c] =
-          *product.right.at(k, c);
-    }
-  }
-  for (int64_t row = 0; row < product.rows; ++row) {
-    T sums[kColumns];
-    SCONCE_UNROLL_NARROW for (int c = 0; c < kColumns; ++c) sums[c] = *product.addend.at(row, c);
-    SCONCE_UNROLL_NARROW for (int64_t k = 0; k < depth; ++k) {
-      const T factor = *product.left.at(row, k);
-      SCONCE_UNROLL_NARROW for (int c = 0; c < kColumns; ++c) {
-        sums[c] += factor * (kIsSquare ? square[k][c] : *product.right.at(k, c));
-      }
-    }
-    SCONCE_UNROLL_NARROW for (int c = 0; c < kColumns; ++c) product.out.at(row, 0)[c] = sums[c];
-  }
+// A vector times a matrix is also that matrix, transposed, times the vector. This takes the form
+// that reads the matrix along its rows.
+template <typename T>
+Product<T> along_rows(Product<T> product) {
+  const bool turns = product.rows == 1 ? product.columns > 1 && product.right.column_stride != 1 &&
+                                             product.right.row_stride == 1
+                                       : product.columns == 1 && product.left.row_stride == 1;
+  if (turns) product = product.transposed();
+  product.out = {product.out.data, product.columns};
+  return product;
 }
 
-template <typename T, int kColumns = kMostNarrowColumns>
-auto narrow_kernel(int64_t columns, int64_t depth) -> void (*)(const Product<T>&) {
-  if constexpr (kColumns > 1) {
-    if (columns < kColumns) return narrow_kernel<T, kColumns - 1>(columns, depth);
-  }
-  return depth == columns ? multiply_narrow<T, kColumns, true>
-                          : multiply_narrow<T, kColumns, false>;
+template <typename T>
+bool is_small(const Product<T>& product, int64_t count) {
+  constexpr int64_t kMostColumnsOfOne = 16;
+  const int64_t lanes = active_product_kernels<T>().lanes;
+  const bool suits_dots =
+      product.left.column_stride == 1 && product.depth >= 4 * lanes * product.columns;
+  return product.depth <= kMostSmallElements / round_up(product.columns, lanes) && !suits_dots &&
+         (count > 1 || product.columns <= kMostColumnsOfOne) &&
+         (product.addend.data == zero_matrix<T>().data || product.addend.column_stride == 1 ||
+          product.columns == 1);
 }
 
-// The products of a batch, whose outputs follow each other.
+// The products of a batch, which is the first `rank` dimensions of the tensors.
 template <typename T>
 class Batch {
  public:
-  Batch(const Product<T>& first, const StridedLoop& loop) : first_(first), loop_(loop) {}
+  Batch(const Product<T>& first, size_t rank, const Launch& launch)
+      : first_(first), loop_(loop_over(rank, launch)) {}
 
   absl::Status run(ThreadPool* pool) const {
-    if (first_.columns <= kMostNarrowColumns && first_.depth <= kMostNarrowDepth) {
-      run_narrow(pool);
-      return absl::OkStatus();
+    if constexpr (std::is_floating_point_v<T>) {
+      if (is_small(along_rows(first_), loop_.count())) {
+        run_small(pool);
+        return absl::OkStatus();
+      }
     }
     return multiply(pool, first_, loop_.count(), [this](int64_t index, int) {
-      int64_t offsets[3];
+      int64_t offsets[kOperands];
       loop_.locate(index, offsets);
-      return at(index, offsets);
+      return at(offsets);
     });
   }
 
  private:
-  Product<T> at(int64_t index, const int64_t* offsets) const {
+  enum Operand : uint8_t { kLargest, kLeft, kRight, kAddend, kOut, kOperands };
+
+  // It follows the largest operand's memory, in which the batch may even be innermost.
+  StridedLoop loop_over(size_t rank, const Launch& launch) const {
+    const Shape zeros(rank, 0);
+    const auto strides_of = [&](const Tensor& x) {
+      return x.defined() ? x.strides().first(rank) : Ints(zeros);
+    };
+    const Ints left = strides_of(launch.inputs[0]);
+    const Ints right = strides_of(launch.inputs[1]);
+    const Ints out = strides_of(launch.outputs[0]);
+    Ints largest = first_.depth <= std::min(first_.rows, first_.columns) ? out
+                   : first_.rows > first_.columns                        ? left
+                                                                         : right;
+    if (std::ranges::count(largest, 0) > 0) largest = out;
+    return {launch.outputs[0].sizes().first(rank),
+            {largest, left, right, strides_of(launch.inputs[2]), out},
+            StridedLoop::Order::kFirstOperand};
+  }
+
+  Product<T> at(const int64_t* offsets) const {
     Product<T> product = first_;
-    product.left.data += offsets[0];
-    product.right.data += offsets[1];
-    product.addend.data += offsets[2];
-    product.out.data += index * first_.rows * first_.columns;
+    product.left.data += offsets[kLeft];
+    product.right.data += offsets[kRight];
+    product.addend.data += offsets[kAddend];
+    product.out.data += offsets[kOut];
     return product;
   }
 
+  static void multiply_series(ProductSeries<T> series) {
+    if (series.first.addend.data == zero_matrix<T>().data) series.first.addend.data = nullptr;
+    SCONCE_FOR_ACTIVE_ISA(multiply_small(series));
+  }
+
   // Threads share out the products, or the rows of a single one.
-  void run_narrow(ThreadPool* pool) const {
-    const auto kernel = narrow_kernel<T>(first_.columns, first_.depth);
-    const int64_t grain = kLeastNarrowStepsPerThread / first_.depth;
-    if (loop_.count() == 1) {
-      return parallel_for(pool, first_.rows, grain, [&](int64_t begin, int64_t end) {
-        kernel({end - begin, first_.columns, first_.depth, first_.left.from(begin, 0), first_.right,
-                first_.addend.from(begin, 0), first_.out.from(begin, 0)});
-      });
-    }
-    parallel_for(pool, loop_.count(), grain / first_.rows, [&](int64_t index, int64_t end) {
-      loop_.for_each_run(index, end, [&](const int64_t* offsets, int64_t length) {
-        Product<T> product = at(index, offsets);
-        for (index += length; length > 0; --length) {
-          kernel(product);
-          product.left.data += loop_.run_stride(0);
-          product.right.data += loop_.run_stride(1);
-          product.addend.data += loop_.run_stride(2);
-          product.out.data += first_.rows * first_.columns;
-        }
-      });
-    });
+  void run_small(ThreadPool* pool) const {
+    constexpr int64_t kLeastProductsPerThread = 1 << 16;
+    constexpr int64_t kProductsBetweenLooks = 1 << 24;
+    const Product<T> model = along_rows(first_);
+    const bool is_single = loop_.count() == 1;
+    const auto multiply_rows = [&](int64_t begin, int64_t end) {
+      multiply_series({{end - begin, model.columns, model.depth, model.left.from(begin, 0),
+                        model.right, model.addend.from(begin, 0), model.out.from(begin, 0)},
+                       1});
+    };
+    const bool is_turned = model.rows != first_.rows;
+    const auto multiply_run = [&](const int64_t* offsets, int64_t length) {
+      multiply_series({along_rows(at(offsets)), length,
+                       loop_.run_stride(is_turned ? kRight : kLeft),
+                       loop_.run_stride(is_turned ? kLeft : kRight), loop_.run_stride(kAddend),
+                       loop_.run_stride(kOut)});
+    };
+    const int64_t products =
+        (is_single ? 1 : model.rows) * model.depth * round_up(model.columns, 8);
+    parallel_for(pool, is_single ? model.rows : loop_.count(), kLeastProductsPerThread / products,
+                 [&](int64_t begin, int64_t end) {
+                   until_interrupted(begin, end, kProductsBetweenLooks / products,
+                                     [&](int64_t first, int64_t last) {
+                                       is_single ? multiply_rows(first, last)
+                                                 : loop_.for_each_run(first, last, multiply_run);
+                                     });
+                 });
   }
 
   const Product<T>& first_;
-  const StridedLoop& loop_;
+  const StridedLoop loop_;
 };
-
-// Loops over the first `rank` dimensions.
-StridedLoop batch_loop(size_t rank, const Tensor& a, const Tensor& b, const Tensor& addend) {
-  const Shape zeros(rank, 0);
-  return {a.sizes().first(rank),
-          {a.strides().first(rank), b.strides().first(rank),
-           addend.defined() ? addend.strides().first(rank) : Ints(zeros)}};
-}
 
 // A small result of a great depth gives threads nothing to share, so the depth is cut into pieces
 // whose products are then summed. The cuts do not depend on the number of threads.
@@ -177,6 +188,17 @@ constexpr int64_t kSlabElements = 16 << 10;
 // a slab of columns at a time, which stays in its cache.
 template <typename T>
 absl::Status multiply_widening(ThreadPool* pool, const Product<T>& whole, const Tensor& b) {
+  constexpr int64_t kMostRowsByDots = 4;
+  const HalfDots dots = SCONCE_FOR_ACTIVE_ISA(half_dots(b.dtype()));
+  if (dots != nullptr && whole.rows <= kMostRowsByDots && b.stride(-2) == 1 &&
+      whole.left.column_stride == 1) {
+    parallel_for(pool, whole.columns, kSlabElements / whole.depth, [&](int64_t begin, int64_t end) {
+      dots({whole.rows, end - begin, whole.depth, whole.left, whole.right,
+            whole.addend.from(0, begin), whole.out.from(0, begin)},
+           elements_of<uint16_t>(b) + begin * b.stride(-1));
+    });
+    return absl::OkStatus();
+  }
   // A slab keeps the order of `b`, and takes whole cache lines of it.
   const bool is_by_columns = b.stride(-2) < b.stride(-1);
   const int64_t width = round_up(divide_up(kSlabElements, whole.depth), is_by_columns ? 16 : 64);
@@ -228,7 +250,7 @@ absl::Status matmul(Context& context, const Launch& launch) {
                       .out = {elements_of<T>(out), out.size(-1)}};
   const int64_t addend_stride = addend.defined() ? stride_when_stacked(addend) : 0;
   if (!is_one_matrix(b) || addend_stride < 0) {
-    return Batch<T>(model, batch_loop(a.dim() - 2, a, b, addend)).run(context.threads);
+    return Batch<T>(model, a.dim() - 2, launch).run(context.threads);
   }
 
   // A batch that shares its right operand is one tall product, which reads that operand once.
@@ -244,7 +266,7 @@ absl::Status matmul(Context& context, const Launch& launch) {
   if (out.numel() <= kMostElementsInPieces && model.depth > 4 * kDepthPerPiece) {
     return multiply_in_pieces(context.threads, model);
   }
-  return Batch<T>(model, batch_loop(0, a, b, addend)).run(context.threads);
+  return Batch<T>(model, 0, launch).run(context.threads);
 }
 
 // Whether widening all of a 16-bit right operand first would take longer than the product.

@@ -49,7 +49,8 @@ bool reads_right_in_place(const Product<T>& product) {
 template <typename T>
 double estimate_cycles(const Product<T>& product, int64_t lanes) {
   const auto cycles_to_move = [lanes](int64_t stride, int64_t other_stride) {
-    return stride == 1 ? 3.0 / static_cast<double>(lanes) : other_stride == 1 ? 0.5 : 1.5;
+    const double for_vector = stride == 1 ? 3 : std::max(0.5 * static_cast<double>(lanes), 4.0);
+    return stride == 1 || other_stride == 1 ? for_vector / static_cast<double>(lanes) : 1.5;
   };
   const int64_t dot_columns = count_dot_columns(product, lanes);
   const auto rows = static_cast<double>(product.rows);

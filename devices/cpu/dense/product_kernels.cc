@@ -1,7 +1,7 @@
 #include "sconce/devices/cpu/dense/product_kernels.h"
 
 #include "sconce/devices/cpu/dense/copy_matrix-inl.h"
-#include "sconce/devices/cpu/dense/lanes-inl.h"
+#include "sconce/devices/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
@@ -92,6 +92,12 @@ HWY_NOINLINE void multiply_tile(const Product<T>& product, const Panel<T>& panel
       if constexpr (kListsRows) {
         tile.add_outer_product(left, left_stride, right + product.right_rows[k]);
       } else {
+        if constexpr (kRows == 1) {
+          // One row waits for memory, as a decoder's does on its cache of values.
+          SCONCE_UNROLL for (int64_t at = 0; at < kVectors * kLanesOf<T>; at += kLine) {
+            __builtin_prefetch(right + 16 * panel.right_stride + at, 0, 2);
+          }
+        }
         tile.add_outer_product(left, left_stride, right);
         right += panel.right_stride;
       }
@@ -129,6 +135,11 @@ void multiply(const Product<T>& product) {
     // With so few rows, a narrow panel has too few sums to hide the latency of adding.
     constexpr int64_t kWide = 4 * kLanesOf<T>;
     const bool is_thin = product.rows <= 2 && product.right_rows == nullptr;
+    for (; is_thin && product.rows == 1 && column + 2 * kWide <= product.columns;
+         column += 2 * kWide) {
+      multiply_tile<T, 1, 8, false>(
+          product, {column, product.right.data + column, product.right.row_stride}, 0);
+    }
     for (; is_thin && column + kWide <= product.columns; column += kWide) {
       multiply_rows<T, 2, 4, false>(
           product, {column, product.right.data + column, product.right.row_stride}, 0);
@@ -303,12 +314,19 @@ HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t 
     SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) dots.sums[r][c] = hn::Zero(kTag<T>);
   }
   // `left` is usually a weight that comes from memory, so later rows are sent for.
+  // Two passes over the same rows do half of that each, so that memory is never idle.
   const int64_t ahead = 2 * kDotRows * product.left.row_stride;
+  const bool is_shared = product.columns == 2 * kColumns;
+  const int64_t fetch_step = is_shared     ? HWY_MAX(kLanesOf<T> / 2, 1)
+                             : column == 0 ? kLanesOf<T>
+                                           : 0;
+  int64_t fetch_at = ahead + (is_shared && column > 0 ? product.depth / 2 : 0);
   int64_t k = 0;
   for (; k + kLanesOf<T> <= product.depth; k += kLanesOf<T>) {
-    if (column == 0 && k % (kCacheLine / sizeof(T)) == 0) {
-      SCONCE_UNROLL for (const T* line : dots.left) __builtin_prefetch(line + ahead + k, 0, 2);
+    if (k % (kCacheLine / sizeof(T)) == 0) {
+      SCONCE_UNROLL for (const T* line : dots.left) __builtin_prefetch(line + fetch_at, 0, 2);
     }
+    fetch_at += fetch_step;
     dots.add([k](const T* line) HWY_ATTR { return hn::LoadU(kTag<T>, line + k); });
   }
   if (const int64_t rest = product.depth - k; rest > 0) {

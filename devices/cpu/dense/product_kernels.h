@@ -7,6 +7,7 @@
 
 #include "sconce/devices/cpu/dense/matrix.h"
 #include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/dtype.h"
 
 namespace sconce::cpu {
 
@@ -37,6 +38,26 @@ struct ProductKernels {
 };
 
 SCONCE_DECLARE_FOR_EACH_ISA(template <typename T> const ProductKernels<T>& product_kernels())
+
+// Products that differ only in where their operands start.
+template <typename T>
+struct ProductSeries {
+  Product<T> first;
+  int64_t count;
+  int64_t left_step, right_step, addend_step, out_step;
+};
+
+// A small right operand has at most this many elements, with its rows padded to whole vectors.
+inline constexpr int64_t kMostSmallElements = 1024;
+
+// Needs no blocking and no working memory, so it suits thousands of tiny products, or a tall one
+// with a few columns. Each output is contiguous. The addend is null, or its columns are contiguous.
+SCONCE_DECLARE_FOR_EACH_ISA(template <typename T>
+                            void multiply_small(const ProductSeries<T>& series))
+
+// `right` has the elements of product.right, in 16 bits. The depth is contiguous in both operands.
+using HalfDots = void (*)(const Product<float>& product, const uint16_t* right);
+SCONCE_DECLARE_FOR_EACH_ISA(HalfDots half_dots(DType dtype))  // It may give null.
 
 // T is float, double, or uint64_t for all integers, which have only portable kernels.
 template <typename T>

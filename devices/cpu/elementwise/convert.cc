@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
@@ -19,42 +20,113 @@ Tile part_of(const Tile& tile, size_t bytes, int64_t row, int64_t column) {
   return {static_cast<char*>(tile.data) + offset * bytes, tile.row_step, tile.column_step};
 }
 
-template <size_t kBytes>
-void copy_elements(const Tile& from, const Tile& to, TileSize size) {
-  const size_t from_step = from.column_step * kBytes;
-  const size_t to_step = to.column_step * kBytes;
-  for (int64_t row = 0; row < size.rows; ++row) {
-    const auto* source = static_cast<const char*>(part_of(from, kBytes, row, 0).data);
-    auto* target = static_cast<char*>(part_of(to, kBytes, row, 0).data);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < size.columns; ++i) {
-      std::memmove(target + i * to_step, source + i * from_step, kBytes);
+// Copies the planes of a tile. `bytes` is the size of an element.
+using PlaneCopier = void (*)(size_t bytes, Tile from, Tile to, TileSize size);
+
+template <typename CopyRow>
+[[gnu::always_inline]] inline void for_each_row(size_t bytes, Tile from, Tile to, TileSize size,
+                                                CopyRow copy_row) {
+  for (int64_t plane = 0; plane < size.planes; ++plane) {
+    const char* source = static_cast<const char*>(from.data) + plane * from.plane_step * bytes;
+    char* target = static_cast<char*>(to.data) + plane * to.plane_step * bytes;
+    for (int64_t row = 0; row < size.rows; ++row) {
+      copy_row(source, target);
+      source += from.row_step * bytes;
+      target += to.row_step * bytes;
     }
   }
 }
 
-// Returns false if the steps allow nothing faster than one element at a time.
-bool copy_in_bulk(size_t bytes, const Tile& from, const Tile& to, TileSize size) {
-  if (to.column_step != 1) return false;
-  if (from.column_step == 1 || (from.column_step == 0 && bytes == 1)) {
-    for (int64_t row = 0; row < size.rows; ++row) {
-      void* target = part_of(to, bytes, row, 0).data;
-      const auto* source = static_cast<const uint8_t*>(part_of(from, bytes, row, 0).data);
-      if (from.column_step == 0) {
-        std::memset(target, *source, size.columns);
-      } else {
-        std::memmove(target, source, size.columns * bytes);
-      }
+template <size_t kBytes>
+void copy_elements(size_t, Tile from, Tile to, TileSize size) {
+  for_each_row(kBytes, from, to, size, [&](const char* source, char* target) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < size.columns; ++i) {
+      std::memmove(target + i * to.column_step * kBytes, source + i * from.column_step * kBytes,
+                   kBytes);
     }
-    return true;
+  });
+}
+
+// A short row takes a few moves of one piece, of which the last overlaps the one before. kPieces is
+// 0 for any number. A source that repeats one element has its size in kRepeated.
+template <size_t kPiece, size_t kPieces, size_t kRepeated>
+void copy_short_rows(size_t bytes, Tile from, Tile to, TileSize size) {
+  const size_t last = size.columns * bytes - kPiece;
+  for_each_row(bytes, from, to, size, [last](const char* source, char* target) {
+    using Element = std::conditional_t<kRepeated == 4, uint32_t, uint64_t>;
+    using Piece [[gnu::vector_size(kPiece)]] = Element;
+    static_assert(sizeof(Piece) == kPiece);
+    Element element = 0;
+    std::memcpy(&element, source, kRepeated);
+    Piece piece = Piece{} + element;
+    const auto move = [&](size_t at) {
+      if constexpr (kRepeated == 0) std::memcpy(&piece, source + at, kPiece);
+      std::memcpy(target + at, &piece, kPiece);
+    };
+    for (size_t at = 0; at < (kPieces == 0 ? last : (kPieces - 1) * kPiece); at += kPiece) move(at);
+    move(last);
+  });
+}
+
+constexpr size_t kShortestPiece = 8;
+constexpr size_t kLongestShortRow = 256;
+
+template <size_t kRepeated>
+PlaneCopier short_row_copier(size_t row_bytes) {
+  constexpr size_t kVector = 16;
+  if (row_bytes < kVector) return copy_short_rows<kShortestPiece, 2, kRepeated>;
+  if (row_bytes <= kVector || row_bytes > 3 * kVector)
+    return copy_short_rows<kVector, 0, kRepeated>;
+  return row_bytes <= 2 * kVector ? copy_short_rows<kVector, 2, kRepeated>
+                                  : copy_short_rows<kVector, 3, kRepeated>;
+}
+
+void copy_long_rows(size_t bytes, Tile from, Tile to, TileSize size) {
+  for_each_row(bytes, from, to, size, [&](const char* source, char* target) {
+    from.column_step == 0 ? std::memset(target, *source, size.columns)
+                          : std::memmove(target, source, size.columns * bytes);
+  });
+}
+
+template <typename CopyPlane>
+void for_each_plane(size_t from_bytes, Tile from, size_t to_bytes, Tile to, TileSize size,
+                    CopyPlane copy_plane) {
+  for (int64_t left = std::exchange(size.planes, 1); left > 0; --left) {
+    copy_plane(from, to, size);
+    if (left == 1) return;
+    from.data = static_cast<char*>(from.data) + from.plane_step * from_bytes;
+    to.data = static_cast<char*>(to.data) + to.plane_step * to_bytes;
   }
-  if (from.column_step == 0 && (bytes == 4 || bytes == 8)) {
-    const DType lanes = bytes == 4 ? DType::kFloat32 : DType::kInt64;
-    return SCONCE_FOR_ACTIVE_ISA(vector_step(lanes, prim::Opcode::kIdentity))({{from}, to, size});
+}
+
+void fill_long_rows(size_t bytes, Tile from, Tile to, TileSize size) {
+  const DType lanes = bytes == 4 ? DType::kFloat32 : DType::kInt64;
+  const StepFunction fill = SCONCE_FOR_ACTIVE_ISA(vector_step(lanes, prim::Opcode::kIdentity));
+  for_each_plane(bytes, from, bytes, to, size, [fill](Tile source, Tile target, TileSize plane) {
+    fill({{source}, target, plane});
+  });
+}
+
+void transpose(size_t bytes, Tile from, Tile to, TileSize size) {
+  for_each_plane(bytes, from, bytes, to, size, [bytes](Tile source, Tile target, TileSize plane) {
+    SCONCE_FOR_ACTIVE_ISA(transpose_tile(bytes, source, target, plane));
+  });
+}
+
+// Null if the steps allow nothing faster than one element at a time.
+PlaneCopier bulk_copier(size_t bytes, const Tile& from, const Tile& to, TileSize size) {
+  const size_t row_bytes = size.columns * bytes;
+  if (to.column_step != 1 || row_bytes < kShortestPiece) return nullptr;
+  const bool is_short = row_bytes <= kLongestShortRow;
+  if (from.column_step == 1) return is_short ? short_row_copier<0>(row_bytes) : copy_long_rows;
+  if (from.column_step == 0 && bytes == 1) return copy_long_rows;
+  if (bytes != 4 && bytes != 8) return nullptr;
+  if (from.column_step == 0) {
+    if (!is_short) return fill_long_rows;
+    return bytes == 4 ? short_row_copier<4>(row_bytes) : short_row_copier<8>(row_bytes);
   }
-  if (bytes != 4 || from.row_step != 1 || size.rows < 4 || size.columns < 4) return false;
-  SCONCE_FOR_ACTIVE_ISA(transpose_tile(from, to, size));
-  return true;
+  return from.row_step == 1 && size.rows >= 4 && size.columns >= 4 ? transpose : nullptr;
 }
 
 bool is_one_run(const Tile& tile, TileSize size) {
@@ -62,30 +134,21 @@ bool is_one_run(const Tile& tile, TileSize size) {
          (tile.row_step == size.columns || size.rows == 1);
 }
 
-// Fills a run whose first row is in place with copies of it, doubling them each time.
-void repeat_row(char* run, size_t row_bytes, int64_t rows) {
-  for (int64_t done = 1; done < rows; done *= 2) {
-    std::memcpy(run + done * row_bytes, run, std::min(done, rows - done) * row_bytes);
-  }
-}
-
 void copy_bytes(size_t bytes, Tile from, Tile to, TileSize size) {
-  if (from.row_step == 0 && size.rows > 1 && is_one_run(to, size)) {
-    copy_bytes(bytes, from, to, {1, size.columns});
-    return repeat_row(static_cast<char*>(to.data), size.columns * bytes, size.rows);
-  }
-  const int64_t shortest_row = from.row_step == 1 && from.column_step > 1 ? 4 : 8;
-  if (size.columns < shortest_row && size.rows > size.columns) {
+  constexpr int64_t kShortestLoop = 8;
+  const bool has_pieces = size.columns > 1 && bulk_copier(bytes, from, to, size) != nullptr;
+  if (!has_pieces && size.columns < kShortestLoop && size.rows > size.columns) {
     std::swap(from.row_step, from.column_step);
     std::swap(to.row_step, to.column_step);
     std::swap(size.rows, size.columns);
   }
-  if (copy_in_bulk(bytes, from, to, size)) return;
-  if (bytes == 1) return copy_elements<1>(from, to, size);
-  if (bytes == 2) return copy_elements<2>(from, to, size);
-  if (bytes == 4) return copy_elements<4>(from, to, size);
-  if (bytes == 8) return copy_elements<8>(from, to, size);
-  copy_elements<16>(from, to, size);
+  const PlaneCopier in_bulk = bulk_copier(bytes, from, to, size);
+  (in_bulk != nullptr ? in_bulk
+   : bytes == 1       ? copy_elements<1>
+   : bytes == 2       ? copy_elements<2>
+   : bytes == 4       ? copy_elements<4>
+   : bytes == 8       ? copy_elements<8>
+                      : copy_elements<16>)(bytes, from, to, size);
 }
 
 // One or two casts between real dtypes.
@@ -191,12 +254,14 @@ void convert(DType from_dtype, Tile from, DType to_dtype, Tile to, TileSize size
   from_dtype = stored_as(from_dtype);
   to_dtype = stored_as(to_dtype);
   if (from_dtype == to_dtype) return copy_bytes(element_size(to_dtype), from, to, size);
-  if (is_complex(from_dtype) || is_complex(to_dtype)) {
-    return cast_complex(from_dtype, from, to_dtype, to, size);
-  }
   const Route route(from_dtype, to_dtype);
-  if (!route.exists()) return cast_rare(from_dtype, from, to_dtype, to, size);
-  route.cast(from, to, size);
+  for_each_plane(element_size(from_dtype), from, element_size(to_dtype), to, size,
+                 [&](Tile source, Tile target, TileSize plane) {
+                   if (is_complex(from_dtype) || is_complex(to_dtype))
+                     return cast_complex(from_dtype, source, to_dtype, target, plane);
+                   if (route.exists()) return route.cast(source, target, plane);
+                   cast_rare(from_dtype, source, to_dtype, target, plane);
+                 });
 }
 
 }  // namespace sconce::cpu

@@ -34,7 +34,7 @@ absl::Status run_fill(Context& context, const Launch& launch) {
   launch.as<prim::Fill>()->value.store(dtype, element);
   const bool repeats_one_byte = std::equal(element + 1, element + bytes, element);
   const auto fill_tile = [&](const Tile* tiles, TileSize size) {
-    if (repeats_one_byte && size.rows == 1 && tiles[0].column_step == 1) {
+    if (repeats_one_byte && size.rows * size.planes == 1 && tiles[0].column_step == 1) {
       std::memset(tiles[0].data, element[0], size.columns * bytes);
     } else {
       convert(dtype, {element, 0, 0}, dtype, tiles[0], size);

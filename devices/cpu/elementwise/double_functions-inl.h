@@ -1,117 +1,184 @@
-// The exponential and the logarithm of float64 vectors, and the float32 power that needs them.
+// The functions of float64 vectors that only elementwise steps need. They rely on a fused
+// multiply-add.
 #ifndef SCONCE_DEVICES_CPU_ELEMENTWISE_DOUBLE_FUNCTIONS_INL_H_
 #define SCONCE_DEVICES_CPU_ELEMENTWISE_DOUBLE_FUNCTIONS_INL_H_
 
 #include <cmath>
+#include <numbers>
 
-#include "sconce/devices/cpu/elementwise/vector_arithmetic-inl.h"
+#include "sconce/devices/cpu/double_math-inl.h"
+#include "sconce/devices/cpu/elementwise/step_loop-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
 
-using Doubles = Vector<double>;
-
-// ln(2) in two parts, of which the first times any exponent is exact.
-inline constexpr double kLn2High = 0x1.62e42feep-1;
-inline constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
-
-HWY_INLINE Doubles wide(double value) { return hn::Set(kTag<double>, value); }
-HWY_INLINE Vector<uint64_t> word(uint64_t value) { return hn::Set(kTag<uint64_t>, value); }
-HWY_INLINE Vector<uint64_t> bits_of(Doubles x) { return hn::BitCast(kTag<uint64_t>, x); }
-HWY_INLINE Doubles from_bits(Vector<uint64_t> bits) { return hn::BitCast(kTag<double>, bits); }
-
-constexpr double factorial(int n) { return n == 0 ? 1 : n * factorial(n - 1); }
-
-// The terms of degree kFirst to kLast of the series for e^r, divided by r^kFirst.
-template <int kFirst, int kLast>
-HWY_INLINE Doubles exp_series(Doubles r) {
-  constexpr double kCoefficient = 1 / factorial(kFirst);
-  if constexpr (kFirst == kLast) {
-    return wide(kCoefficient);
-  } else {
-    return hn::MulAdd(exp_series<kFirst + 1, kLast>(r), r, wide(kCoefficient));
-  }
+// NaN stays.
+HWY_INLINE Doubles at_least(Doubles x, double low) {
+  return hn::IfThenElse(x < wide(low), wide(low), x);
 }
 
-// 2 / kFirst + 2z / (kFirst + 2) and so on, up to the divisor kLast.
-template <int kFirst, int kLast>
-HWY_INLINE Doubles atanh_series(Doubles z) {
-  if constexpr (kFirst == kLast) {
-    return wide(2.0 / kFirst);
-  } else {
-    return hn::MulAdd(atanh_series<kFirst + 2, kLast>(z), z, wide(2.0 / kFirst));
-  }
+// For an x that is not large.
+HWY_INLINE Doubles moderate_expm1(Doubles x) {
+  const auto [power, fraction] = moderate_exp(at_least(x, -kLargestModerateExponent));
+  return hn::MulAdd(power, fraction, power - wide(1));
 }
 
-// Both follow their float32 namesakes. The parameter sets the length of the series.
-template <int kDegree = 13>
-HWY_INLINE Doubles double_exp(Doubles x) {
-  const Doubles bounded =
-      hn::IfThenElse(x > wide(710), wide(710), hn::IfThenElse(x < wide(-746), wide(-746), x));
-  // The low bits of the sum hold n plus twice the exponent's bias.
-  const Doubles offset = wide(0x1p52 + 2046);
-  const Doubles shifted = hn::MulAdd(bounded, wide(1.4426950408889634), offset);
-  const Doubles n = shifted - offset;
-  const Doubles r = hn::NegMulAdd(n, wide(kLn2Low), hn::NegMulAdd(n, wide(kLn2High), bounded));
-  const auto biased = hn::And(bits_of(shifted), word(0xfff));
-  const auto half = hn::ShiftRight<1>(biased);
-  return exp_series<0, kDegree>(r) * from_bits(hn::ShiftLeft<52>(half)) *
-         from_bits(hn::ShiftLeft<52>(biased - half));
-}
-
-template <int kDegree = 21>
-HWY_INLINE Doubles double_log(Doubles x) {
-  const auto is_subnormal = x < wide(0x1p-1022);
-  const Doubles normal = hn::IfThenElse(is_subnormal, x * wide(0x1p54), x);
-  const auto root_half = bits_of(wide(0.7071067811865476));
-  const auto bits = bits_of(normal) - root_half + bits_of(wide(1));
-  const Doubles m = from_bits(hn::And(bits, word((uint64_t{1} << 52) - 1)) + root_half);
-  const Doubles n = from_bits(hn::Or(hn::ShiftRight<52>(bits), bits_of(wide(0x1p52)))) -
-                    hn::IfThenElse(is_subnormal, wide(0x1p52 + 1023 + 54), wide(0x1p52 + 1023));
-  const Doubles f = m - wide(1);
-  const Doubles s = f / (m + wide(1));
-  const Doubles tail = s * s * atanh_series<3, kDegree>(s * s);
-  const Doubles result =
-      hn::MulAdd(n, wide(kLn2High), hn::MulAdd(s, tail - f, n * wide(kLn2Low)) + f);
-  const Doubles edge =
-      hn::IfThenElse(x == wide(0), wide(-INFINITY), hn::IfThenElse(x < wide(0), wide(NAN), x));
-  return hn::IfThenElse(hn::And(x > wide(0), x < wide(INFINITY)), result, edge);
+HWY_INLINE Doubles double_expm1(Doubles x) {
+  const Doubles inside = hn::CopySign(moderate_expm1(x), x);
+  const auto is_huge = x > wide(kLargestModerateExponent);
+  if (HWY_LIKELY(hn::AllFalse(kTag<double>, is_huge))) return inside;
+  return hn::IfThenElse(is_huge, extreme_exp(x), inside);
 }
 
 HWY_INLINE Doubles double_sigmoid(Doubles x) {
   return wide(1) / (wide(1) + double_exp(hn::Neg(x)));
 }
+HWY_INLINE Doubles double_silu(Doubles x) { return x / (wide(1) + double_exp(hn::Neg(x))); }
+
+HWY_INLINE Doubles double_elu(Doubles x, Doubles alpha) {
+  return hn::IfThenElse(x > wide(0), x, moderate_expm1(x) * alpha);
+}
 
 HWY_INLINE Doubles double_tanh(Doubles x) {
-  const Doubles y = hn::Abs(x) * wide(-2);
-  const Doubles t =
-      hn::IfThenElse(y > wide(-0.5), y * exp_series<1, 14>(y), double_exp(y) - wide(1));
+  const Doubles t = moderate_expm1(hn::Abs(x) * wide(-2));
   return hn::CopySign(t / (t + wide(2)), x);
 }
 
-// Going through float64 makes the result exact wherever float32 can hold it, as for 10^3.
-HWY_NOINLINE inline Floats vector_pow(Floats base, Floats exponent) {
-  if (kLanes == 1) return each_lane<float>(std::pow, base, exponent);
-  const hn::Rebind<float, hn::ScalableTag<double>> narrow;
-  HWY_ALIGN float sizes[kLanes];
-  HWY_ALIGN float exponents[kLanes];
-  hn::Store(hn::Abs(base), kFloats, sizes);
-  hn::Store(exponent, kFloats, exponents);
-  for (size_t i = 0; i < kLanes; i += kWidth<double>) {
-    const Doubles logarithm =
-        double_log<13>(hn::PromoteTo(kTag<double>, hn::Load(narrow, sizes + i)));
-    const Doubles power =
-        double_exp<9>(logarithm * hn::PromoteTo(kTag<double>, hn::Load(narrow, exponents + i)));
-    hn::Store(hn::DemoteTo(narrow, power), narrow, sizes + i);
-  }
-  const auto is_whole = [](Floats x) HWY_ATTR { return Arithmetic<float>::round_inward(x) == x; };
-  const auto is_one = hn::Or(exponent == splat(0), hn::Abs(base) == splat(1));
-  const Floats size = hn::IfThenElse(is_one, splat(1), hn::Load(kFloats, sizes));
-  const auto is_odd = hn::AndNot(is_whole(exponent * splat(0.5F)), is_whole(exponent));
-  const auto is_undefined =
-      hn::AndNot(is_whole(exponent), hn::And(base<splat(0), base> splat(-INFINITY)));
-  return hn::IfThenElse(is_undefined, splat(NAN),
-                        hn::IfThenElse(is_odd, hn::CopySign(size, base), size));
+// e^|x| / 2, which is finite a little further than e^|x| is.
+HWY_INLINE Doubles half_exp(Doubles x) {
+  const auto is_large = hn::Abs(x) > wide(512);
+  return double_exp(hn::Abs(x) - hn::IfThenElseZero(is_large, wide(1))) *
+         hn::IfThenElse(is_large, wide(std::numbers::e / 2), wide(0.5));
+}
+
+HWY_INLINE Doubles double_cosh(Doubles x) {
+  const Doubles half = half_exp(x);
+  return half + wide(0.25) / half;
+}
+
+HWY_INLINE Doubles double_sinh(Doubles x) {
+  const Doubles t = moderate_expm1(hn::Abs(x));
+  const Doubles near = (t + t / (t + wide(1))) * wide(0.5);
+  const auto is_far = hn::Abs(x) > wide(20);
+  if (HWY_LIKELY(hn::AllFalse(kTag<double>, is_far))) return hn::CopySign(near, x);
+  return hn::CopySign(hn::IfThenElse(is_far, half_exp(x), near), x);
+}
+
+// What rounding 1 + x loses comes back as a first-order correction.
+HWY_INLINE Doubles double_log1p(Doubles x) {
+  const Doubles sum = x + wide(1);
+  const Doubles lost = (x - (sum - wide(1))) / sum;
+  return hn::CopySign(double_log(sum) + hn::IfThenElseZero(lost == lost, lost), x);
+}
+
+// As vector_softplus.
+HWY_INLINE Doubles double_softplus(Doubles x) {
+  const Doubles e = double_exp(hn::Neg(hn::Abs(x)));
+  const Doubles ratio = wide(1) / (wide(2) + e);
+  const Doubles z = (e * ratio) * (e * ratio);
+  const Doubles w = z * z;
+  const Doubles even = polynomial(w, 0.07492143795550767, 0.11734279061303197, 0.1538454396486055,
+                                  0.2222222219823677, 0.39999999999999525, 2.0);
+  const Doubles odd = polynomial(w, 0.1563057780092285, 0.10845178394880015, 0.13335178631449257,
+                                 0.18181819897962714, 0.285714285716001, 0.6666666666666666);
+  return hn::IfThenElse(x > wide(709.782712893384), wide(INFINITY),
+                        hn::MulAdd(e, ratio * hn::MulAdd(odd, z, even), at_least(x, 0)));
+}
+
+template <int kQuarters>
+double exact_double_sine(double x, double unused) {
+  return kQuarters == 0 ? std::sin(x) : std::cos(x);
+}
+
+// sin(x + kQuarters * pi / 2). The three parts of pi / 2 are positive, which keeps the sign of a
+// zero.
+template <int kQuarters>
+HWY_INLINE Doubles double_sine(Doubles x) {
+  if (HWY_UNLIKELY(!hn::AllTrue(kTag<double>, hn::Abs(x) <= wide(0x1p30))))
+    return each_lane(exact_double_sine<kQuarters>, x, x);
+  const Doubles shifted = hn::MulAdd(x, wide(2 / std::numbers::pi), wide(0x1.8p52));
+  const Doubles n = shifted - wide(0x1.8p52);
+  Doubles r = hn::NegMulAdd(n, wide(0x1.921fb54442d18p0), x);
+  r = hn::NegMulAdd(n, wide(0x1.1a62633145c06p-54), r);
+  r = hn::NegMulAdd(n, wide(0x1.c1cd129024e08p-107), r);
+  const Doubles z = r * r;
+  const Doubles sine =
+      r * polynomial(z, -7.577738978312821e-13, 1.6058345370270727e-10, -2.505210472368801e-08,
+                     2.7557319213348057e-06, -0.00019841269841253058, 0.008333333333333321,
+                     -0.16666666666666666, 1.0);
+  const Doubles cosine = polynomial(z, 1.0 / 20922789888000, -1.0 / 87178291200, 1.0 / 479001600,
+                                    -1.0 / 3628800, 1.0 / 40320, -1.0 / 720, 1.0 / 24, -0.5, 1.0);
+  const auto quadrant = bits_of(shifted) + word(kQuarters);
+  const auto is_odd = hn::RebindMask(kTag<double>, hn::TestBit(quadrant, word(1)));
+  return hn::Xor(hn::IfThenElse(is_odd, cosine, sine),
+                 from_bits(hn::ShiftLeft<63>(hn::ShiftRight<1>(quadrant))));
+}
+
+HWY_INLINE Doubles double_tan(Doubles x) { return double_sine<0>(x) / double_sine<1>(x); }
+
+// As vector_atan2.
+HWY_NOINLINE inline Doubles double_atan2(Doubles y, Doubles x) {
+  const Doubles height = hn::Abs(y);
+  const Doubles width = hn::Abs(x);
+  const auto is_steep = height > width;
+  const Doubles ratio =
+      hn::IfThenElse(is_steep, width, height) / hn::IfThenElse(is_steep, height, width);
+  const Doubles t =
+      hn::IfThenElse(height == width, hn::IfThenElseZero(width > wide(0), wide(1)), ratio);
+  const Doubles z = t * t;
+  const Doubles series = polynomial(
+      z, -1.1832505417555692e-05, 0.0001368724853148122, -0.0007518472526973822,
+      0.002622977891906089, -0.006575683344151699, 0.012756172907694298, -0.020238706986393514,
+      0.027567942297344678, -0.033750132001619734, 0.03872640214042632, -0.04308119655330471,
+      0.04752086773576656, -0.05261265735709454, 0.05882074956371294, -0.06666636435777692,
+      0.07692305354678655, -0.09090908969557403, 0.11111111107234799, -0.14285714285648404,
+      0.19999999999999554, -0.3333333333333333);
+  Doubles angle = hn::MulAdd(t * z, series, t);
+  angle = hn::IfThenElse(is_steep, wide(std::numbers::pi / 2) - angle, angle);
+  angle = hn::IfThenElse(hn::CopySign(wide(1), x) < wide(0), wide(std::numbers::pi) - angle, angle);
+  return hn::CopySign(angle, y);
+}
+
+HWY_INLINE Doubles other_leg(Doubles x) { return hn::Sqrt((wide(1) - x) * (wide(1) + x)); }
+HWY_INLINE Doubles double_atan(Doubles x) { return double_atan2(x, wide(1)); }
+HWY_INLINE Doubles double_asin(Doubles x) { return double_atan2(x, other_leg(x)); }
+HWY_INLINE Doubles double_acos(Doubles x) { return double_atan2(other_leg(x), x); }
+
+// erfc(|x|). With t = |x|, (1 + 2t) exp(t^2) erfc(t) is nearly flat in (t - 4) / (t + 4), and has a
+// Chebyshev fit up to where erfc underflows.
+HWY_NOINLINE inline Doubles upper_tail(Doubles x) {
+  const Doubles t = hn::IfThenElse(hn::Abs(x) > wide(28), wide(28), hn::Abs(x));
+  const Doubles excess = polynomial(
+      (t - wide(4)) / (t + wide(4)), -8.906208663934622e-09, -9.456271524915692e-09,
+      1.0181247475149971e-07, 5.883230632914435e-08, -8.187662562915786e-07, 3.0994402010831546e-07,
+      5.706827475068264e-06, -1.1232086023404734e-05, -2.4398609353512906e-05,
+      0.00015062567141369432, -0.00019925669640425623, -0.0007577743061693371, 0.005031969952329153,
+      -0.016197733895959854, 0.03716751554242076, -0.06633036582729279, 0.09373283499798463,
+      -0.10103906603558063, 0.06809705425470212, 0.015379652102606133, -0.13962111684056255,
+      0.23299511862555256);
+  const Doubles square = t * t;
+  const Doubles scaled = (wide(1) + excess) / hn::MulAdd(t, wide(2), wide(1));
+  // The exponential would magnify what rounding the square loses.
+  return hn::MulAdd(scaled, hn::NegMulAdd(t, t, square), scaled) * double_exp(hn::Neg(square));
+}
+
+HWY_INLINE Doubles double_erfc(Doubles x) {
+  const Doubles tail = upper_tail(x);
+  return hn::IfThenElse(x < wide(0), wide(2) - tail, tail);
+}
+
+HWY_INLINE Doubles double_erf(Doubles x) {
+  const Doubles excess =
+      polynomial(x * x, -7.795898827002142e-10, 1.3720064546777686e-08, -1.6208483801871705e-07,
+                 1.6447424703317362e-06, -1.492473690741966e-05, 0.00012055294904839707,
+                 -0.0008548325975389692, 0.0052239776071164225, -0.02686617064323777,
+                 0.11283791670945006, -0.37612638903183543, 0.12837916709551256);
+  return hn::IfThenElse(hn::Abs(x) < wide(1), hn::MulAdd(x, excess, x),
+                        hn::CopySign(wide(1) - upper_tail(x), x));
+}
+
+HWY_INLINE Doubles double_gelu(Doubles x) {
+  return x * wide(0.5) * double_erfc(x * wide(-1 / std::numbers::sqrt2));
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

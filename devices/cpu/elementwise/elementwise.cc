@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 
 #include "sconce/devices/cpu/elementwise/convert.h"
 #include "sconce/devices/cpu/elementwise/scalar_steps.h"
@@ -21,6 +20,7 @@ using prim::Opcode;
 
 constexpr size_t kArenaBytes = 32768;
 constexpr size_t kLargestBuffer = 4096;
+constexpr size_t kLineBytes = 64;
 
 // Enough float32 additions to be worth another thread.
 constexpr int64_t kGrain = 16384;
@@ -62,11 +62,14 @@ class Interpreter {
   Interpreter(const Elementwise& program, Tensors inputs, const Tensor& output)
       : program_(program), inputs_(inputs), output_(output), loop_(output, inputs) {
     choose_functions();
+    pair_steps();
     for (int i = 0; i < program.constant_count; ++i) load_constant(i);
     writes_directly_ = output.dtype() == lanes_ && loop_.column_step(0) == 1 && !is_repacked(0);
-    buffers_ = program.step_count - (writes_directly_ ? 1 : 0);
+    buffers_ = program.step_count -
+               std::count(functions_, functions_ + program.step_count, nullptr) -
+               (writes_directly_ ? 1 : 0);
     for (int k = 0; k < std::ssize(inputs); ++k) buffers_ += reads_directly(k) ? 0 : 1;
-    buffer_bytes_ = std::min(kLargestBuffer, kArenaBytes / std::bit_ceil(buffers_ + 0U));
+    buffer_bytes_ = std::min(kLargestBuffer, kArenaBytes / std::max(buffers_, 1) & -kLineBytes);
   }
 
   absl::Status run(ThreadPool* threads) {
@@ -84,8 +87,13 @@ class Interpreter {
     lanes_ = lanes;
     for (int i = 0; i < program_.step_count; ++i) {
       const Opcode opcode = program_.steps[i].opcode;
-      functions_[i] = SCONCE_FOR_ACTIVE_ISA(vector_step(lanes, opcode));
-      if (functions_[i] == nullptr) functions_[i] = scalar_step(lanes, opcode);
+      const int exponent = program_.steps[i].operands[1] - Elementwise::kFirstConstant;
+      functions_[i] = nullptr;
+      if (opcode == Opcode::kPow && exponent >= 0 && exponent < program_.constant_count) {
+        functions_[i] =
+            SCONCE_FOR_ACTIVE_ISA(vector_power(lanes, program_.constants[exponent].to_double()));
+      }
+      if (functions_[i] == nullptr) functions_[i] = step_function(lanes, opcode);
       if (functions_[i] == nullptr) return false;
     }
     return true;
@@ -106,6 +114,32 @@ class Interpreter {
     }
   }
 
+  // Where one kernel does a step and the only one that reads it, the first is left out.
+  void pair_steps() {
+    uint8_t readings[Elementwise::kSlots] = {};
+    for (int i = 0; i < program_.step_count; ++i) {
+      steps_[i] = program_.steps[i];
+      for (int k = 0; k < traits_of(steps_[i].opcode).arity; ++k) ++readings[steps_[i].operands[k]];
+    }
+    bool is_paired[Elementwise::kMaxSteps] = {};
+    for (int i = 1; i < program_.step_count; ++i) {
+      const auto [opcode, operands] = steps_[i];
+      for (int k = 0; k < 2 && !is_paired[i]; ++k) {
+        const int first = operands[k] - Elementwise::kFirstStep;
+        if (first < 0 || readings[operands[k]] != 1 || is_paired[first]) continue;
+        const StepFunction both =
+            SCONCE_FOR_ACTIVE_ISA(vector_pair(lanes_, steps_[first].opcode, opcode));
+        if (both == nullptr) continue;
+        const uint8_t* earlier = steps_[first].operands;
+        const uint8_t other = traits_of(opcode).arity == 1 ? earlier[0] : operands[1 - k];
+        steps_[i] = {opcode, {earlier[0], earlier[1], other}};
+        functions_[i] = both;
+        functions_[first] = nullptr;
+        is_paired[i] = true;
+      }
+    }
+  }
+
   // A float32 program that runs in float64 must still see 0.1 as its tensors hold it.
   void load_constant(int i) {
     Scalar value = program_.constants[i];
@@ -119,10 +153,8 @@ class Interpreter {
 
   // A step pays for each row, so short rows are laid end to end in a buffer if they are not yet.
   bool is_repacked(int operand) const {
-    constexpr int64_t kShortRow = 16;
-    const auto [rows, columns] = loop_.plane();
-    return columns < kShortRow && rows > kShortRow &&
-           loop_.row_step(operand) != loop_.column_step(operand) * columns;
+    return loop_.has_small_planes() &&
+           loop_.row_step(operand) != loop_.column_step(operand) * loop_.plane().columns;
   }
 
   bool reads_directly(int input) const {
@@ -148,15 +180,32 @@ class Interpreter {
     return (output_.numel() / (kMostTiles * kSmallest) + 1) * kSmallest;
   }
 
-  void run_tile(const Tile* tiles, TileSize size) {
+  // Steps take each small plane as a row.
+  Tile for_steps(const Tile& tile) const {
+    return loop_.has_small_planes() ? Tile{tile.data, tile.plane_step, tile.column_step} : tile;
+  }
+
+  static Tile as_planes(const Tile& rows, TileSize size) {
+    return {rows.data, rows.column_step * size.columns, rows.column_step, rows.row_step};
+  }
+
+  void run_tile(const Tile* tiles, TileSize whole) {
+    const TileSize size =
+        loop_.has_small_planes() ? TileSize{whole.planes, whole.rows * whole.columns} : whole;
     Arena arena(buffer_bytes_);
     Tile slots[Elementwise::kSlots];
     for (int k = 0; k < std::ssize(inputs_); ++k) {
-      slots[k] = tiles[1 + k];
+      const Tile input = slots[k] = for_steps(tiles[1 + k]);
       if (reads_directly(k)) continue;
+      const bool repacks = is_repacked(1 + k);
       const auto [buffer, distinct] =
-          arena.take(is_repacked(1 + k) ? Tile{nullptr, 1, 1} : slots[k], size);
-      convert(inputs_[k].dtype(), slots[k], lanes_, buffer, distinct);
+          arena.take(repacks ? Tile{nullptr, input.row_step, 1} : input, size);
+      if (repacks) {
+        convert(inputs_[k].dtype(), tiles[1 + k], lanes_, as_planes(buffer, whole),
+                {whole.rows, whole.columns, distinct.rows});
+      } else {
+        convert(inputs_[k].dtype(), input, lanes_, buffer, distinct);
+      }
       slots[k] = buffer;
     }
     for (int i = 0; i < program_.constant_count; ++i) {
@@ -164,9 +213,10 @@ class Interpreter {
     }
     const int last = program_.step_count - 1;
     for (int i = 0; i <= last; ++i) {
-      const uint8_t* operands = program_.steps[i].operands;
+      if (functions_[i] == nullptr) continue;
+      const uint8_t* operands = steps_[i].operands;
       StepCall call = {
-          {slots[operands[0]], slots[operands[1]], slots[operands[2]]}, tiles[0], size};
+          {slots[operands[0]], slots[operands[1]], slots[operands[2]]}, for_steps(tiles[0]), size};
       if (i < last || !writes_directly_) {
         std::tie(call.result, call.size) = arena.take(varying_as(call.operands), size);
       }
@@ -178,7 +228,10 @@ class Interpreter {
       }
     }
     if (writes_directly_) return;
-    convert(lanes_, slots[Elementwise::kFirstStep + last], output_.dtype(), tiles[0], size);
+    const Tile& result = slots[Elementwise::kFirstStep + last];
+    if (is_repacked(0))
+      return convert(lanes_, as_planes(result, whole), output_.dtype(), tiles[0], whole);
+    convert(lanes_, result, output_.dtype(), for_steps(tiles[0]), size);
   }
 
   static Tile varying_as(const Tile (&tiles)[3]) {
@@ -191,7 +244,8 @@ class Interpreter {
   const Tensor& output_;
   const TileLoop loop_;
   DType lanes_;  // What the steps compute in.
-  StepFunction functions_[Elementwise::kMaxSteps];
+  Elementwise::Step steps_[Elementwise::kMaxSteps];
+  StepFunction functions_[Elementwise::kMaxSteps];  // Null for the first of a pair.
   alignas(double) char constants_[Elementwise::kMaxConstants][2 * sizeof(double)];
   bool writes_directly_;
   int buffers_;

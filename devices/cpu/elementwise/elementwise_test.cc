@@ -88,6 +88,7 @@ constexpr Reference kReferences[] = {
     {kSigmoid, SCONCE_IS(1 / (1 + std::exp(-a))), 3, 1e-30},
     {kSilu, SCONCE_IS(a / (1 + std::exp(-a))), 3, 1e-28},
     {kErf, SCONCE_IS(std::erf(a)), 4},
+    {kErfc, SCONCE_IS(std::erfc(a)), 4},
     {kGelu, SCONCE_IS(a* std::erfc(-a / std::sqrt(2.0L)) / 2), 3, 1},
 };
 #undef SCONCE_IS

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "sconce/devices/cpu/elementwise/generate.h"
-#include "sconce/devices/cpu/elementwise/vector_kernels.h"
+#include "sconce/devices/cpu/elementwise/scalar_steps.h"
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/status.h"
 
@@ -103,7 +103,7 @@ int significand_bits(DType dtype) {
 template <typename T>
 void apply_in_place(prim::Opcode opcode, T* values, int64_t count) {
   const Tile tile = {values, 0, 1};
-  SCONCE_FOR_ACTIVE_ISA(vector_step(dtype_of<T>(), opcode))({{tile}, tile, {1, count}});
+  step_function(dtype_of<T>(), opcode)({{tile}, tile, {1, count}});
 }
 
 // Stream::normal on whole vectors, as exactly as float32 needs.

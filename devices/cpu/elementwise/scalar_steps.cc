@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "sconce/devices/cpu/elementwise/special_functions.h"
+#include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/platform/math.h"
 
 namespace sconce::cpu {
@@ -65,18 +66,18 @@ struct Division {
 };
 
 Division truncating(int64_t a, int64_t b) {
-  if (static_cast<uint64_t>(a | b) <= UINT32_MAX) {  // Much the faster instruction.
-    return {static_cast<uint32_t>(a) / static_cast<uint32_t>(b),
-            static_cast<uint32_t>(a) % static_cast<uint32_t>(b)};
-  }
   if (b == -1) return {static_cast<int64_t>(-static_cast<uint64_t>(a)), 0};  // It could trap.
+  const auto short_a = static_cast<int32_t>(a);
+  const auto short_b = static_cast<int32_t>(b);
+  // Much the faster instruction.
+  if (short_a == a && short_b == b) return {short_a / short_b, short_a % short_b};
   return {a / b, a % b};
 }
 
 Division flooring(int64_t a, int64_t b) {
   const Division result = truncating(a, b);
-  if ((a ^ b) >= 0 || result.remainder == 0) return result;
-  return {result.quotient - 1, result.remainder + b};
+  const int64_t rounds_down = -static_cast<int64_t>(((a ^ b) < 0) & (result.remainder != 0));
+  return {result.quotient + rounds_down, result.remainder + (b & rounds_down)};
 }
 
 uint64_t magnitude(int64_t a) { return a < 0 ? -static_cast<uint64_t>(a) : a; }
@@ -127,6 +128,10 @@ double length(Complex a) {
 template <typename T>
 StepFunction analytic_step(Opcode opcode) {
   switch (opcode) {
+    case kExp: return SCONCE_OF_A(std::exp(a));
+    case kLog: return SCONCE_OF_A(std::log(a));
+    case kTanh: return SCONCE_OF_A(std::tanh(a));
+    case kSigmoid: return SCONCE_OF_A(1.0 / (1.0 + std::exp(-a)));
     case kExpm1: return SCONCE_OF_A(exp_minus_1(a));
     case kLog1p: return SCONCE_OF_A(log_1_plus(a));
     case kLog10: return SCONCE_OF_A(std::log10(a));
@@ -235,11 +240,7 @@ StepFunction complex128_step(Opcode opcode) {
     case kLogicalOr: return SCONCE_OF_AB(a != T() || b != T());
     case kIsInf: return SCONCE_OF_A(std::isinf(a.real()) || std::isinf(a.imag()));
     case kSqrt: return SCONCE_OF_A(std::sqrt(a));
-    case kExp: return SCONCE_OF_A(std::exp(a));
-    case kLog: return SCONCE_OF_A(std::log(a));
     case kLog2: return SCONCE_OF_A(std::log(a) / std::numbers::ln2);
-    case kTanh: return SCONCE_OF_A(std::tanh(a));
-    case kSigmoid: return SCONCE_OF_A(1.0 / (1.0 + std::exp(-a)));
     default: return analytic_step<T>(opcode);
   }
 }
@@ -251,6 +252,11 @@ StepFunction scalar_step(DType lanes, Opcode opcode) {
   if (lanes == DType::kFloat64) return float64_step(opcode);
   if (lanes == DType::kInt64) return int64_step(opcode);
   return lanes == DType::kComplex128 ? complex128_step(opcode) : nullptr;
+}
+
+StepFunction step_function(DType lanes, Opcode opcode) {
+  const StepFunction on_vectors = SCONCE_FOR_ACTIVE_ISA(vector_step(lanes, opcode));
+  return on_vectors != nullptr ? on_vectors : scalar_step(lanes, opcode);
 }
 
 #undef SCONCE_OF_A

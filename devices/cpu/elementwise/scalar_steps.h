@@ -15,6 +15,9 @@ inline constexpr int kHighestDegree = 1 << 16;
 // Otherwise null.
 StepFunction scalar_step(DType lanes, prim::Opcode opcode);
 
+// The vector kernel if there is one, and else that.
+StepFunction step_function(DType lanes, prim::Opcode opcode);
+
 }  // namespace sconce::cpu
 
 #endif  // SCONCE_DEVICES_CPU_ELEMENTWISE_SCALAR_STEPS_H_

@@ -10,21 +10,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
 
-template <typename T>
-inline constexpr hn::ScalableTag<T> kTag;
-template <typename T>
-inline constexpr int64_t kWidth = hn::MaxLanes(kTag<T>);
-template <typename T>
-using Vector = hn::Vec<hn::ScalableTag<T>>;
-
 // For the lanes that are too rare to deserve vector code.
 template <typename T, typename V>
 HWY_NOINLINE V each_lane(T (*function)(T, T), V a, V b) {
-  HWY_ALIGN T first[kWidth<T>];
-  HWY_ALIGN T second[kWidth<T>];
+  HWY_ALIGN T first[kLanesOf<T>];
+  HWY_ALIGN T second[kLanesOf<T>];
   hn::Store(a, kTag<T>, first);
   hn::Store(b, kTag<T>, second);
-  for (int64_t i = 0; i < kWidth<T>; ++i) first[i] = function(first[i], second[i]);
+  for (int64_t i = 0; i < kLanesOf<T>; ++i) first[i] = function(first[i], second[i]);
   return hn::Load(kTag<T>, first);
 }
 
@@ -41,7 +34,7 @@ template <typename T>
 HWY_INLINE void load_tail(const T* from, int64_t count, T* lanes) {
 #if HWY_MEM_OPS_MIGHT_FAULT
   hn::Store(repeat_first(from), kTag<T>, lanes);
-  std::memcpy(lanes, from, count * sizeof(T));
+  copy_few(from, count, lanes);
 #else
   const auto first = hn::FirstN(kTag<T>, count);
   hn::Store(hn::IfThenElse(first, hn::MaskedLoad(first, kTag<T>, from), repeat_first(from)),
@@ -52,7 +45,7 @@ HWY_INLINE void load_tail(const T* from, int64_t count, T* lanes) {
 template <typename T>
 HWY_INLINE void store_tail(const T* lanes, int64_t count, T* to) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-  std::memcpy(to, lanes, count * sizeof(T));
+  copy_few(lanes, count, to);
 #else
   hn::BlendedStore(hn::Load(kTag<T>, lanes), hn::FirstN(kTag<T>, count), kTag<T>, to);
 #endif
@@ -75,21 +68,21 @@ void map_vectors(const Rows<T>& shared, T* result, int64_t count) {
   do {
     // A core fetches memory much faster if it is told ahead, above all of what it will write.
     constexpr int64_t kAhead = 2048 / sizeof(T);
-    if constexpr (kWidth < T >> 1) {
+    if constexpr ((kLanesOf<T>) > 1) {
       __builtin_prefetch(result + i + kAhead);
       __builtin_prefetch(data[0] + i + kAhead);
     }
     hn::StoreU(kFunction(hn::LoadU(kTag<T>, data[kOperands] + (i & masks[kOperands]))...), kTag<T>,
                result + i);
-    i += kWidth<T>;
+    i += kLanesOf<T>;
   } while (i < count);
 }
 
 template <typename T, int kArity>
 HWY_NOINLINE bool map_rows(const StepCall& call, void (*map)(const Rows<T>&, T*, int64_t)) {
-  const int64_t tail = call.size.columns & (kWidth<T> - 1);
+  const int64_t tail = call.size.columns & (kLanesOf<T> - 1);
   const int64_t whole = call.size.columns - tail;
-  HWY_ALIGN T lanes[kArity + 1][kWidth<T>];
+  HWY_ALIGN T lanes[kArity + 1][kLanesOf<T>];
   Rows<T> rows;
   for (int64_t row = 0; row < call.size.rows; ++row) {
     T* result = call.result.row<T>(row);
@@ -107,7 +100,7 @@ HWY_NOINLINE bool map_rows(const StepCall& call, void (*map)(const Rows<T>&, T*,
       if (rows.masks[k] != 0) load_tail(rows.data[k] + whole, tail, lanes[k]);
       rows.data[k] = lanes[k];
     }
-    map(rows, lanes[kArity], kWidth<T>);
+    map(rows, lanes[kArity], kLanesOf<T>);
     store_tail(lanes[kArity], tail, result + whole);
   }
   return true;

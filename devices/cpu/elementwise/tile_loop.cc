@@ -27,7 +27,11 @@ TileLoop::TileLoop(const Tensor& output, Tensors inputs)
     merge_axes();
     choose_row_axis();
   }
-  while (rank_ < 2) axes_[rank_++] = {1, {}};
+  constexpr int64_t kLongestShortRow = 32;
+  constexpr int64_t kLargestSmallPlane = 256;
+  has_small_planes_ = (rank_ > 1 && axes_[0].size <= kLongestShortRow) ||
+                      (rank_ > 2 && axes_[0].size * axes_[1].size <= kLargestSmallPlane);
+  while (rank_ < 3) axes_[rank_++] = {1, {}};
 }
 
 // `dim` counts from the end, where broadcast shapes line up.
@@ -78,11 +82,13 @@ TileSize TileLoop::tile_size(int64_t capacity) const {
   constexpr int64_t kWholeVectors = 16;
   const int64_t rows = axes_[1].size;
   int64_t columns = std::min(axes_[0].size, capacity);
-  if (transposes_) {
+  if (transposes_ && !has_small_planes_) {
     columns = std::min(
         columns, std::max(kTransposedColumns, capacity / rows / kWholeVectors * kWholeVectors));
   }
-  return {std::min(rows, capacity / columns), columns};
+  const int64_t planes = has_small_planes_ ? capacity / (rows * axes_[0].size) : 1;
+  return {std::min(rows, capacity / columns), columns,
+          std::clamp<int64_t>(planes, 1, axes_[2].size)};
 }
 
 void TileLoop::visit(const int64_t* start, TileSize size, Body body) const {
@@ -90,13 +96,16 @@ void TileLoop::visit(const int64_t* start, TileSize size, Body body) const {
   for (int k = 0; k < operands_; ++k) {
     int64_t offset = 0;
     for (int a = 0; a < rank_; ++a) offset += start[a] * axes_[a].strides[k];
-    tiles[k] = {data_[k] + offset * element_sizes_[k], axes_[1].strides[k], axes_[0].strides[k]};
+    tiles[k] = {data_[k] + offset * element_sizes_[k], axes_[1].strides[k], axes_[0].strides[k],
+                axes_[2].strides[k]};
   }
   body(tiles, size);
 }
 
 void TileLoop::visit_range(TileSize tile, int64_t begin, int64_t end, Body body) const {
-  const auto step_of = [&](int a) { return a == 0 ? tile.columns : a == 1 ? tile.rows : 1; };
+  const auto step_of = [&](int a) {
+    return a == 0 ? tile.columns : a == 1 ? tile.rows : a == 2 ? tile.planes : 1;
+  };
   int64_t start[kMaxRank] = {};
   for (int64_t a = 0, rest = begin; rest > 0; ++a) {
     const int64_t parts = parts_of(axes_[a].size, step_of(a));
@@ -105,7 +114,8 @@ void TileLoop::visit_range(TileSize tile, int64_t begin, int64_t end, Body body)
   }
   for (int64_t index = begin; index < end; ++index) {
     const TileSize size = {std::min(tile.rows, axes_[1].size - start[1]),
-                           std::min(tile.columns, axes_[0].size - start[0])};
+                           std::min(tile.columns, axes_[0].size - start[0]),
+                           std::min(tile.planes, axes_[2].size - start[2])};
     visit(start, size, body);
     for (int a = 0; a < rank_; ++a) {
       start[a] += step_of(a);
@@ -117,16 +127,16 @@ void TileLoop::visit_range(TileSize tile, int64_t begin, int64_t end, Body body)
 
 void TileLoop::run(ThreadPool* threads, int64_t capacity, int64_t grain, Body body) const {
   const TileSize plane = this->plane();
-  int64_t planes = 1;
-  for (int a = 2; a < rank_; ++a) planes *= axes_[a].size;
-  const int64_t elements = planes * plane.rows * plane.columns;
-  if (rank_ == 2 && elements <= capacity) {
-    constexpr int64_t kOrigin[2] = {};
+  int64_t stacks = 1;
+  for (int a = 3; a < rank_; ++a) stacks *= axes_[a].size;
+  const int64_t elements = stacks * axes_[2].size * plane.rows * plane.columns;
+  if (axes_[2].size == 1 && elements <= capacity) {
+    constexpr int64_t kOrigin[3] = {};
     return visit(kOrigin, plane, body);
   }
   const TileSize tile = tile_size(capacity);
-  const int64_t tiles =
-      planes * parts_of(plane.rows, tile.rows) * parts_of(plane.columns, tile.columns);
+  const int64_t tiles = stacks * parts_of(axes_[2].size, tile.planes) *
+                        parts_of(plane.rows, tile.rows) * parts_of(plane.columns, tile.columns);
   parallel_for(threads, tiles, parts_of(grain, elements / tiles),
                [&](int64_t begin, int64_t end) { visit_range(tile, begin, end, body); });
 }

@@ -25,6 +25,10 @@ class TileLoop {
   int64_t row_step(int operand) const { return axes_[1].strides[operand]; }
   TileSize plane() const { return {axes_[1].size, axes_[0].size}; }
 
+  // Whether rows are so short, or planes so small, that each plane is best taken as one long row.
+  // Only then can a tile have several planes. It then has whole rows, or a part of one.
+  bool has_small_planes() const { return has_small_planes_; }
+
   // Visits tiles of at most `capacity` elements, giving a thread no fewer than `grain` elements.
   void run(ThreadPool* threads, int64_t capacity, int64_t grain, Body body) const;
 
@@ -43,10 +47,11 @@ class TileLoop {
   void visit(const int64_t* start, TileSize size, Body body) const;
   void visit_range(TileSize tile, int64_t begin, int64_t end, Body body) const;
 
-  Axis axes_[kMaxRank];  // Columns, rows, and the rest from the inside out.
+  Axis axes_[kMaxRank];  // Columns, rows, planes and the rest from the inside out.
   int rank_ = 0;
   int operands_;
   bool transposes_ = false;
+  bool has_small_planes_;
   char* data_[kMaxOperands];
   int64_t element_sizes_[kMaxOperands];
 };

@@ -50,10 +50,10 @@ struct Arithmetic {
   static HWY_INLINE V sign(V a) { return one_if(a > all(0)) - one_if(a < all(0)); }
   static HWY_INLINE V where(V a, V b, V c) { return hn::IfThenElse(is_zero(a), c, b); }
   static HWY_INLINE V minimum(V a, V b) {
-    return hn::IfThenElse(a == a, hn::IfThenElse(at_most(a, b), a, b), a);
+    return hn::IfThenElse(hn::Or(b < a, hn::Not(b == b)), b, a);
   }
   static HWY_INLINE V maximum(V a, V b) {
-    return hn::IfThenElse(a == a, hn::IfThenElse(at_most(b, a), a, b), a);
+    return hn::IfThenElse(hn::Or(a < b, hn::Not(b == b)), b, a);
   }
   static HWY_INLINE V clamp(V a, V b, V c) { return minimum(maximum(a, b), c); }
 
@@ -81,6 +81,13 @@ struct Arithmetic {
   static HWY_INLINE V square(V a) { return a * a; }
   static HWY_INLINE V cube(V a) { return a * a * a; }
   static HWY_INLINE V square_root(V a) { return hn::Sqrt(a); }
+  static HWY_INLINE V inverse(V a) { return all(1) / a; }
+  static HWY_INLINE V inverse_root(V a) { return inverse(hn::Sqrt(a)); }
+  static HWY_INLINE V inverse_square(V a) { return inverse(a * a); }
+  // Neither b nor c is NaN. On x86 the second operand wins when either is one.
+  static HWY_INLINE V clamp_to_numbers(V a, V b, V c) {
+    return HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR ? hn::Min(c, hn::Max(b, a)) : clamp(a, b, c);
+  }
   static HWY_INLINE V copy_sign(V a, V b) { return hn::CopySign(a, b); }
   static HWY_INLINE V prelu(V a, V b) { return hn::IfThenElse(a > all(0), a, a * b); }
   static HWY_INLINE V is_infinite(V a) { return one_if(hn::Abs(a) == all(INFINITY)); }

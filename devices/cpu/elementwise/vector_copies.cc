@@ -5,14 +5,12 @@
 #include <type_traits>
 
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
-#include "sconce/devices/cpu/vector_math-inl.h"
-#include "sconce/devices/support/float16.h"
+#include "sconce/devices/cpu/half_formats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
 namespace {
 
-constexpr hn::RebindToSigned<FloatTag> kInts;
 constexpr int64_t kWidth = kLanes;
 
 // A bool in memory is any byte, because files are not trusted.
@@ -54,41 +52,6 @@ void cast_run(const void* HWY_RESTRICT from, void* HWY_RESTRICT to, int64_t coun
   }
   for (; i < count; ++i) target[i] = cast<To>(source[i]);
 }
-
-// These two move the lanes of one vector, or a single element, between float32 and a format.
-struct BFloat16Format {
-  using Element = uint16_t;
-  static constexpr hn::Rebind<uint16_t, FloatTag> kHalves{};
-  static float load(Element from) { return float_from_bfloat16(from); }
-  static Element store(float from) { return bfloat16_from_float(from); }
-  static HWY_INLINE Floats load_lanes(const Element* from) {
-    return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kInts, hn::LoadU(kHalves, from))));
-  }
-  static HWY_INLINE void store_lanes(Floats from, Element* to) {
-    const hn::RebindToUnsigned<FloatTag> words;
-    const auto bits = hn::BitCast(words, hn::IfThenElse(from == from, from, splat(NAN)));
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
-    const auto rounded = hn::ShiftRight<16>(bits + odd + hn::Set(words, 0x7fff));
-    hn::StoreU(hn::DemoteTo(kHalves, hn::BitCast(kInts, rounded)), kHalves, to);
-  }
-};
-
-// Where the hardware has no conversion, Highway's own neither rounds nor keeps infinities.
-struct Float16Format {
-  using Element = uint16_t;
-  static float load(Element from) { return float_from_float16(from); }
-  static Element store(float from) { return float16_from_float(from); }
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  static constexpr hn::Rebind<hwy::float16_t, FloatTag> kHalves{};
-  static HWY_INLINE Floats load_lanes(const Element* from) {
-    return hn::PromoteTo(kFloats,
-                         hn::LoadU(kHalves, reinterpret_cast<const hwy::float16_t*>(from)));
-  }
-  static HWY_INLINE void store_lanes(Floats from, Element* to) {
-    hn::StoreU(hn::DemoteTo(kHalves, from), kHalves, reinterpret_cast<hwy::float16_t*>(to));
-  }
-#endif
-};
 
 template <typename Format>
 void widen(const void* from, void* to, int64_t count) {
@@ -154,15 +117,17 @@ RunCast cast_of_int64(DType other, bool to_hub) {
   // clang-format on
 }
 
-#if HWY_TARGET == HWY_SCALAR
-constexpr int64_t kSquareSide = 1;
-
-HWY_INLINE void transpose_square(const uint32_t* from, int64_t, uint32_t* to, int64_t) {
-  *to = *from;
-}
-#else
 constexpr int64_t kSquareSide = 4;
 
+#if HWY_TARGET == HWY_SCALAR
+template <typename T>
+HWY_INLINE void transpose_square(const T* from, int64_t from_step, T* to, int64_t to_step) {
+  for (int64_t i = 0; i < kSquareSide; ++i) {
+    for (int64_t j = 0; j < kSquareSide; ++j)
+      std::memcpy(to + i * to_step + j, from + j * from_step + i, sizeof(T));
+  }
+}
+#else
 HWY_INLINE void transpose_square(const uint32_t* from, int64_t from_step, uint32_t* to,
                                  int64_t to_step) {
   const hn::Full128<uint32_t> quad;
@@ -179,7 +144,42 @@ HWY_INLINE void transpose_square(const uint32_t* from, int64_t from_step, uint32
   hn::StoreU(hn::InterleaveLower(quad, ac_high, bd_high), quad, to + 2 * to_step);
   hn::StoreU(hn::InterleaveUpper(quad, ac_high, bd_high), quad, to + 3 * to_step);
 }
+
+HWY_INLINE void transpose_square(const uint64_t* from, int64_t from_step, uint64_t* to,
+                                 int64_t to_step) {
+  const hn::Full128<uint64_t> pair;
+  SCONCE_UNROLL for (int i = 0; i < kSquareSide; i += 2) {
+    SCONCE_UNROLL for (int j = 0; j < kSquareSide; j += 2) {
+      const auto a = hn::LoadU(pair, from + j * from_step + i);
+      const auto b = hn::LoadU(pair, from + (j + 1) * from_step + i);
+      hn::StoreU(hn::InterleaveLower(pair, a, b), pair, to + i * to_step + j);
+      hn::StoreU(hn::InterleaveUpper(pair, a, b), pair, to + (i + 1) * to_step + j);
+    }
+  }
+}
 #endif
+
+// A strip of rows takes all of a source's cache line at once, since far lines evict each other. The
+// last squares overlap their neighbours.
+template <typename T>
+void transpose_plane(const Tile& from, const Tile& to, TileSize size) {
+  constexpr int64_t kStripRows = 8;
+  const int64_t from_step = from.column_step;
+  const int64_t to_step = to.row_step;
+  const T* const source = from.row<T>(0);
+  T* const target = to.row<T>(0);
+  for (int64_t strip = 0; strip < size.rows; strip += kStripRows) {
+    const int64_t end = HWY_MIN(strip + kStripRows, size.rows);
+    for (int64_t j = 0; j < size.columns; j += kSquareSide) {
+      const int64_t column = HWY_MIN(j, size.columns - kSquareSide);
+      for (int64_t i = strip; i < end; i += kSquareSide) {
+        const int64_t row = HWY_MIN(i, size.rows - kSquareSide);
+        transpose_square(source + column * from_step + row, from_step,
+                         target + row * to_step + column, to_step);
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -196,19 +196,8 @@ RunCast run_cast(DType from, DType to) {
   return from == DType::kFloat64 ? cast_run<double, Bool> : nullptr;
 }
 
-// The last squares overlap their neighbours.
-void transpose_tile(const Tile& from, const Tile& to, TileSize size) {
-  const int64_t from_step = from.column_step;
-  const int64_t to_step = to.row_step;
-  for (int64_t i = 0; i < size.rows; i += kSquareSide) {
-    const int64_t row = HWY_MIN(i, size.rows - kSquareSide);
-    const uint32_t* source = from.row<uint32_t>(row);
-    auto* target = to.row<uint32_t>(row);
-    for (int64_t j = 0; j < size.columns; j += kSquareSide) {
-      const int64_t column = HWY_MIN(j, size.columns - kSquareSide);
-      transpose_square(source + column * from_step, from_step, target + column, to_step);
-    }
-  }
+void transpose_tile(size_t bytes, const Tile& from, const Tile& to, TileSize size) {
+  (bytes == 4 ? transpose_plane<uint32_t> : transpose_plane<uint64_t>)(from, to, size);
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

@@ -4,7 +4,8 @@
 
 #include <cmath>
 
-#include "sconce/devices/cpu/elementwise/step_loop-inl.h"
+#include "sconce/devices/cpu/double_math-inl.h"
+#include "sconce/devices/cpu/elementwise/vector_arithmetic-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
@@ -231,6 +232,22 @@ HWY_INLINE Floats vector_erf(Floats x) {
   return hn::CopySign(less_one(moderate_exp2(log2_erfc(bounded))), x);
 }
 
+// As upper_tail, for the real-space part of an Ewald sum.
+HWY_INLINE Floats vector_erfc(Floats x) {
+  const Floats t = hn::IfThenElse(hn::Abs(x) > splat(10.5F), splat(10.5F), hn::Abs(x));
+  const Floats excess =
+      polynomial((t - splat(2)) / (t + splat(2)), 2.68610928e-05F, -0.000362295492F,
+                 -0.00124995839F, 0.00127345517F, 0.00863576043F, -0.00804556518F, -0.0542045392F,
+                 0.164053421F, -0.166031403F, -0.0927639115F, 0.276978393F);
+  const Floats scaled = (splat(1) + excess) / hn::MulAdd(t, splat(2), splat(1));
+  // The square of the leading bits is exact, which the exponential needs.
+  const Floats high = hn::BitCast(kFloats, hn::And(hn::BitCast(kInts, t), hn::Set(kInts, -4096)));
+  const Floats rest = (high - t) * (high + t);
+  const Floats tail =
+      full_exp(hn::Neg(high * high)) * hn::MulAdd(scaled, expm1_near_zero(rest), scaled);
+  return hn::IfThenElse(x < splat(0), splat(2) - tail, tail);
+}
+
 HWY_INLINE Floats vector_gelu(Floats x) {
   const Floats t = hn::Abs(x) * splat(0.707106781F);
   const Floats tail = hn::IfThenZeroElse(t > splat(kErfSaturates),
@@ -242,6 +259,42 @@ HWY_INLINE Floats vector_silu(Floats x) { return x / (splat(1) + full_exp(hn::Ne
 
 HWY_INLINE Floats vector_elu(Floats x, Floats alpha) {
   return hn::IfThenElse(x > splat(0), x, less_one(moderate_exp(at_least(x, -87))) * alpha);
+}
+
+// log1p(exp(x)) is max(x, 0) + 2 atanh(e / (2 + e)) for e = exp(-|x|), by a Chebyshev fit. It
+// overflows where the two steps would.
+HWY_INLINE Floats vector_softplus(Floats x) {
+  const Floats e = full_exp(hn::Neg(hn::Abs(x)));
+  const Floats ratio = splat(1) / (splat(2) + e);
+  const Floats z = (e * ratio) * (e * ratio);
+  const Floats series = polynomial(z, 0.26851498F, 0.282366198F, 0.400075606F, 0.666666403F, 2.F);
+  return hn::IfThenElse(x > splat(88.7228317F), splat(INFINITY),
+                        hn::MulAdd(e, ratio * series, at_least(x, 0)));
+}
+
+// Going through float64 makes the result exact wherever float32 can hold it, as for 10^3.
+HWY_NOINLINE inline Floats vector_pow(Floats base, Floats exponent) {
+  if (kLanes == 1) return each_lane<float>(std::pow, base, exponent);
+  const hn::Rebind<float, hn::ScalableTag<double>> narrow;
+  HWY_ALIGN float sizes[kLanes];
+  HWY_ALIGN float exponents[kLanes];
+  hn::Store(hn::Abs(base), kFloats, sizes);
+  hn::Store(exponent, kFloats, exponents);
+  for (size_t i = 0; i < kLanes; i += kLanesOf<double>) {
+    const Doubles logarithm =
+        double_log<13>(hn::PromoteTo(kTag<double>, hn::Load(narrow, sizes + i)));
+    const Doubles power =
+        double_exp(logarithm * hn::PromoteTo(kTag<double>, hn::Load(narrow, exponents + i)));
+    hn::Store(hn::DemoteTo(narrow, power), narrow, sizes + i);
+  }
+  const auto is_whole = [](Floats x) HWY_ATTR { return Arithmetic<float>::round_inward(x) == x; };
+  const auto is_one = hn::Or(exponent == splat(0), hn::Abs(base) == splat(1));
+  const Floats size = hn::IfThenElse(is_one, splat(1), hn::Load(kFloats, sizes));
+  const auto is_odd = hn::AndNot(is_whole(exponent * splat(0.5F)), is_whole(exponent));
+  const auto is_undefined =
+      hn::AndNot(is_whole(exponent), hn::And(base<splat(0), base> splat(-INFINITY)));
+  return hn::IfThenElse(is_undefined, splat(NAN),
+                        hn::IfThenElse(is_odd, hn::CopySign(size, base), size));
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

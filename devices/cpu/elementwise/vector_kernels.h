@@ -12,6 +12,18 @@ namespace sconce::cpu {
 // Null for a step that has no vector kernel for elements of that dtype.
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_step(DType lanes, prim::Opcode opcode))
 
+// Null unless one kernel gives second(first(...), c), or for a `second` with one operand
+// second(first(a)). Such a `second` is commutative.
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_pair(DType lanes, prim::Opcode first,
+                                                     prim::Opcode second))
+
+// Null unless a power with this exponent is plain arithmetic, as it is in PyTorch.
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_power(DType lanes, double exponent))
+
+// Parts of the first two. Each may give null.
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_function_step(prim::Opcode opcode))
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_softplus_step())
+
 // Casts `count` neighbouring elements.
 using RunCast = void (*)(const void* from, void* to, int64_t count);
 
@@ -19,9 +31,10 @@ using RunCast = void (*)(const void* from, void* to, int64_t count);
 // through int64 or float32.
 SCONCE_DECLARE_FOR_EACH_ISA(RunCast run_cast(DType from, DType to))
 
-// Copies 4-byte elements between tiles of at least 4 by 4, where the source has a row step of 1 and
-// the target a column step of 1.
-SCONCE_DECLARE_FOR_EACH_ISA(void transpose_tile(const Tile& from, const Tile& to, TileSize size))
+// Copies elements of 4 or 8 bytes between planes of at least 4 by 4, where the source has a row
+// step of 1 and the target a column step of 1.
+SCONCE_DECLARE_FOR_EACH_ISA(void transpose_tile(size_t bytes, const Tile& from, const Tile& to,
+                                                TileSize size))
 
 }  // namespace sconce::cpu
 

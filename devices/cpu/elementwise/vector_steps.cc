@@ -1,5 +1,4 @@
 // The steps of elementwise programs that run on whole vectors.
-#include "sconce/devices/cpu/elementwise/double_functions-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_arithmetic-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_functions-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
@@ -11,22 +10,55 @@ namespace {
 using prim::Opcode;
 using enum Opcode;
 
-HWY_INLINE Floats inverse(Floats a) { return splat(1) / a; }
-HWY_INLINE Floats inverse_root(Floats a) { return inverse(hn::Sqrt(a)); }
+template <typename T>
+bool is_one_number(const Tile& tile) {
+  return tile.row_step == 0 && tile.column_step == 0 && !std::isnan(*tile.row<T>(0));
+}
 
+template <typename T>
+bool clamp_step(const StepCall& call) {
+  if (is_one_number<T>(call.operands[1]) && is_one_number<T>(call.operands[2]))
+    return kTernary<T, Arithmetic<T>::clamp_to_numbers>(call);
+  return kTernary<T, Arithmetic<T>::clamp>(call);
+}
+
+template <typename T, typename A = Arithmetic<T>>
+StepFunction power_step(double exponent) {
+  if (exponent == 1) return kUnary<T, A::identity>;
+  if (exponent == 2) return kUnary<T, A::square>;
+  if (exponent == 3) return kUnary<T, A::cube>;
+  if (exponent == 0.5) return kUnary<T, A::square_root>;
+  if (exponent == -0.5) return kUnary<T, A::inverse_root>;
+  if (exponent == -1) return kUnary<T, A::inverse>;
+  return exponent == -2 ? kUnary<T, A::inverse_square> : nullptr;
+}
+
+// Traces pass exponents as tensors, so only the step can tell.
 bool float32_power(const StepCall& call) {
-  using A = Arithmetic<float>;
   const Tile& exponent = call.operands[1];
-  if (exponent.row_step == 0 && exponent.column_step == 0) {
-    const float value = *exponent.row<float>(0);
-    if (value == 1) return kUnary<float, A::identity>(call);
-    if (value == 2) return kUnary<float, A::square>(call);
-    if (value == 3) return kUnary<float, A::cube>(call);
-    if (value == 0.5F) return kUnary<float, A::square_root>(call);
-    if (value == -0.5F) return kUnary<float, inverse_root>(call);
-    if (value == -1) return kUnary<float, inverse>(call);
-  }
-  return kBinary<float, vector_pow>(call);
+  const StepFunction plain =
+      is_one_number<float>(exponent) ? power_step<float>(*exponent.row<float>(0)) : nullptr;
+  return (plain != nullptr ? plain : kBinary<float, vector_pow>)(call);
+}
+
+// The first result is rounded as it would be in memory: the compiler must not fuse the two.
+template <typename T, auto kFirst, auto kSecond>
+HWY_INLINE Vector<T> in_turn(Vector<T> a, Vector<T> b, Vector<T> c) {
+  Vector<T> first = kFirst(a, b);
+  keep_in_register<T>(first);
+  return kSecond(first, c);
+}
+
+template <typename T, auto kSecond, typename A = Arithmetic<T>>
+StepFunction pair_ending_in(Opcode first) {
+  if (first == kAdd) return kTernary<T, in_turn<T, A::add, kSecond>>;
+  return first == kMultiply ? kTernary<T, in_turn<T, A::multiply, kSecond>> : nullptr;
+}
+
+template <typename T, typename A = Arithmetic<T>>
+StepFunction arithmetic_pair(Opcode first, Opcode second) {
+  if (second == kAdd) return pair_ending_in<T, A::add>(first);
+  return second == kMultiply ? pair_ending_in<T, A::multiply>(first) : nullptr;
 }
 
 // clang-format off
@@ -63,6 +95,7 @@ StepFunction real_step(Opcode opcode) {
 template <typename T, typename A = Arithmetic<T>>
 StepFunction floating_step(Opcode opcode) {
   switch (opcode) {
+    case kClamp: return clamp_step<T>;
     case kDivide: return kBinary<T, A::divide>;
     case kFloorDivide: return kBinary<T, A::floor_divide>;
     case kTruncDivide: return kBinary<T, A::trunc_divide>;
@@ -107,18 +140,14 @@ StepFunction float32_step(Opcode opcode) {
     case kElu: return kBinary<float, vector_elu>;
     case kGelu: return kUnary<float, vector_gelu>;
     case kErf: return kUnary<float, vector_erf>;
+    case kErfc: return kUnary<float, vector_erfc>;
     default: return floating_step<float>(opcode);
   }
 }
 
 StepFunction float64_step(Opcode opcode) {
-  switch (opcode) {
-    case kExp: return kUnary<double, double_exp<>>;
-    case kLog: return kUnary<double, double_log<>>;
-    case kTanh: return kUnary<double, double_tanh>;
-    case kSigmoid: return kUnary<double, double_sigmoid>;
-    default: return floating_step<double>(opcode);
-  }
+  const StepFunction arithmetic = floating_step<double>(opcode);
+  return arithmetic != nullptr ? arithmetic : double_function_step(opcode);
 }
 
 template <typename T, typename A = Arithmetic<T>>
@@ -182,6 +211,19 @@ StepFunction vector_step(DType lanes, Opcode opcode) {
   }
 }
 // clang-format on
+
+StepFunction vector_pair(DType lanes, Opcode first, Opcode second) {
+  const bool is_softplus = first == kExp && second == kLog1p;
+  if (lanes == DType::kFloat32)
+    return is_softplus ? kUnary<float, vector_softplus> : arithmetic_pair<float>(first, second);
+  if (lanes != DType::kFloat64) return nullptr;
+  return is_softplus ? double_softplus_step() : arithmetic_pair<double>(first, second);
+}
+
+StepFunction vector_power(DType lanes, double exponent) {
+  if (lanes == DType::kFloat32) return power_step<float>(exponent);
+  return lanes == DType::kFloat64 ? power_step<double>(exponent) : nullptr;
+}
 
 }  // namespace sconce::cpu::SCONCE_ISA
 HWY_AFTER_NAMESPACE();

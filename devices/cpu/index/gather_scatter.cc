@@ -14,48 +14,65 @@ namespace {
 
 using prim::Combine;
 
-// Rows lie anywhere in the table, so the processor cannot guess the next.
-[[gnu::always_inline]] inline void send_for_later_row(const Rows& rows, int64_t i, size_t bytes) {
-  constexpr int64_t kRowsAhead = 12;
-  constexpr size_t kLineBytes = 64;
-  constexpr size_t kMostBytes = 8 * kLineBytes;  // It does follow a long one.
-  if (bytes <= sizeof(int64_t) || i + kRowsAhead >= rows.count) return;
-  const char* row =
-      static_cast<char*>(rows.table) + rows.table_offsets[i + kRowsAhead] * rows.element_size;
-  for (size_t at = 0; at < std::min(bytes, kMostBytes); at += kLineBytes)
-    __builtin_prefetch(row + at);
-}
-
-// Inlined, so that a constant `bytes` makes each copy one load and one store.
-template <Direction kDirection>
-[[gnu::always_inline]] inline void copy_rows_of(Rows rows, size_t bytes) {
+// Calls visit(table's, selection's) for rows of one element.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_each_element(Rows rows, int64_t element_size, Visit visit) {
+  char* const table = static_cast<char*>(rows.table);
+  char* const selection = static_cast<char*>(rows.selection);
+  if (rows.repeats == 1) {
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < rows.count; ++i) {
-    send_for_later_row(rows, i, bytes);
-    char* table = static_cast<char*>(rows.table) + rows.table_offsets[i] * rows.element_size;
-    char* selection =
-        static_cast<char*>(rows.selection) + i * rows.selection_stride * rows.element_size;
-    if constexpr (kDirection == Direction::kFromTable) {
-      std::memcpy(selection, table, bytes);
-    } else {
-      std::memcpy(table, selection, bytes);
+    for (int64_t i = 0; i < rows.count; ++i)
+      visit(table + rows.table_offsets[i] * element_size,
+            selection + i * rows.selection_stride * element_size);
+    return;
+  }
+  // Each offset serves a run of repeats that stays in the first cache.
+  constexpr int64_t kRun = 64;
+  for (int64_t first = 0; first < rows.repeats; first += kRun) {
+    const int64_t run = std::min(kRun, rows.repeats - first);
+    for (int64_t i = 0; i < rows.count; ++i) {
+      char* held = table + (rows.table_offsets[i] + first * rows.table_step) * element_size;
+      char* chosen =
+          selection + (i * rows.selection_stride + first * rows.selection_step) * element_size;
+#pragma GCC unroll 4
+      for (int64_t n = 0; n < run; ++n)
+        visit(held + n * rows.table_step * element_size,
+              chosen + n * rows.selection_step * element_size);
     }
   }
 }
 
 template <Direction kDirection>
-void copy_rows(const Rows& rows) {
-  switch (const size_t bytes = rows.length * rows.element_size) {
-    case 1:
-      return copy_rows_of<kDirection>(rows, 1);
-    case 2:
-      return copy_rows_of<kDirection>(rows, 2);
-    case 4:
-      return copy_rows_of<kDirection>(rows, 4);
-    case 8:
-      return copy_rows_of<kDirection>(rows, 8);
-    default:
-      return copy_rows_of<kDirection>(rows, bytes);
+[[gnu::always_inline]] inline void copy_row(char* table, char* selection, size_t bytes) {
+  kDirection == Direction::kFromTable ? std::memcpy(selection, table, bytes)
+                                      : std::memcpy(table, selection, bytes);
+}
+
+template <Direction kDirection, size_t kBytes>
+void copy_elements(const Rows& rows) {
+  for_each_element(rows, kBytes, [](char* table, char* selection) {
+    copy_row<kDirection>(table, selection, kBytes);
+  });
+}
+
+template <Direction kDirection>
+void copy_rows(const Rows& shared) {
+  const Rows rows = shared;
+  const size_t bytes = rows.length * rows.element_size;
+  if (rows.length == 1) {
+    if (bytes == 1) return copy_elements<kDirection, 1>(rows);
+    if (bytes == 2) return copy_elements<kDirection, 2>(rows);
+    if (bytes == 4) return copy_elements<kDirection, 4>(rows);
+    return bytes == 8 ? copy_elements<kDirection, 8>(rows) : copy_elements<kDirection, 16>(rows);
+  }
+  const auto row_at = [&rows](int64_t i) {
+    return static_cast<char*>(rows.table) + rows.table_offsets[i] * rows.element_size;
+  };
+  for (int64_t i = 0; i < rows.count; ++i) {
+    if (i + kRowsFetchedAhead < rows.count) send_for_row(row_at(i + kRowsFetchedAhead), bytes);
+    copy_row<kDirection>(
+        row_at(i),
+        static_cast<char*>(rows.selection) + i * rows.selection_stride * rows.element_size, bytes);
   }
 }
 
@@ -72,18 +89,24 @@ T combine(T held, T value) {
 }
 
 template <Combine kCombine, typename T>
-[[gnu::always_inline]] inline void combine_rows_of(Rows rows, int64_t length) {
-  for (int64_t i = 0; i < rows.count; ++i) {
-    T* __restrict table = static_cast<T*>(rows.table) + rows.table_offsets[i];
-    const T* __restrict values = static_cast<const T*>(rows.selection) + i * rows.selection_stride;
-    for (int64_t j = 0; j < length; ++j) table[j] = combine<kCombine>(table[j], values[j]);
+void combine_rows(const Rows& shared) {
+  const Rows rows = shared;
+  if (rows.length == 1) {
+    return for_each_element(rows, sizeof(T), [](void* held, const void* value) {
+      *static_cast<T*>(held) =
+          combine<kCombine>(*static_cast<T*>(held), *static_cast<const T*>(value));
+    });
   }
-}
-
-template <Combine kCombine, typename T>
-void combine_rows(const Rows& rows) {
-  if (rows.length == 1) return combine_rows_of<kCombine, T>(rows, 1);
-  combine_rows_of<kCombine, T>(rows, rows.length);
+  if constexpr (kCombine == Combine::kAdd && std::is_floating_point_v<T>) {
+    SCONCE_FOR_ACTIVE_ISA(add_rows<T>(rows));
+  } else {
+    for (int64_t i = 0; i < rows.count; ++i) {
+      T* __restrict table = static_cast<T*>(rows.table) + rows.table_offsets[i];
+      const T* __restrict values =
+          static_cast<const T*>(rows.selection) + i * rows.selection_stride;
+      for (int64_t j = 0; j < rows.length; ++j) table[j] = combine<kCombine>(table[j], values[j]);
+    }
+  }
 }
 
 // Integers are added and multiplied as unsigned, which wraps. Complex numbers are never compared.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "sconce/devices/prim/addressing.h"
 #include "sconce/devices/status.h"
@@ -20,6 +21,7 @@ static_assert(kFirstIndex + prim::Addressing::kMaxIndices <= StridedLoop::kMaxOp
 
 constexpr int64_t kRowsAtOnce = 1024;
 constexpr int64_t kShortRun = 8;
+constexpr int64_t kLongestPattern = 64;
 constexpr int64_t kElementsPerThread = 32 * 1024;
 constexpr int64_t kCostOfRow = 4;  // In elements: following an index takes about that long.
 
@@ -100,12 +102,23 @@ RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const 
   int64_t batch_rank = 0;
   while (batch_rank < rank && !has_dim(addressing.index_only_dims, batch_rank)) ++batch_rank;
   sizes.resize(rank);
-  if (writes) rows_per_task_ = product(Ints(sizes).subspan(batch_rank));
+  const auto moves_only_last = [rank](const Shape& index) {
+    return std::count(index.begin(), index.begin() + rank - 1, 0) == rank - 1;
+  };
+  if (rank > 1 && row_length_ == 1 && sizes.back() <= kLongestPattern && batch_rank >= rank - 1 &&
+      std::all_of(strides.begin() + kFirstIndex, strides.end(), moves_only_last)) {
+    pattern_ = Pattern{sizes[--rank]};
+    for (size_t k = 0; k < strides.size(); ++k) pattern_->strides[k] = strides[k][rank];
+    sizes.pop_back();
+  }
+  if (writes) rows_per_task_ = product(Ints(sizes).subspan(std::min(batch_rank, rank)));
 
   absl::InlinedVector<Ints, 4> outer_strides;
   for (const Shape& operand : strides) outer_strides.push_back(Ints(operand).first(rank));
   loop_.emplace(sizes, outer_strides);
-  if (writes || rank < 2 || loop_->run_length() >= kShortRun || row_length_ >= kShortRun) return;
+  if (writes || pattern_ || rank < 2 || loop_->run_length() >= kShortRun ||
+      row_length_ >= kShortRun)
+    return;
 
   // Starting a run costs more than a few elements do, so a short last dimension goes outermost.
   std::rotate(sizes.begin(), sizes.end() - 1, sizes.end());
@@ -121,7 +134,9 @@ absl::Status RowWalk::run(ThreadPool* threads, RowFunction function) const {
   if (direction_ == Direction::kToTable && !is_dense(table_)) threads = nullptr;
   std::atomic<bool> failed = false;
   Stray first_stray{};
-  const int64_t grain = kElementsPerThread / (rows_per_task_ * (row_length_ + kCostOfRow)) + 1;
+  const int64_t elements = pattern_ ? pattern_->size : row_length_;  // At each place of the loop.
+  if (elements == 0) return absl::OkStatus();
+  const int64_t grain = kElementsPerThread / (rows_per_task_ * (elements + kCostOfRow)) + 1;
   parallel_for(threads, loop_->count() / rows_per_task_, grain, [&](int64_t begin, int64_t end) {
     Places places;
     const auto visit = [&](const int64_t* offsets, int64_t count) {
@@ -131,12 +146,11 @@ absl::Status RowWalk::run(ThreadPool* threads, RowFunction function) const {
     // Broadcast indices can name any number of rows.
     constexpr int64_t kElementsBetweenLooks = 1 << 20;
     until_interrupted(
-        begin * rows_per_task_, end * rows_per_task_, kElementsBetweenLooks / row_length_,
+        begin * rows_per_task_, end * rows_per_task_, kElementsBetweenLooks / elements,
         [&](int64_t first, int64_t last) { loop_->for_each_run(first, last, visit); });
   });
   if (!failed) return absl::OkStatus();
-  return out_of_range("index ", first_stray.value, " is out of range for dimension ",
-                      first_stray.dim, " of size ", table_.size(first_stray.dim));
+  return prim::index_out_of_range(first_stray.value, first_stray.dim, table_.size(first_stray.dim));
 }
 
 std::optional<RowWalk::Stray> RowWalk::locate(const int64_t* starts, int64_t count,
@@ -144,13 +158,13 @@ std::optional<RowWalk::Stray> RowWalk::locate(const int64_t* starts, int64_t cou
   const int64_t* starts_end = starts + indices_.size();
   if (count == places.count && std::equal(starts, starts_end, places.starts)) return std::nullopt;
   places.count = 0;
-  const int64_t table_stride = loop_->run_stride(kTable);
+  const int64_t table_stride = inner_stride(kTable);
   const auto position = [table_stride](int64_t i) { return i * table_stride; };
   const auto so_far = [&places](int64_t i) { return places.offsets[i]; };
   for (int64_t i = 0; i < count && indices_.empty(); ++i) places.offsets[i] = position(i);
   for (int k = 0; k < std::ssize(indices_); ++k) {
     const auto [values, dim] = indices_[k];
-    const Coordinates coordinates{values + starts[k], loop_->run_stride(kFirstIndex + k),
+    const Coordinates coordinates{values + starts[k], inner_stride(kFirstIndex + k),
                                   table_.size(dim), table_.stride(dim), wraps_};
     const int64_t* stray = k == 0 ? add_steps(coordinates, count, position, places.offsets)
                                   : add_steps(coordinates, count, so_far, places.offsets);
@@ -164,9 +178,14 @@ std::optional<RowWalk::Stray> RowWalk::locate(const int64_t* starts, int64_t cou
 std::optional<RowWalk::Stray> RowWalk::visit_run(const int64_t* offsets, int64_t count,
                                                  RowFunction function, Places& places) const {
   Rows rows{.table_offsets = places.offsets,
-            .selection_stride = loop_->run_stride(kSelection),
+            .selection_stride = inner_stride(kSelection),
             .length = row_length_,
             .element_size = element_size_};
+  if (pattern_) {
+    rows.repeats = std::exchange(count, pattern_->size);
+    rows.table_step = loop_->run_stride(kTable);
+    rows.selection_step = loop_->run_stride(kSelection);
+  }
   for (int64_t done = 0; done < count; done += kRowsAtOnce) {
     int64_t starts[StridedLoop::kMaxOperands];
     for (int k = 0; k < kFirstIndex + std::ssize(indices_); ++k) {

@@ -6,23 +6,11 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "sconce/devices/cpu/index/row_kernels.h"
 #include "sconce/devices/cpu/strided_loop.h"
 #include "sconce/devices/prim/index.h"
 
 namespace sconce::cpu {
-
-// Some rows of a selection, each with its place in the table. Offsets count elements.
-struct Rows {
-  void* table;
-  const int64_t* table_offsets;  // One for each row, all within the table.
-  void* selection;               // The first row.
-  int64_t selection_stride;
-  int64_t count;
-  int64_t length;
-  int64_t element_size;
-};
-
-using RowFunction = void (*)(const Rows& rows);
 
 enum class Direction : uint8_t { kFromTable, kToTable };
 
@@ -49,6 +37,15 @@ class RowWalk {
 
   struct Places;
 
+  // The last dimension, if it is short and no index moves along any other, as in x[..., [0, 1, 1]].
+  struct Pattern {
+    int64_t size;
+    int64_t strides[StridedLoop::kMaxOperands];
+  };
+
+  int64_t inner_stride(int operand) const {
+    return pattern_ ? pattern_->strides[operand] : loop_->run_stride(operand);
+  }
   std::optional<Stray> locate(const int64_t* starts, int64_t count, Places& places) const;
   std::optional<Stray> visit_run(const int64_t* offsets, int64_t count, RowFunction function,
                                  Places& places) const;
@@ -62,6 +59,7 @@ class RowWalk {
   absl::InlinedVector<Index, 4> indices_;
   int64_t row_length_ = 1;
   int64_t rows_per_task_ = 1;        // When writing, a batch: no two meet in the table.
+  std::optional<Pattern> pattern_;   // The loop is then without it.
   std::optional<StridedLoop> loop_;  // Over rows: the selection, the table, then the indices.
 };
 

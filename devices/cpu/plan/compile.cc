@@ -10,6 +10,34 @@
 namespace sconce::cpu::plan {
 namespace {
 
+// Winograd's weights are up to four times the size of the originals, which have to stay. The layers
+// with the most pixels gain the most for each byte, so they are served first.
+void ration_winograd(Graph& graph, ThreadPool* pool) {
+  constexpr int64_t kMostBytes = int64_t{96} << 20;
+  std::vector<std::pair<Layer*, size_t>> layers;  // With their places, which settle ties.
+  int64_t most_needed = 0;
+  for (const Node& node : graph.nodes) {
+    for (Layer& layer : layers_of(node)) {
+      if (layer.height.taps == 1 || layer.groups > 1) continue;
+      layers.emplace_back(&layer, layers.size());
+      most_needed += 4 * layer.weight.numel() * int64_t{sizeof(float)};
+    }
+  }
+  if (most_needed <= kMostBytes) return;
+  const auto pixels_of = [](const Layer* layer) {
+    return layer->height.outputs * layer->width.outputs;
+  };
+  std::ranges::sort(layers, std::greater(), [&](const auto& entry) {
+    return std::pair(pixels_of(entry.first), entry.second);
+  });
+  int64_t left = kMostBytes;
+  for (const auto& [layer, place] : layers) {
+    const int64_t bytes = winograd_bytes(*layer, pool);
+    layer->allows_winograd &= bytes <= left;
+    left -= bytes <= left ? bytes : 0;
+  }
+}
+
 void grant_permissions(Graph& graph, bool allows_bfloat16) {
   absl::flat_hash_set<const Storage*> read_as_they_are;
   for (const Node& node : graph.nodes) {
@@ -65,7 +93,9 @@ absl::StatusOr<std::shared_ptr<Executable>> compile(Backend& backend, Context& c
     pass(graph);
   }
   SCONCE_RETURN_IF_ERROR(add_extra_weights(graph, backend));
+  ration_winograd(graph, context.threads);
   grant_permissions(graph, context.allows_bfloat16);
+  if (recording.allows_bands) find_bands(graph, backend);
   return make_executable(backend, context, graph);
 }
 

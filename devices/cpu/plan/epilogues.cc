@@ -178,17 +178,19 @@ class Extension {
     return may_fold ? per_channel(slot) : std::nullopt;
   }
 
-  // For v * clamp(v + 3, 0, 6) in `slot`: the slot of v, else -1.
-  int hard_swish_operand(int slot) const {
-    const Elementwise::Step* product = step_in(slot, Opcode::kMultiply);
-    const Elementwise::Step* clamp =
-        product != nullptr ? step_in(product->operands[1], Opcode::kClamp) : nullptr;
+  // For clamp(v + 3, 0, 6) in `slot`: the slot of v, else -1.
+  int ramp_operand(int slot) const {
+    const Elementwise::Step* clamp = step_in(slot, Opcode::kClamp);
     const Elementwise::Step* sum =
         clamp != nullptr ? step_in(clamp->operands[0], Opcode::kAdd) : nullptr;
-    const bool matches = sum != nullptr && are_same(sum->operands[0], product->operands[0]) &&
-                         number_in(sum->operands[1]) == 3 && number_in(clamp->operands[1]) == 0 &&
-                         number_in(clamp->operands[2]) == 6;
-    return matches ? product->operands[0] : -1;
+    const bool matches = sum != nullptr && number_in(sum->operands[1]) == 3 &&
+                         number_in(clamp->operands[1]) == 0 && number_in(clamp->operands[2]) == 6;
+    return matches ? sum->operands[0] : -1;
+  }
+
+  bool absorb_hard_swish(int v, int ramp) {
+    const int operand = ramp_operand(ramp);
+    return operand >= 0 && are_same(operand, v) && absorb_slot(v) && activate(Kind::kHardSwish);
   }
 
   bool absorb_sum(int a, int b) {
@@ -203,14 +205,17 @@ class Extension {
     if (const Elementwise::Step* sigmoid = step_in(b, Opcode::kSigmoid)) {
       return are_same(sigmoid->operands[0], a) && absorb_slot(a) && activate(Kind::kSilu);
     }
+    if (const Elementwise::Step* sixth = step_in(b, Opcode::kMultiply)) {
+      return number_in(sixth->operands[1]) == 1.0 / 6 && absorb_hard_swish(a, sixth->operands[0]);
+    }
     const std::optional<PerChannel> factors = factors_in(b);
     return factors && absorb_slot(a) && multiply(*factors);
   }
 
   bool absorb_quotient(int a, int b) {
-    if (const int operand = hard_swish_operand(a); operand >= 0 && number_in(b) == 6) {
-      return absorb_slot(operand) && activate(Kind::kHardSwish);
-    }
+    const Elementwise::Step* product = step_in(a, Opcode::kMultiply);
+    if (product != nullptr && ramp_operand(product->operands[1]) >= 0 && number_in(b) == 6)
+      return absorb_hard_swish(product->operands[0], product->operands[1]);
     std::optional<PerChannel> factors = factors_in(b);
     if (!factors) return false;
     for (double& factor : *factors) factor = 1 / factor;

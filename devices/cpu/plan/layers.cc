@@ -12,8 +12,9 @@ namespace sconce::cpu::plan {
 namespace {
 
 ChannelValues constant_vector(const Graph& graph, const View& view) {
-  const float* first = constant_floats(graph, view);
   const int64_t stride = view.strides.back();
+  if (view.dtype != DType::kFloat32) return graph.elements(view, view.sizes.back(), stride);
+  const float* first = constant_floats(graph, view);
   return ChannelValues(view.sizes.back(), [=](size_t c) { return first[c * stride]; });
 }
 
@@ -102,15 +103,19 @@ bool is_worth_a_copy(const Graph& graph, const View& weight, int64_t rows) {
          can_be_replaced(storage);
 }
 
+bool is_layer_product(const Graph& graph, const Node& node) {
+  if (!node.is(Primitive::kMatmul)) return false;
+  const View& x = node.inputs[0];
+  const View& right = node.inputs[1];
+  return takes_weights_of(x.dtype) && count_of(x) > 0 && graph.is_constant(right) &&
+         repeats_before(right, 2) && is_worth_a_copy(graph, right, count_of(x) / x.sizes.back());
+}
+
 void convert_product(const Graph& graph, Node& node) {
   const View& x = node.inputs[0];
   const View& right = node.inputs[1];
   const View addend = node.inputs[2];
   const View& y = node.outputs[0];
-  if (y.dtype != DType::kFloat32 || count_of(x) == 0 || !graph.is_constant(right) ||
-      !repeats_before(right, 2))
-    return;
-  if (!is_worth_a_copy(graph, right, count_of(x) / x.sizes.back())) return;
   const bool has_bias = graph.is_constant(addend) && repeats_before(addend, 1);
   const bool has_residual = addend.defined() && !has_bias;
   if (has_residual && (!is_laid_out_alike(addend, y) || addend.buffer == y.buffer)) return;
@@ -132,6 +137,36 @@ void convert_product(const Graph& graph, Node& node) {
                                depth == 1 ? 1 : x.strides.back()}};
   if (has_bias) layer.epilogue.bias = constant_vector(graph, addend);
   become_layer(graph, node, std::move(layer), has_residual ? addend : View());
+}
+
+void convert(const Graph& graph, Node& node) {
+  node.is(Primitive::kMatmul) ? convert_product(graph, node) : convert_convolution(graph, node);
+}
+
+View add_float32_like(Graph& graph, const View& view) {
+  return graph.add_temporary(
+      DType::kFloat32, view.sizes,
+      sconce::plan::is_dense(view) ? view.strides : contiguous_strides(view.sizes));
+}
+
+// A layer computes in float32, between copies that give it what the primitive would have summed,
+// and round as that would have. Returns the nodes that take the place of `node`.
+std::vector<Node> convert_16_bit(Graph& graph, Node node) {
+  std::vector<Node> nodes;
+  Node layer = node;
+  for (const int input : {0, 2}) {
+    View& view = layer.inputs[input];
+    if (!view.defined() || (input > 0 && graph.is_constant(view) && repeats_before(view, 1)))
+      continue;
+    nodes.push_back(copy_node(view, add_float32_like(graph, view), node.origin));
+    view = nodes.back().outputs[0];
+  }
+  layer.outputs[0] = add_float32_like(graph, node.outputs[0]);
+  convert(graph, layer);
+  if (layer.fusion == nullptr) return {std::move(node)};
+  const Node rounding = copy_node(layer.outputs[0], node.outputs[0], node.origin);
+  nodes.insert(nodes.end(), {std::move(layer), rounding});
+  return nodes;
 }
 
 bool is_plain_product(const Node& node) {
@@ -173,15 +208,27 @@ bool can_be_replaced(Storage& storage) {
 bool is_layer_convolution(const Graph& graph, const Node& node) {
   if (!node.is(Primitive::kConvolution) || node.as<prim::Convolution>()->transposed) return false;
   const View& x = node.inputs[0];
-  return x.dtype == DType::kFloat32 && x.sizes.size() <= 4 && count_of(x) > 0 &&
+  return takes_weights_of(x.dtype) && x.sizes.size() <= 4 && count_of(x) > 0 &&
          graph.is_constant(node.inputs[1]) &&
          (!node.inputs[2].defined() || graph.is_constant(node.inputs[2]));
 }
 
 void find_layers(Graph& graph) {
+  const auto is_layer = [&graph](const Node& node) {
+    return is_layer_product(graph, node) || is_layer_convolution(graph, node);
+  };
+  bool has_halves = false;
   for (Node& node : graph.nodes) {
-    if (node.is(Primitive::kMatmul)) convert_product(graph, node);
-    if (is_layer_convolution(graph, node)) convert_convolution(graph, node);
+    if (!is_layer(node)) continue;
+    node.outputs[0].dtype == DType::kFloat32 ? convert(graph, node) : void(has_halves = true);
+  }
+  if (!has_halves) return;
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    if (node.outputs[0].dtype == DType::kFloat32 || !is_layer(node)) {
+      graph.nodes.push_back(std::move(node));
+    } else {
+      std::ranges::move(convert_16_bit(graph, std::move(node)), std::back_inserter(graph.nodes));
+    }
   }
 }
 

@@ -16,10 +16,11 @@ constexpr int64_t kMostChannelsInPlace = 4;
 struct Transposition {
   int64_t channels;
   int64_t positions;
+  DType dtype;
 
   // The same elements afterwards, unless a dimension of the view runs across two of the three.
   std::optional<View> apply(View view) const {
-    if (view.dtype != DType::kFloat32) return std::nullopt;
+    if (view.dtype != dtype) return std::nullopt;
     const int64_t image = channels * positions;
     int64_t last_position = view.offset % positions;
     int64_t last_channel = view.offset / positions % channels;
@@ -156,11 +157,12 @@ class Relayout {
                  product(Ints(image->sizes).subspan(2)) > 1;
         });
     const int64_t positions = output.strides[1];
-    if (!follows_image || positions <= 1) return;
-    const auto elements = static_cast<int64_t>(graph_.buffers[output.buffer].bytes / sizeof(float));
+    if (!follows_image || positions <= 1 || !takes_weights_of(output.dtype)) return;
+    const auto elements =
+        static_cast<int64_t>(graph_.buffers[output.buffer].bytes / element_size(output.dtype));
     const int64_t image = output.sizes[0] > 1 ? output.strides[0] : elements;
     if (image < 2 * positions || image % positions != 0 || elements % image != 0) return;
-    const Transposition how = {image / positions, positions};
+    const Transposition how = {image / positions, positions, output.dtype};
     if (can_transpose(output.buffer, how)) {
       plans_[output.buffer].how = how;
       is_image_[output.buffer] = true;
@@ -188,10 +190,11 @@ class Relayout {
   View restored(View view, int origin, std::vector<Node>& nodes) {
     BufferPlan& plan = plans_[view.buffer];
     if (plan.restored < 0) {
-      const auto [channels, positions] = *plan.how;
-      const auto elements = static_cast<int64_t>(graph_.buffers[view.buffer].bytes / sizeof(float));
+      const auto [channels, positions, dtype] = *plan.how;
+      const auto elements =
+          static_cast<int64_t>(graph_.buffers[view.buffer].bytes / element_size(dtype));
       const Shape sizes = {elements / (channels * positions), channels, positions};
-      const View to = graph_.add_temporary(DType::kFloat32, sizes, contiguous_strides(sizes));
+      const View to = graph_.add_temporary(dtype, sizes, contiguous_strides(sizes));
       nodes.push_back(
           copy_node({view.buffer, to.dtype, sizes, channels_last_strides(sizes)}, to, origin));
       plan.restored = to.buffer;

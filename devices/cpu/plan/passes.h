@@ -14,7 +14,8 @@ void fold_padding(Graph& graph);
 // Keeps the channels innermost from each convolution on, for as long as the primitives allow.
 void put_channels_last(Graph& graph);
 
-// Turns float32 convolutions and products with constant weights into prepared layers.
+// Turns convolutions and products with constant weights, of float32 or 16 bits, into prepared
+// layers.
 void find_layers(Graph& graph);
 
 // Moves batch norms, biases, residuals and activations into the layers before them.
@@ -25,6 +26,9 @@ void fuse_gates(Graph& graph);
 
 void chain_layers(Graph& graph);
 absl::Status add_extra_weights(Graph& graph, Backend& backend);
+
+// See band.h. It comes last, since the other passes take every fusion for a layer.
+void find_bands(Graph& graph, Backend& backend);
 
 // Whether a packed form of this weight would take its place in memory.
 bool can_be_replaced(Storage& storage);

@@ -42,9 +42,9 @@ bool suits_bfloat16(const Machine& machine, const Layer& layer) {
   const bool is_dense = channel == 1 && (layer.width.inputs == 1 || width == layer.in_channels) &&
                         (layer.height.inputs == 1 || height == line) &&
                         (layer.batch == 1 || batch == line * layer.height.inputs);
-  return layer.allows_bfloat16 && machine.products.multiply_pairs != nullptr && is_dense &&
-         !layer.is_gated && layer.groups == 1 && layer.in_channels % 2 == 0 &&
-         layer.in_channels >= 2 * kLineFloats;
+  return layer.allows_bfloat16 && layer.weight.dtype() == DType::kFloat32 &&
+         machine.products.multiply_pairs != nullptr && is_dense && !layer.is_gated &&
+         layer.groups == 1 && layer.in_channels % 2 == 0 && layer.in_channels >= 2 * kLineFloats;
 }
 
 Prepared prepare_bfloat16(const Machine& machine, const Layer& layer, ThreadPool* pool) {

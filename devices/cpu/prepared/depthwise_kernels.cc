@@ -14,19 +14,19 @@ HWY_INLINE void finish_pixels(const Output& output, int64_t offset, int64_t pixe
                               int64_t channels, Floats (&sums)[kPixels]) {
   const int64_t stride = output.stride;
   if (output.early != nullptr) {
-    SCONCE_UNROLLED for (int p = 0; p < kPixels; ++p) {
+    SCONCE_UNROLL for (int p = 0; p < kPixels; ++p) {
       if (p < pixels) sums[p] += load_up_to<kIsWhole>(output.early + offset + p * stride, channels);
     }
   }
   if (is_clamped(output)) {
     const Floats low = splat(output.activation.a);
     const Floats high = splat(output.activation.b);
-    SCONCE_UNROLLED for (int p = 0; p < kPixels; ++p) {
+    SCONCE_UNROLL for (int p = 0; p < kPixels; ++p) {
       sums[p] = at_most(at_least(sums[p], low), high);
     }
   }
   float* y = output.y + offset;
-  SCONCE_UNROLLED for (int p = 0; p < kPixels; ++p) {
+  SCONCE_UNROLL for (int p = 0; p < kPixels; ++p) {
     if (p < pixels) store_up_to<kIsWhole>(sums[p], y, channels);
     y += stride;
     keep_in_register(y);
@@ -48,19 +48,19 @@ void convolve_tile(const DepthwiseRow& row, int64_t first, int64_t channels) {
   for (int64_t c = 0; c < channels; c += kWidth, vector_weights += row.weights_per_vector) {
     Floats sums[kPixels];
     const Floats bias = hn::LoadU(kFloats, output.bias + c);
-    SCONCE_UNROLLED for (int p = 0; p < kPixels; ++p) sums[p] = bias;
+    SCONCE_UNROLL for (int p = 0; p < kPixels; ++p) sums[p] = bias;
     const float* weights = vector_weights;
     for (int64_t line = 0; line < row.line_count; ++line, weights += kTaps * kWidth) {
       Floats taps[kTaps];
-      SCONCE_UNROLLED for (int t = 0; t < kTaps; ++t) {
+      SCONCE_UNROLL for (int t = 0; t < kTaps; ++t) {
         taps[t] = hn::Load(kFloats, weights + t * kWidth);
       }
       const float* x = row.lines[line] + column * step + c;
-      SCONCE_UNROLLED for (int i = 0; i < kSpan; ++i) {
+      SCONCE_UNROLL for (int i = 0; i < kSpan; ++i) {
         if ((i >= kMargin || i >= begin) && (i < kSpan - kMargin || i < end)) [[likely]] {
           Floats input = hn::LoadU(kFloats, x);
-          keep_in_register(input);
-          SCONCE_UNROLLED for (int t = i % kStride; t < kTaps; t += kStride) {
+          keep_in_register<float>(input);
+          SCONCE_UNROLL for (int t = i % kStride; t < kTaps; t += kStride) {
             const int p = (i - t) / kStride;
             if (i >= t && p < kPixels) sums[p] = hn::MulAdd(input, taps[t], sums[p]);
           }
@@ -83,7 +83,7 @@ void convolve_anywhere(const DepthwiseRow& row, int64_t first, int64_t last, int
   for (; first < last; first += kPixels) {
     Floats sums[kPixels];
     const Floats bias = hn::LoadU(kFloats, row.output.bias + c);
-    SCONCE_UNROLLED for (int p = 0; p < kPixels; ++p) sums[p] = bias;
+    SCONCE_UNROLL for (int p = 0; p < kPixels; ++p) sums[p] = bias;
     const float* weights = row.weights + c / kWidth * row.weights_per_vector;
     const int64_t start = first * row.stride - row.padding;
     const bool is_inside = start >= 0 && start + reach < row.inputs;
@@ -92,7 +92,7 @@ void convolve_anywhere(const DepthwiseRow& row, int64_t first, int64_t last, int
         const Floats tap = hn::Load(kFloats, weights);
         const int64_t column = start + t * row.dilation;
         const float* x = row.lines[line] + column * row.pixel_stride + c;
-        SCONCE_UNROLLED for (int p = 0; p < kPixels; ++p) {
+        SCONCE_UNROLL for (int p = 0; p < kPixels; ++p) {
           if (is_inside || static_cast<uint64_t>(column + p * row.stride) < row.inputs) {
             sums[p] = hn::MulAdd(load_up_to<kIsWhole>(x + p * step, channels), tap, sums[p]);
           }

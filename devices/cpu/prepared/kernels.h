@@ -6,6 +6,7 @@
 
 #include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/cpu/prepared/activation.h"
+#include "sconce/devices/dtype.h"
 
 namespace sconce::cpu::prepared {
 
@@ -64,13 +65,15 @@ struct Transposition {
   bool pads = false;
 };
 
+using Multiply = void (*)(const Product&);
+
 struct ProductKernels {
   int64_t lanes;
   int64_t panel_vectors;  // The most in a panel.
   int64_t tile_rows;      // Of the widest panel.
-  void (*multiply)(const Product&);
+  Multiply multiply;
   // The same where each float of x and of the weights holds two bfloat16. Null if there is none.
-  void (*multiply_pairs)(const Product&);
+  Multiply multiply_pairs;
 };
 
 struct RowKernels {
@@ -125,6 +128,8 @@ namespace sconce::cpu {
 SCONCE_DECLARE_FOR_EACH_ISA(
     const prepared::WinogradKernels& prepared_winograd_kernels(int64_t tile))
 SCONCE_DECLARE_FOR_EACH_ISA(const prepared::ProductKernels& prepared_product_kernels())
+// For weights of that dtype, which lie two to a float. Null if there is none.
+SCONCE_DECLARE_FOR_EACH_ISA(prepared::Multiply prepared_half_product(DType dtype))
 SCONCE_DECLARE_FOR_EACH_ISA(const prepared::RowKernels& prepared_row_kernels())
 SCONCE_DECLARE_FOR_EACH_ISA(const prepared::DepthwiseKernels& prepared_depthwise_kernels())
 }  // namespace sconce::cpu

@@ -7,9 +7,6 @@
 #include "sconce/devices/cpu/prepared/kernels.h"
 #include "sconce/devices/cpu/vector_math-inl.h"
 
-// An array of vectors stays in registers only if every loop over it is unrolled.
-#define SCONCE_UNROLLED _Pragma("GCC unroll 32")
-
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
 
@@ -30,13 +27,13 @@ HWY_INLINE Floats at_most(Floats x, Floats high) {
 template <bool kIsWhole = false>
 HWY_INLINE Floats load_up_to(const float* from, int64_t count) {
   if (kIsWhole || kWidth == 1 || count >= kWidth) return hn::LoadU(kFloats, from);
-  return load_first(from, count);
+  return load_some(from, count);
 }
 
 template <bool kIsWhole = false>
 HWY_INLINE void store_up_to(Floats values, float* to, int64_t count) {
   if (kIsWhole || kWidth == 1 || count >= kWidth) return hn::StoreU(values, kFloats, to);
-  store_first(values, to, count);
+  store_some(values, to, count);
 }
 
 // Sums are clamped while they are in registers. Anything else takes a pass over the cached result.
@@ -55,13 +52,6 @@ void activate_rows(const prepared::Output& output, int64_t pixels, int64_t chann
 template <typename T>
 HWY_INLINE void keep_in_register(T*& pointer) {
   asm("" : "+r"(pointer));
-}
-
-// Stops it from loading `values` again for each use.
-HWY_INLINE void keep_in_register(Floats& values) {
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
-  asm("" : "+v"(values.raw));
-#endif
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

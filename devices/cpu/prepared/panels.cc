@@ -5,6 +5,7 @@
 #include "sconce/devices/platform/pages.h"
 #include "sconce/devices/prim/strides.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/float16.h"
 
 namespace sconce::cpu::prepared {
 namespace {
@@ -39,29 +40,68 @@ void pack_pairs(const Tensor& weight, const Panel& panel, float* to) {
   });
 }
 
+// Keeps them in 16 bits.
+void pack_halves(const Tensor& weight, const Panel& panel, uint16_t* to) {
+  const uint16_t* from =
+      static_cast<const uint16_t*>(weight.storage()->handle()) + weight.storage_offset();
+  if (panel.columns < panel.width)
+    std::fill_n(to, product(weight.sizes().subspan(1)) * panel.width, 0);
+  for_each_weight(weight.sizes(), weight.strides(), panel,
+                  [&](int64_t source, int64_t target) { to[target] = from[source]; });
+}
+
+void widen_panel(const Layer& layer, const Panel& panel, Range channels, float* to) {
+  const Tensor& weight = layer.weight;
+  const uint16_t* from = static_cast<const uint16_t*>(weight.storage()->handle()) +
+                         weight.storage_offset() + channels.begin * weight.stride(1);
+  const auto widen = weight.dtype() == DType::kFloat16 ? float_from_float16 : float_from_bfloat16;
+  const int64_t sizes[] = {panel.columns, channels.size(), weight.size(2), weight.size(3)};
+  std::fill_n(to, product(Ints(sizes).subspan(1)) * panel.width, 0);
+  for_each_weight(sizes, weight.strides(), panel, [&](int64_t source, int64_t target) {
+    to[target] =
+        widen(from[source]) * layer.epilogue.scale.at_or(panel.channel + target % panel.width, 1);
+  });
+}
+
+// Writes one of all the panels that start at `to`, in the weight's own dtype.
+void pack_whole_panel(const Machine& machine, const Layer& layer, const Panel& panel, float* to) {
+  const Tensor& weight = layer.weight;
+  const int64_t first = panel.before * (weight.numel() / weight.size(0));
+  if (weight.dtype() != DType::kFloat32)
+    return pack_halves(weight, panel, reinterpret_cast<uint16_t*>(to) + first);
+  pack_panel(machine, layer, panel, {0, weight.size(1)}, to + first);
+}
+
 // Gives back the weights that were packed without a scale.
 class Unpacker final : public StorageSource {
  public:
   Unpacker(const Tensor& weight, std::vector<Panel> panels, PackedWeights packed)
       : sizes_(to_shape(weight.sizes())),
         strides_(to_shape(weight.strides())),
+        has_floats_(weight.dtype() == DType::kFloat32),
         panels_(std::move(panels)),
         packed_(std::move(packed)) {}
 
   absl::Status read(void* to, size_t bytes) const override {
-    for (const Panel& panel : panels_) {
-      const float* from = packed_.get() + panel.before * product(Ints(sizes_).subspan(1));
-      for_each_weight(sizes_, strides_, panel, [&](int64_t original, int64_t packed) {
-        std::memcpy(static_cast<char*>(to) + original * sizeof(float), from + packed,
-                    sizeof(float));
-      });
-    }
+    has_floats_ ? unpack<sizeof(float)>(to) : unpack<sizeof(uint16_t)>(to);
     return absl::OkStatus();
   }
 
  private:
+  template <size_t kBytes>
+  void unpack(void* to) const {
+    for (const Panel& panel : panels_) {
+      const char* from = reinterpret_cast<const char*>(packed_.get()) +
+                         panel.before * product(Ints(sizes_).subspan(1)) * kBytes;
+      for_each_weight(sizes_, strides_, panel, [&](int64_t original, int64_t packed) {
+        std::memcpy(static_cast<char*>(to) + original * kBytes, from + packed * kBytes, kBytes);
+      });
+    }
+  }
+
   const Shape sizes_;
   const Shape strides_;
+  const bool has_floats_;
   const std::vector<Panel> panels_;
   const PackedWeights packed_;
 };
@@ -78,13 +118,12 @@ void move_into_panels(const Machine& machine, Layer layer, const std::vector<Pan
   const int64_t step = kFloatsAtATime / (depth * panels[0].width) + thread_count(pool);
   for (int64_t first = 0; first < std::ssize(panels); first += step) {
     const int64_t count = std::min(step, std::ssize(panels) - first);
-    run_tasks(pool, count, [&](int64_t i, int) {
-      const Panel& panel = panels[first + i];
-      pack_panel(machine, layer, panel, {0, weight.size(1)}, to + panel.before * depth);
-    });
+    run_tasks(pool, count,
+              [&](int64_t i, int) { pack_whole_panel(machine, layer, panels[first + i], to); });
     const Panel& last = panels[first + count - 1];
     if (weight.stride(0) == depth)
-      platform::drop_whole_pages(original, (last.channel + last.columns) * depth * sizeof(float));
+      platform::drop_whole_pages(
+          original, (last.channel + last.columns) * depth * element_size(weight.dtype()));
   }
 }
 
@@ -116,6 +155,7 @@ std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer) {
 void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, Range channels,
                 float* to) {
   const Tensor& weight = layer.weight;
+  if (weight.dtype() != DType::kFloat32) return widen_panel(layer, panel, channels, to);
   const ChannelValues& scale = layer.epilogue.scale;
   const int64_t taps = layer.height.taps * layer.width.taps;
   Transposition job = {.from = static_cast<const float*>(weight.storage()->handle()) +
@@ -185,20 +225,26 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
   packed.panels_ = cut_into_panels(machine, layer);
   packed.depth_ = channels * layer.height.taps * layer.width.taps;
   const std::vector<Panel>& panels = packed.panels_;
-  const int64_t floats = (panels.back().before + panels.back().width) * packed.depth_;
-  // Large weights keep their own values, so that they can stand in for the originals.
   const Tensor& weight = layer.weight;
-  const size_t bytes = weight.numel() * sizeof(float);
+  const bool has_halves = weight.dtype() != DType::kFloat32;
+  if (has_halves) {
+    packed.weights_in_a_float_ = 2;
+    packed.machine_.products.multiply =
+        SCONCE_FOR_ACTIVE_ISA(prepared_half_product(weight.dtype()));
+  }
+  const int64_t floats =
+      (panels.back().before + panels.back().width) * packed.depth_ / packed.weights_in_a_float_;
+  // Large weights keep their own values, so that they can stand in for the originals.
+  const size_t bytes = weight.numel() * element_size(weight.dtype());
   const bool is_large = bytes >= Storage::kLeastBytesToPark;
   Layer source = layer;
-  if ((is_large || machine.is_paired) && !layer.epilogue.scale.empty()) {
+  if ((is_large || has_halves || machine.is_paired) && !layer.epilogue.scale.empty()) {
     packed.scale_ = std::exchange(source.epilogue.scale, {});
   }
   const auto fill = [&](float* to) {
     run_tasks(pool, std::ssize(panels), [&](int64_t i, int) {
-      float* start = to + panels[i].before * packed.depth_;
-      machine.is_paired ? pack_pairs(weight, panels[i], start)
-                        : pack_panel(machine, source, panels[i], {0, channels}, start);
+      machine.is_paired ? pack_pairs(weight, panels[i], to + panels[i].before * packed.depth_)
+                        : pack_whole_panel(machine, source, panels[i], to);
     });
     return absl::OkStatus();
   };
@@ -225,7 +271,7 @@ void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const O
                             ? depth.size()
                             : round_up(even_block(depth.size(), limit), kLineFloats);
   const auto weights_at = [&](const Panel& panel, int64_t k) {
-    return weights_.get() + panel.before * depth_ + k * panel.width;
+    return weights_.get() + (panel.before * depth_ + k * panel.width) / weights_in_a_float_;
   };
   for (int64_t k = depth.begin; k < depth.end; k += block) {
     const int64_t count = std::min(block, depth.end - k);
@@ -254,7 +300,8 @@ void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const O
       if (!is_cached && next < std::ssize(panels_)) {
         const int64_t next_k = wraps ? k + count : i + 1 == panels.end ? depth.begin : k;
         product.upcoming = weights_at(panels_[next], next_k);
-        product.upcoming_count = std::min(block, depth.end - next_k) * panels_[next].width;
+        product.upcoming_count =
+            std::min(block, depth.end - next_k) * panels_[next].width / weights_in_a_float_;
       }
       machine_.products.multiply(product);
     }

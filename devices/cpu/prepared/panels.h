@@ -21,7 +21,7 @@ struct Panel {
 
 std::vector<Panel> cut_into_panels(const Machine& machine, const Layer& layer);
 
-// Writes the scaled weights of some input channels as [tap][channel][panel.width].
+// Writes the scaled weights of some input channels as [tap][channel][panel.width], in float32.
 void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, Range channels,
                 float* to);
 
@@ -61,6 +61,7 @@ class PanelWeights {
   Machine machine_;
   std::vector<Panel> panels_;
   int64_t depth_ = 0;
+  int64_t weights_in_a_float_ = 1;
   PackedWeights weights_;
   ChannelValues scale_;  // Empty if it is in the weights.
 };

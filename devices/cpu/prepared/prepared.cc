@@ -78,10 +78,10 @@ absl::Status check(const Layer& layer) {
   const Tensor& weight = layer.weight;
   const int64_t sizes[] = {layer.out_channels, layer.in_channels / layer.groups, layer.height.taps,
                            layer.width.taps};
-  SCONCE_REQUIRE(weight.defined() && weight.dtype() == DType::kFloat32 && !weight.is_sparse() &&
+  SCONCE_REQUIRE(weight.defined() && takes_weights_of(weight.dtype()) && !weight.is_sparse() &&
                      weight.device().is_cpu() && !weight.storage()->is_deferred() &&
                      weight.sizes() == Ints(sizes),
-                 "this prepared layer's weight must be float32", Ints(sizes), " on the CPU");
+                 "this prepared layer's weight must be floats", Ints(sizes), " on the CPU");
   for (const ChannelValues* values :
        {&layer.epilogue.scale, &layer.epilogue.bias, &layer.epilogue.slopes}) {
     SCONCE_REQUIRE(values->empty() || std::ssize(*values) == layer.out_channels,
@@ -132,6 +132,18 @@ Prepared prepare(absl::Span<const Layer> given, ThreadPool* pool) {
 
 }  // namespace
 }  // namespace prepared
+
+int64_t winograd_bytes(const Layer& layer, ThreadPool* pool) {
+  const int64_t tile =
+      prepared::best_winograd_tile(prepared::Machine::current(), layer, thread_count(pool));
+  return tile == 0 ? 0
+                   : (tile + 2) * (tile + 2) * layer.in_channels * layer.out_channels *
+                         int64_t{sizeof(float)};
+}
+
+bool takes_weights_of(DType dtype) {
+  return dtype == DType::kFloat32 || SCONCE_FOR_ACTIVE_ISA(prepared_half_product(dtype)) != nullptr;
+}
 
 bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next) {
   return prepared::extends_chain(prepared::Machine::current(), chain, next);

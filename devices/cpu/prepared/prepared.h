@@ -44,7 +44,8 @@ struct Layer {
   Axis height;
   Axis width;
 
-  // [out_channels, in_channels / groups, height.taps, width.taps], with any strides.
+  // [out_channels, in_channels / groups, height.taps, width.taps], with any strides. See
+  // takes_weights_of.
   Tensor weight;
 
   // x has any strides, in elements, but is fastest with its channels innermost. y and the residual
@@ -87,6 +88,12 @@ class PreparedLayers {
 // is the only reader of the chain's result, and is not gated. Only the last layer of a chain may
 // have a residual.
 bool is_worth_chaining(absl::Span<const Layer> chain, const Layer& next);
+
+// What the weights of Winograd's algorithm would take beside the layer's own, or 0.
+int64_t winograd_bytes(const Layer& layer, ThreadPool* pool);
+
+// float32, and the floats of 16 bits where there are kernels for them.
+bool takes_weights_of(DType dtype);
 
 // Whether layers that allow bfloat16 should be told so.
 bool has_bfloat16_products();

@@ -24,8 +24,8 @@ HWY_INLINE void activate_each(const Output& output, int64_t pixels, int64_t chan
       hn::StoreU(kAddsLate ? result + hn::LoadU(kFloats, late + c) : result, kFloats, y + c);
     }
     if (c == channels) continue;
-    const Floats result = activated<kKind>(load_first(y + c, channels - c), a_at(c));
-    store_first(kAddsLate ? result + load_first(late + c, channels - c) : result, y + c,
+    const Floats result = activated<kKind>(load_some(y + c, channels - c), a_at(c));
+    store_some(kAddsLate ? result + load_some(late + c, channels - c) : result, y + c,
                 channels - c);
   }
 }
@@ -43,13 +43,13 @@ void activate_with(const Output& output, int64_t pixels, int64_t channels) {
 // Parting even from odd elements rotates the bits of each one's index by one place.
 HWY_INLINE void transpose_in_registers(Floats (&lines)[kWidth]) {
 #if HWY_TARGET != HWY_SCALAR
-  SCONCE_UNROLLED for (int places = 1; places < kWidth; places *= 2) {
+  SCONCE_UNROLL for (int places = 1; places < kWidth; places *= 2) {
     Floats parted[kWidth];
-    SCONCE_UNROLLED for (int i = 0; i < kWidth / 2; ++i) {
+    SCONCE_UNROLL for (int i = 0; i < kWidth / 2; ++i) {
       parted[i] = hn::ConcatEven(kFloats, lines[2 * i + 1], lines[2 * i]);
       parted[kWidth / 2 + i] = hn::ConcatOdd(kFloats, lines[2 * i + 1], lines[2 * i]);
     }
-    SCONCE_UNROLLED for (int i = 0; i < kWidth; ++i) lines[i] = parted[i];
+    SCONCE_UNROLL for (int i = 0; i < kWidth; ++i) lines[i] = parted[i];
   }
 #endif
 }
@@ -66,11 +66,11 @@ void transpose(const Transposition& job) {
   for (int64_t i = 0; i < whole_count; i += kWidth) {
     for (int64_t j = 0; j < whole_length; j += kWidth) {
       Floats lines[kWidth];
-      SCONCE_UNROLLED for (int n = 0; n < kWidth; ++n) {
+      SCONCE_UNROLL for (int n = 0; n < kWidth; ++n) {
         lines[n] = hn::LoadU(kFloats, t.from + (i + n) * t.from_stride + j);
       }
       transpose_in_registers(lines);
-      SCONCE_UNROLLED for (int n = 0; n < kWidth; ++n) {
+      SCONCE_UNROLL for (int n = 0; n < kWidth; ++n) {
         hn::StoreU(scaled(lines[n], i), kFloats, row(j + n) + i);
       }
     }

@@ -251,6 +251,9 @@ int64_t best_winograd_tile(const Machine& machine, const Layer& layer, int64_t p
       layer.x_strides.channel != 1 || layer.in_channels < kLineFloats) {
     return 0;
   }
+  // The transformed weights are float32, and would undo what a model saves by having 16 bits.
+  constexpr int64_t kMostHalves = 1 << 17;
+  if (layer.weight.dtype() != DType::kFloat32 && layer.weight.numel() > kMostHalves) return 0;
   const int64_t threads = threads_for(machine, layer, pool_size);
   const int64_t depth = kTaps * kTaps * layer.in_channels;
   const double direct =

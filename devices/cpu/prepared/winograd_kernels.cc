@@ -70,17 +70,17 @@ template <int kFrom, int kTo, void (*kTransform)(const Floats (&)[kFrom], Floats
           typename Load, typename Store>
 HWY_INLINE void transform_square(Load load, Store store) {
   Floats halfway[kTo][kFrom];
-  SCONCE_UNROLLED for (int x = 0; x < kFrom; ++x) {
+  SCONCE_UNROLL for (int x = 0; x < kFrom; ++x) {
     Floats column[kFrom];
     Floats transformed[kTo];
-    SCONCE_UNROLLED for (int y = 0; y < kFrom; ++y) column[y] = load(y, x);
+    SCONCE_UNROLL for (int y = 0; y < kFrom; ++y) column[y] = load(y, x);
     kTransform(column, transformed);
-    SCONCE_UNROLLED for (int y = 0; y < kTo; ++y) halfway[y][x] = transformed[y];
+    SCONCE_UNROLL for (int y = 0; y < kTo; ++y) halfway[y][x] = transformed[y];
   }
-  SCONCE_UNROLLED for (int y = 0; y < kTo; ++y) {
+  SCONCE_UNROLL for (int y = 0; y < kTo; ++y) {
     Floats row[kTo];
     kTransform(halfway[y], row);
-    SCONCE_UNROLLED for (int x = 0; x < kTo; ++x) store(y, x, row[x]);
+    SCONCE_UNROLL for (int x = 0; x < kTo; ++x) store(y, x, row[x]);
   }
 }
 

@@ -11,8 +11,10 @@ std::atomic<bool> allows_dot = true;
 }  // namespace
 
 bool uses_dot_instructions() {
-  return allows_dot.load(std::memory_order_relaxed) && active_isa() == Isa::kAvx512 &&
-         platform::cpu_features().avx512_vnni;
+  const platform::CpuFeatures& has = platform::cpu_features();
+  return allows_dot.load(std::memory_order_relaxed) &&
+         (active_isa() == Isa::kAvx512 ? has.avx512_vnni
+                                       : active_isa() == Isa::kNeon && has.neon_dot_product);
 }
 
 void allow_dot_instructions(bool is_allowed) { allows_dot = is_allowed; }

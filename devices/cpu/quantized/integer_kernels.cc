@@ -111,8 +111,18 @@ void multiply(const IntegerBlock& block) {
   }
 }
 
+#if HWY_TARGET == HWY_NEON
+// The inputs that the product sees are 128 less, and so must their zero point be.
+void multiply_centred(const IntegerBlock& block) {
+  if (block.sums == nullptr) return multiply<WideningProduct>(block);
+  IntegerBlock centred = block;
+  centred.input_zero_point -= CentredDotProduct::kCentre;
+  multiply<CentredDotProduct>(centred);
+}
+#endif
+
 HWY_INLINE Floats load_floats(const float* from, int64_t count) {
-  return count >= kStep ? hn::LoadU(kFloats, from) : load_first(from, count);
+  return count >= kStep ? hn::LoadU(kFloats, from) : load_some(from, count);
 }
 
 FloatRange find_range(const float* x, int64_t count) {
@@ -163,11 +173,12 @@ uint32_t sum(const uint8_t* x, int64_t count) {
 }
 
 template <typename Product>
-constexpr IntegerKernels kernels_with(IntegerKernels::Kernel multiply_small) {
-  return {multiply<Product>, multiply<Product, true>,
-          multiply_small,    multiply_tiles,
-          find_range,        quantize,
-          are_small,         sum};
+constexpr IntegerKernels kernels_with(IntegerKernels::Kernel multiply_small,
+                                      IntegerKernels::Kernel multiply_any = multiply<Product>) {
+  return {multiply_any,   multiply<Product, true>,
+          multiply_small, multiply_tiles,
+          find_range,     quantize,
+          are_small,      sum};
 }
 
 }  // namespace
@@ -175,6 +186,10 @@ constexpr IntegerKernels kernels_with(IntegerKernels::Kernel multiply_small) {
 const IntegerKernels& integer_kernels(bool uses_dot) {
 #if HWY_TARGET == HWY_AVX3
   static constexpr IntegerKernels kDotKernels = kernels_with<DotProduct>(nullptr);
+  if (uses_dot) return kDotKernels;
+#elif HWY_TARGET == HWY_NEON
+  static constexpr IntegerKernels kDotKernels =
+      kernels_with<WideningProduct>(nullptr, multiply_centred);
   if (uses_dot) return kDotKernels;
 #endif
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3

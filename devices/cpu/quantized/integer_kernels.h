@@ -91,7 +91,7 @@ struct IntegerKernels {
   uint32_t (*sum)(const uint8_t* x, int64_t count);
 };
 
-// With `uses_dot`, AVX-512 kernels use VNNI, which the CPU must have.
+// With `uses_dot`, AVX-512 kernels use VNNI and NEON ones SDOT, which the CPU must have.
 SCONCE_DECLARE_FOR_EACH_ISA(const IntegerKernels& integer_kernels(bool uses_dot))
 
 // Reached through the table.
@@ -100,7 +100,7 @@ SCONCE_DECLARE_FOR_EACH_ISA(void multiply_tiles(const IntegerBlock& block, const
 // The best for this CPU.
 const IntegerKernels& active_integer_kernels();
 
-// Whether that uses VNNI.
+// Whether that uses one of those.
 bool uses_dot_instructions();
 
 // For tests, while no kernel runs.

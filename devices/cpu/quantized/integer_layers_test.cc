@@ -113,8 +113,9 @@ class Trial {
       if (!is_available(isa)) continue;
       set_active_isa(isa);
       for (const bool uses_dot : {false, true}) {
-        if (uses_dot && isa != Isa::kAvx512) continue;
-        SCOPED_TRACE(concat(isa, uses_dot ? " with VNNI, " : ", ", x_, " by ", weights_.values));
+        if (uses_dot && isa != Isa::kAvx512 && isa != Isa::kNeon) continue;
+        SCOPED_TRACE(
+            concat(isa, uses_dot ? " with dot products, " : ", ", x_, " by ", weights_.values));
         allow_dot_instructions(uses_dot);
         context_.threads = nullptr;
         ASSERT_EQ(*run(x_, DType::kInt32).to_vector<int32_t>(), totals);

@@ -139,6 +139,28 @@ struct DotProduct : WholeQuads {
 
 #endif
 
+#if HWY_TARGET == HWY_NEON
+
+// Armv8.2's dot product, which takes signed bytes on both sides.
+struct CentredDotProduct : WholeQuads {
+  static constexpr int kRows = 6;
+  static constexpr int kVectors = 4;
+  static constexpr int32_t kCentre = 128;
+
+  static HWY_INLINE Int32s inputs(const uint8_t* from) {
+    return hn::Xor(splat_quad(from),
+                   hn::BitCast(kInts, hn::Set(hn::ScalableTag<uint8_t>(), kCentre)));
+  }
+  static HWY_INLINE Int32s add(Int32s sum, Int32s x, Int32s w) {
+    asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(x.raw), "w"(w.raw));
+    return sum;
+  }
+};
+
+#endif
+
 }  // namespace sconce::cpu::SCONCE_ISA
 HWY_AFTER_NAMESPACE();
 

@@ -2,8 +2,9 @@
 
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
-#include "hwy/highway.h"
+#include "sconce/devices/cpu/double_math-inl.h"
 #include "sconce/devices/cpu/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,7 +16,6 @@ constexpr int64_t kStretch = 32;
 // Independent sums along a row, which hide the latency of an addition.
 constexpr int64_t kChains = 4;
 
-// T is float, or double where a vector has one lane.
 template <typename T>
 class Loops {
  public:
@@ -45,24 +45,14 @@ class Loops {
 
   static HWY_INLINE V fetch_first(V source, int64_t count) { return source; }
   static HWY_INLINE V fetch_first(const T* source, int64_t count) {
-    if constexpr (kWidth > 1) {
-      if (count < kWidth) return load_first(source, count);
-    }
-    return fetch(source, 0);
-  }
-
-  static HWY_INLINE void put_first(V values, T* to, int64_t count) {
-    if constexpr (kWidth > 1) {
-      if (count < kWidth) return store_first(values, to, count);
-    }
-    hn::StoreU(values, Tag(), to);
+    return load_some(source, count);
   }
 
   // y = f(sources...), elementwise. The last vector overlaps the one before it rather than being
   // masked, and is computed first so that `y` may be a source.
   template <typename F, typename... Source>
   static HWY_INLINE void map(int64_t count, T* y, F f, Source... sources) {
-    if (count < kWidth) return put_first(f(fetch_first(sources, count)...), y, count);
+    if (count < kWidth) return store_some(f(fetch_first(sources, count)...), y, count);
     const int64_t last = count - kWidth;
     const V ending = f(fetch(sources, last)...);
     for (int64_t i = 0; i < last; i += kWidth) hn::StoreU(f(fetch(sources, i)...), Tag(), y + i);
@@ -147,12 +137,23 @@ class Loops {
   template <typename Fold>
   static HWY_INLINE V fold_columns(const T* x, int64_t width, int64_t rows, int64_t step, V total,
                                    Fold fold) {
-    if (width == kWidth) {
-      for (int64_t j = 0; j < rows; ++j) total = fold.join(total, fetch(x, j * step));
-    } else {
-      for (int64_t j = 0; j < rows; ++j) total = fold.join(total, fetch_first(x + j * step, width));
-    }
+    // A whole vector is loaded unless it would reach past the last row. Its other lanes are not
+    // used.
+    int64_t j = 0;
+    const int64_t last_start = (rows - 1) * step + width - kWidth;
+    for (; j < rows && j * step <= last_start; ++j) total = fold.join(total, fetch(x, j * step));
+    for (; j < rows; ++j) total = fold.join(total, fetch_first(x + j * step, width));
     return total;
+  }
+
+  // The same for kChains whole vectors, which takes whole cache lines from each row.
+  template <typename Fold>
+  static HWY_INLINE void fold_wide_columns(const T* x, int64_t rows, int64_t step, V* totals,
+                                           const Fold* folds) {
+    for (; rows > 0; --rows, x += step) {
+      SCONCE_UNROLL for (int c = 0; c < kChains; ++c) totals[c] =
+          folds[c].join(totals[c], fetch(x, c * kWidth));
+    }
   }
 
   // `centers` is null for a fold whose filler is 0.
@@ -176,7 +177,21 @@ class Loops {
     for (int64_t i = 0; i < columns.count; ++i) sums[i] = 0;
     for (int64_t j = 0; j < columns.length; j += kStretch) {
       const int64_t rows = HWY_MIN(kStretch, columns.length - j);
-      for (int64_t i = 0; i < columns.count; i += kWidth) {
+      int64_t i = 0;
+      for (; i + kChains * kWidth <= columns.count; i += kChains * kWidth) {
+        Fold folds[kChains];
+        V totals[kChains];
+        SCONCE_UNROLL for (int c = 0; c < kChains; ++c) {
+          folds[c] = {centers == nullptr ? all(0) : fetch(centers, i + c * kWidth)};
+          totals[c] = all(0);
+        }
+        fold_wide_columns(x + j * columns.step + i, rows, columns.step, totals, folds);
+        HWY_ALIGN T lanes[kChains * kWidth];
+        SCONCE_UNROLL for (int c = 0; c < kChains; ++c)
+            hn::Store(totals[c], Tag(), lanes + c * kWidth);
+        for (int64_t k = 0; k < kChains * kWidth; ++k) sums[i + k] += lanes[k];
+      }
+      for (; i < columns.count; i += kWidth) {
         const int64_t width = HWY_MIN(kWidth, columns.count - i);
         const Fold fold{centers == nullptr ? all(0) : fetch_first(centers + i, width)};
         const T* corner = x + j * columns.step + i;
@@ -217,12 +232,22 @@ class Loops {
     }
     for (int64_t j = 0; j < lines.length; j += kStretch) {
       const int64_t rows = HWY_MIN(kStretch, lines.length - j);
-      for (int64_t i = 0; i < lines.count; i += kWidth) {
+      int64_t i = 0;
+      for (; i + kChains * kWidth <= lines.count; i += kChains * kWidth) {
+        const Fold folds[kChains] = {};
+        V totals[kChains];
+        SCONCE_UNROLL for (int c = 0; c < kChains; ++c) totals[c] =
+            fetch(j == 0 ? x : results, i + c * kWidth);
+        fold_wide_columns(x + j * lines.step + i, rows, lines.step, totals, folds);
+        SCONCE_UNROLL for (int c = 0; c < kChains; ++c)
+            hn::StoreU(totals[c], Tag(), results + i + c * kWidth);
+      }
+      for (; i < lines.count; i += kWidth) {
         const int64_t width = HWY_MIN(kWidth, lines.count - i);
         const V so_far = fetch_first(j == 0 ? x + i : results + i, width);
         const T* corner = x + j * lines.step + i;
-        put_first(fold_columns(corner, width, rows, lines.step, so_far, Fold{so_far}), results + i,
-                  width);
+        store_some(fold_columns(corner, width, rows, lines.step, so_far, Fold{so_far}), results + i,
+                   width);
       }
     }
   }
@@ -239,10 +264,12 @@ class Loops {
 
   struct Exponentiate {
     HWY_INLINE V operator()(V x, V center) const {
-      if constexpr (kWidth > 1) {
+      if constexpr (kWidth == 1) {
+        return all(std::exp(hn::GetLane(x - center)));
+      } else if constexpr (std::is_same_v<T, float>) {
         return vector_exp(x - center);
       } else {
-        return all(std::exp(hn::GetLane(x - center)));
+        return double_exp(x - center);
       }
     }
   };
@@ -258,7 +285,7 @@ class Loops {
     }
     if (length < kWidth) {
       const V powers = Exponentiate()(fetch_first(x, length), center);
-      put_first(powers, y, length);
+      store_some(powers, y, length);
       total = hn::IfThenElseZero(hn::FirstN(Tag(), length), powers);
     } else if (i < length) {
       const V powers = Exponentiate()(fetch(x, length - kWidth), center);
@@ -329,17 +356,14 @@ class Loops {
 
 }  // namespace
 
-const LineKernels<float>& float_line_kernels() {
-  static constexpr LineKernels<float> kKernels = Loops<float>::table();
+template <typename T>
+const LineKernels<T>& line_kernels() {
+  static constexpr LineKernels<T> kKernels = Loops<T>::table();
   return kKernels;
 }
 
-#if HWY_TARGET == HWY_SCALAR
-const LineKernels<double>& double_line_kernels() {
-  static constexpr LineKernels<double> kKernels = Loops<double>::table();
-  return kKernels;
-}
-#endif
+template const LineKernels<float>& line_kernels();
+template const LineKernels<double>& line_kernels();
 
 }  // namespace sconce::cpu::SCONCE_ISA
 HWY_AFTER_NAMESPACE();

@@ -3,7 +3,6 @@
 #define SCONCE_DEVICES_CPU_REDUCE_LINE_KERNELS_H_
 
 #include <cstdint>
-#include <type_traits>
 
 #include "sconce/devices/cpu/isa.h"
 
@@ -54,18 +53,12 @@ struct LineKernels {
   void (*find_scales)(int64_t count, const T* variances, T epsilon, const T* weights, T* scales);
 };
 
-SCONCE_DECLARE_FOR_EACH_ISA(const LineKernels<float>& float_line_kernels())
-
-// float64 is too rare to be worth a copy for each instruction set.
-SCONCE_DECLARE_IN(portable, const LineKernels<double>& double_line_kernels())
+// T is float or double.
+SCONCE_DECLARE_FOR_EACH_ISA(template <typename T> const LineKernels<T>& line_kernels())
 
 template <typename T>
 const LineKernels<T>& line_kernels() {
-  if constexpr (std::is_same_v<T, float>) {
-    return SCONCE_FOR_ACTIVE_ISA(float_line_kernels());
-  } else {
-    return portable::double_line_kernels();
-  }
+  return SCONCE_FOR_ACTIVE_ISA(line_kernels<T>());
 }
 
 }  // namespace sconce::cpu

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <cstring>
+#include <functional>
 
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
@@ -36,15 +38,31 @@ struct Job {
   }
 };
 
-// Folds each line from `start`, and stores finish(total).
+template <int kLines, typename T, typename Total, typename Join, typename Finish>
+[[gnu::always_inline]] inline void fold_together(const T* first, Lines lines, T* results,
+                                                 Total start, Join join, Finish finish) {
+  Total totals[kLines];
+  std::fill_n(totals, kLines, start);
+  for (int64_t j = 0; j < lines.length; ++j, first += lines.step) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kLines; ++i) totals[i] = join(totals[i], first[i * lines.spacing]);
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < kLines; ++i) results[i] = static_cast<T>(finish(totals[i]));
+}
+
+// Folds each line from `start`, and stores finish(total). A few lines go together, so that no step
+// waits for the one before it.
 template <typename T, typename Total, typename Join, typename Finish>
 void fold(const Job& job, Total start, Join join, Finish finish) {
-  for (int64_t i = 0; i < job.lines.count; ++i) {
-    const T* line = job.line<T>(i);
-    Total total = start;
-    for (int64_t j = 0; j < job.lines.length; ++j) total = join(total, line[j * job.lines.step]);
-    static_cast<T*>(job.results)[i] = static_cast<T>(finish(total));
-  }
+  constexpr int kTogether = std::is_same_v<T, Complex> ? 1 : 4;
+  const Lines lines = job.lines;
+  T* results = static_cast<T*>(job.results);
+  int64_t i = 0;
+  for (; i + kTogether <= lines.count; i += kTogether)
+    fold_together<kTogether>(job.line<T>(i), lines, results + i, start, join, finish);
+  for (; i < lines.count; ++i)
+    fold_together<1>(job.line<T>(i), lines, results + i, start, join, finish);
 }
 
 template <typename T, typename Total, typename Join>
@@ -109,7 +127,8 @@ template <typename T>
 void find_means(const Job& job, double divisor, T* means) {
   double sums[kMaxLines];
   add_up<T>(job, nullptr, sums);
-  for (int64_t i = 0; i < job.lines.count; ++i) means[i] = static_cast<T>(sums[i] / divisor);
+  for (int64_t i = 0; i < job.lines.count; ++i)
+    means[i] = static_cast<T>(divisor == 1 ? sums[i] : sums[i] / divisor);
 }
 
 template <typename T>
@@ -150,8 +169,30 @@ void find_norms(const Job& job) {
   }
 }
 
+// For rows such as the coordinates of points, summing a vector's lanes would be most of the work.
+template <typename T>
+bool reduce_short_rows(const Job& job) {
+  constexpr int64_t kLongest = 12;
+  if (!job.lines.are_rows() || job.lines.length > kLongest) return false;
+  const auto [op, parameter] = job.reduce;
+  if (op == Reduce::kSum) {
+    fold<T>(job, T{0}, [](T total, T x) { return total + x; });
+  } else if (op == Reduce::kNorm && parameter == 2) {
+    fold<T>(
+        job, T{0}, [](T total, T x) { return total + x * x; },
+        [](T total) { return std::sqrt(total); });
+  } else if (op == Reduce::kMax) {
+    fold<T>(job, -static_cast<T>(INFINITY),
+            [](T best, T x) { return std::isnan(x) ? x : std::max(best, x); });
+  } else {
+    return false;
+  }
+  return true;
+}
+
 template <typename T>
 void reduce_reals(const Job& job) {
+  if (reduce_short_rows<T>(job)) return;
   const Reduce::Op op = job.reduce.op;
   T* results = static_cast<T*>(job.results);
   if (op == Reduce::kSum) return find_means(job, 1, results);
@@ -164,16 +205,32 @@ void reduce_reals(const Job& job) {
   if (finds_position(op)) locate_extremes<T>(job);
 }
 
+// For a `join` whose order does not matter: one long row is folded as four.
+template <typename Total, typename Join>
+void fold_integers(const Job& job, Total start, Join join) {
+  constexpr int64_t kParts = 4;
+  if (job.lines.count > 1 || job.lines.length < kParts) return fold<int64_t>(job, start, join);
+  int64_t totals[kParts];
+  const auto [count, spacing, length, step] = job.lines;
+  const int64_t part = length / kParts;
+  fold<int64_t>({job.reduce, job.pool, {kParts, part * step, part, step}, job.x, totals}, start,
+                join);
+  for (const int64_t total : totals) start = join(start, total);
+  for (int64_t j = kParts * part; j < length; ++j)
+    start = join(start, job.line<int64_t>(0)[j * step]);
+  *static_cast<int64_t*>(job.results) = static_cast<int64_t>(start);
+}
+
 void reduce_integers(const Job& job) {
   const Reduce::Op op = job.reduce.op;
   if (op == Reduce::kProd) return multiply<int64_t, uint64_t>(job);
   if (op == Reduce::kSum) {
-    return fold<int64_t>(job, uint64_t{0}, [](uint64_t total, int64_t x) { return total + x; });
+    return fold_integers(job, uint64_t{0}, [](uint64_t total, int64_t x) { return total + x; });
   }
   if (wants_largest(op)) {
-    fold<int64_t>(job, INT64_MIN, [](int64_t best, int64_t x) { return std::max(best, x); });
+    fold_integers(job, INT64_MIN, [](int64_t best, int64_t x) { return std::max(best, x); });
   } else {
-    fold<int64_t>(job, INT64_MAX, [](int64_t best, int64_t x) { return std::min(best, x); });
+    fold_integers(job, INT64_MAX, [](int64_t best, int64_t x) { return std::min(best, x); });
   }
   if (finds_position(op)) locate_extremes<int64_t>(job);
 }
@@ -189,12 +246,27 @@ void reduce_complex(const Job& job) {
 // Bools are read as bytes, because a file may hold any.
 void count_truths(const Job& job) {
   const Lines lines = job.lines;
-  for (int64_t i = 0; i < lines.count; ++i) {
-    const uint8_t* line = job.line<uint8_t>(i);
-    int64_t count = 0;
-    for (int64_t j = 0; j < lines.length; ++j) count += line[j * lines.step] != 0 ? 1 : 0;
-    static_cast<int64_t*>(job.results)[i] = count;
+  auto* counts = static_cast<int64_t*>(job.results);
+  std::fill_n(counts, lines.count, 0);
+  if (lines.are_rows()) {
+    for (int64_t i = 0; i < lines.count; ++i)
+      counts[i] =
+          std::count_if(job.line<uint8_t>(i), job.line<uint8_t>(i) + lines.length, std::identity());
+    return;
   }
+  for (int64_t j = 0; j < lines.length; ++j) {
+    const uint8_t* row = job.line<uint8_t>(0) + j * lines.step;
+    for (int64_t i = 0; i < lines.count; ++i) counts[i] += row[i] != 0 ? 1 : 0;
+  }
+}
+
+// In whole words. A model's check for NaN finds nothing, and so reads all of its mask.
+int64_t count_leading_zeros(const uint8_t* row, int64_t length) {
+  constexpr uint64_t kBlank[4] = {};
+  int64_t j = 0;
+  while (j + int64_t{sizeof kBlank} <= length && std::memcmp(row + j, kBlank, sizeof kBlank) == 0)
+    j += sizeof kBlank;
+  return j;
 }
 
 void reduce_truths(const Job& job) {
@@ -203,6 +275,7 @@ void reduce_truths(const Job& job) {
   for (int64_t i = 0; i < job.lines.count; ++i) {
     const uint8_t* line = job.line<uint8_t>(i);
     int64_t j = 0;
+    if (decisive && job.lines.are_rows()) j = count_leading_zeros(line, job.lines.length);
     while (j < job.lines.length && (line[j * job.lines.step] != 0) != decisive) ++j;
     static_cast<bool*>(job.results)[i] = (j < job.lines.length) == decisive;
   }

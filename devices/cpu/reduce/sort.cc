@@ -48,11 +48,13 @@ void sort_by_counting(const Entry* from, int64_t size, Entry* to) {
   }
 }
 
-void sort_by_byte(const Entry* from, int64_t size, int shift, Entry* to) {
+// By a byte of each key's distance from `least`.
+void sort_by_byte(const Entry* from, int64_t size, uint64_t least, int shift, Entry* to) {
   int64_t places[256] = {};
-  for (int64_t i = 0; i < size; ++i) ++places[(from[i].key >> shift) & 0xff];
+  for (int64_t i = 0; i < size; ++i) ++places[((from[i].key - least) >> shift) & 0xff];
   std::exclusive_scan(std::begin(places), std::end(places), places, int64_t{0});
-  for (int64_t i = 0; i < size; ++i) to[places[(from[i].key >> shift) & 0xff]++] = from[i];
+  for (int64_t i = 0; i < size; ++i)
+    to[places[((from[i].key - least) >> shift) & 0xff]++] = from[i];
 }
 
 // Finds the first `count` elements of lines, in order.
@@ -118,11 +120,13 @@ class LineSorter {
       sort_by_counting(entries_, size_, spare_);
       std::swap(entries_, spare_);
     } else {
+      uint64_t least = entries_[0].key;
+      for (int64_t i = 1; i < size_; ++i) least = std::min(least, entries_[i].key);
       uint64_t differences = 0;
-      for (int64_t i = 1; i < size_; ++i) differences |= entries_[i].key ^ entries_[0].key;
+      for (int64_t i = 0; i < size_; ++i) differences |= entries_[i].key - least;
       for (int shift = 0; shift < 64; shift += 8) {
         if (((differences >> shift) & 0xff) == 0) continue;
-        sort_by_byte(entries_, size_, shift, spare_);
+        sort_by_byte(entries_, size_, least, shift, spare_);
         std::swap(entries_, spare_);
       }
     }
@@ -201,14 +205,13 @@ template <typename T>
 int64_t place_of(T value, const T* row, int64_t length, bool right) {
   const uint64_t key = key_of(value);
   int64_t low = 0;
-  for (int64_t high = length; low < high;) {
-    const int64_t middle = low + (high - low) / 2;
-    const uint64_t found = key_of(row[middle]);
-    if (found < key || (right && found == key)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
+  // Without branches, which could not be predicted.
+  for (int64_t count = length; count > 0;) {
+    const int64_t half = count / 2;
+    const uint64_t found = key_of(row[low + half]);
+    const int64_t goes_on = -static_cast<int64_t>((found < key) | (right & (found == key)));
+    low += (half + 1) & goes_on;
+    count = half + ((count - 2 * half - 1) & goes_on);
   }
   return low;
 }

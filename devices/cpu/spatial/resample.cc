@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/cpu/spatial/byte_filter.h"
 #include "sconce/devices/cpu/spatial/filters.h"
 #include "sconce/devices/cpu/spatial/window_runner.h"
 #include "sconce/devices/status.h"
@@ -123,10 +124,36 @@ absl::Status resample_in(Context& context, const Launch& launch, const Resample&
   return runner.run(context);
 }
 
+// The one axis along which a picture of bytes is blended to another size, or -1.
+int64_t only_axis_of_bytes(const Launch& launch, const Resample& resample) {
+  const Tensor& x = launch.inputs[0];
+  const Tensor& y = launch.outputs[0];
+  if (x.dtype() != DType::kUInt8 || x.dim() != 4 || is_nearest(resample.filter)) return -1;
+  const auto stays = [&](int64_t d) {
+    return x.size(d + 2) == y.size(d + 2) && resample.scales[d] == 0;
+  };
+  return stays(0) == stays(1) ? -1 : stays(0) ? 1 : 0;
+}
+
+absl::Status resample_bytes(Context& context, const Launch& launch, const Resample& resample,
+                            int64_t d) {
+  const int64_t size = launch.outputs[0].size(d + 2);
+  const AxisSampler<double> sampler(resample, resample.scales[d], launch.inputs[0].size(d + 2),
+                                    size);
+  WindowRunner<double> tables_owner(launch, false);
+  SCONCE_ASSIGN_OR_RETURN(const WindowTables<double> tables,
+                          tables_owner.add_axis(d, 1, sampler.weights_per_window()));
+  for (int64_t i = 0; i < size; ++i) sampler.fill(i, tables);
+  return filter_bytes(context, launch.inputs[0], launch.outputs[0], d + 2, tables,
+                      sampler.weights_per_window());
+}
+
 }  // namespace
 
 absl::Status run_resample(Context& context, const Launch& launch) {
   const Resample& resample = *launch.as<Resample>();
+  if (const int64_t d = only_axis_of_bytes(launch, resample); d >= 0)
+    return resample_bytes(context, launch, resample, d);
   return launch.inputs[0].dtype() == DType::kFloat64
              ? resample_in<double>(context, launch, resample)
              : resample_in<float>(context, launch, resample);

@@ -46,12 +46,12 @@ struct WeightedSum {
 };
 
 HWY_INLINE Floats load_up_to(const float* from, int64_t count) {
-  return count >= kStep ? hn::LoadU(kFloats, from) : load_first(from, count);
+  return count >= kStep ? hn::LoadU(kFloats, from) : load_some(from, count);
 }
 
 HWY_INLINE void store_up_to(Floats values, float* to, int64_t count) {
   if (count >= kStep) return hn::StoreU(values, kFloats, to);
-  store_first(values, to, count);
+  store_some(values, to, count);
 }
 
 // The lines of floats in one window, and how to merge them.

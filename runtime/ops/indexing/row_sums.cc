@@ -4,9 +4,12 @@
 #include <array>
 #include <utility>
 
+#include "sconce/devices/cpu/index/row_sums.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/dispatch.h"
 #include "sconce/devices/prim/host_routine.h"
+#include "sconce/devices/support/interruption.h"
+#include "sconce/devices/support/thread_pool.h"
 #include "sconce/devices/tensors/tracking.h"
 
 namespace sconce::ops {
@@ -14,56 +17,57 @@ namespace {
 
 enum Input : uint8_t { kElements, kScales, kZeroPoints, kGroups, kRows, kFactors };
 
-const float* floats_or_null(const Tensor& x) {
-  return x.defined() ? x.data<const float>() : nullptr;
+template <typename T>
+const T* elements_or_null(const Tensor& x) {
+  return x.defined() ? x.data<const T>() : nullptr;
 }
 
-template <typename T>
-void add_row(const T* __restrict row, int64_t width, float scale, float offset,
-             float* __restrict sum) {
-  for (int64_t i = 0; i < width; ++i) sum[i] += static_cast<float>(row[i]) * scale + offset;
+absl::Status check_rows(absl::Span<const int64_t> indices, int64_t size) {
+  const auto* stray = std::ranges::find_if(
+      indices, [size](uint64_t index) { return index >= static_cast<uint64_t>(size); });
+  if (stray == indices.end()) return absl::OkStatus();
+  return out_of_range("index ", *stray, " is out of range for ", size, " rows");
 }
 
-template <typename T>
+template <typename Element, typename Sum>
 absl::Status sum_rows(Context& context, const Launch& launch) {
-  constexpr int64_t kRowsAhead = 8;
-  constexpr int64_t kElementsPerLine = 64 / sizeof(T);
+  constexpr int64_t kElementsPerThread = 1 << 15;
+  constexpr int64_t kElementsBetweenLooks = 1 << 24;
   const Tensor& table = launch.inputs[kElements];
-  const T* elements = table.data<const T>();
-  const float* scales = floats_or_null(launch.inputs[kScales]);
-  const float* zero_points = floats_or_null(launch.inputs[kZeroPoints]);
-  const float* factors = floats_or_null(launch.inputs[kFactors]);
-  const auto* groups = launch.inputs[kGroups].data<const int64_t>();
-  const auto* rows = launch.inputs[kRows].data<const int64_t>();
-  const int64_t terms = launch.inputs[kRows].numel();
-  const int64_t width = table.size(1);
   const Tensor& result = launch.outputs[0];
-  for (int64_t i = 0; i < terms; ++i) {
-    for (const auto& [index, size] :
-         {std::pair(rows[i], table.size(0)), std::pair(groups[i], result.size(0))}) {
-      if (index < 0 || index >= size)
-        return out_of_range("index ", index, " is out of range for ", size, " rows");
-    }
-  }
-  float* sums = result.data<float>();
-  std::fill_n(sums, result.numel(), 0.F);
-  for (int64_t i = 0; i < terms; ++i) {
-    const int64_t later_row = rows[std::min(i + kRowsAhead, terms - 1)];
-    const T* later = elements + later_row * width;
-    if (scales != nullptr) __builtin_prefetch(scales + later_row);
-    if (zero_points != nullptr) __builtin_prefetch(zero_points + later_row);
-    for (int64_t at = 0; at < width; at += kElementsPerLine) __builtin_prefetch(later + at);
-    const float scale =
-        (factors == nullptr ? 1 : factors[i]) * (scales == nullptr ? 1 : scales[rows[i]]);
-    add_row(elements + rows[i] * width, width, scale,
-            zero_points == nullptr ? 0 : -zero_points[rows[i]] * scale, sums + groups[i] * width);
-  }
+  const cpu::RowSums<Element, Sum> job = {table.data<const Element>(),
+                                          table.size(1),
+                                          elements_or_null<Sum>(launch.inputs[kScales]),
+                                          elements_or_null<Sum>(launch.inputs[kZeroPoints]),
+                                          launch.inputs[kGroups].data<const int64_t>(),
+                                          launch.inputs[kRows].data<const int64_t>(),
+                                          elements_or_null<Sum>(launch.inputs[kFactors]),
+                                          result.data<Sum>()};
+  const absl::Span<const int64_t> groups(job.groups, launch.inputs[kRows].numel());
+  SCONCE_RETURN_IF_ERROR(check_rows({job.rows, groups.size()}, table.size(0)));
+  SCONCE_RETURN_IF_ERROR(check_rows(groups, result.size(0)));
+  std::fill_n(job.sums, result.numel(), 0);
+  // Threads take whole groups.
+  const bool is_shared = thread_count(context.threads) > 1 && std::ranges::is_sorted(groups);
+  const auto start_of_group = [&](int64_t term) {
+    return term == 0 ? 0
+                     : std::upper_bound(groups.begin() + term, groups.end(), groups[term - 1]) -
+                           groups.begin();
+  };
+  parallel_for(is_shared ? context.threads : nullptr, std::ssize(groups),
+               kElementsPerThread / job.width, [&](int64_t begin, int64_t end) {
+                 until_interrupted(start_of_group(begin), start_of_group(end),
+                                   kElementsBetweenLooks / job.width,
+                                   [&](int64_t first, int64_t last) {
+                                     using namespace cpu;
+                                     SCONCE_FOR_ACTIVE_ISA(sum_rows(job, first, last));
+                                   });
+               });
   return absl::OkStatus();
 }
 
-bool is_absent_or_plain_float(const Tensor& x) {
-  return !x.defined() || (x.device().is_cpu() && x.dtype() == DType::kFloat32 &&
-                          x.is_contiguous() && !is_tracked(x));
+DType sum_dtype(const RowTable& table) {
+  return table.elements.dtype() == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
 }
 
 }  // namespace
@@ -72,6 +76,10 @@ bool can_sum_rows_in_place(const RowTable& table, const Terms& terms) {
   const auto is_index = [](const Tensor& x) {
     return x.device().is_cpu() && x.dim() == 1 &&
            (x.dtype() == DType::kInt64 || x.dtype() == DType::kInt32);
+  };
+  const auto is_absent_or_plain_float = [&table](const Tensor& x) {
+    return !x.defined() || (x.device().is_cpu() && x.dtype() == sum_dtype(table) &&
+                            x.is_contiguous() && !is_tracked(x));
   };
   const bool takes_elements = table.scales.defined() ? table.elements.is_contiguous()
                                                      : is_absent_or_plain_float(table.elements);
@@ -91,9 +99,11 @@ absl::StatusOr<Tensor> sum_rows_in_place(Context& context, const RowTable& table
     SCONCE_ASSIGN_OR_RETURN(*indices, prim::contiguous(context, *indices));
   }
   SCONCE_ASSIGN_OR_RETURN(Tensor sums, prim::empty(context, {count, table.elements.size(1)},
-                                                   DType::kFloat32, Device::cpu()));
+                                                   sum_dtype(table), Device::cpu()));
   const prim::HostRoutine routine = {"sum of rows",
-                                     table.scales.defined() ? sum_rows<uint8_t> : sum_rows<float>};
+                                     table.scales.defined()            ? sum_rows<uint8_t, float>
+                                     : sums.dtype() == DType::kFloat64 ? sum_rows<double, double>
+                                                                       : sum_rows<float, float>};
   SCONCE_RETURN_IF_ERROR(prim::launch(context, routine, inputs, {sums}));
   return sums;
 }

@@ -6,7 +6,7 @@
 
 namespace sconce::ops {
 
-// Rows of float32, or of uint8 with a float32 scale and zero point for each.
+// Rows of float32 or float64, or of uint8 with a float32 scale and zero point for each.
 struct RowTable {
   Tensor elements;
   Tensor scales;
@@ -16,7 +16,7 @@ struct RowTable {
 // Whether sum_rows_in_place takes these. It gives no gradients.
 bool can_sum_rows_in_place(const RowTable& table, const Terms& terms);
 
-// Gives what sum_scaled_rows does, in float32.
+// Gives what sum_scaled_rows does, in float32 for uint8.
 absl::StatusOr<Tensor> sum_rows_in_place(Context& context, const RowTable& table,
                                          const Terms& terms, int64_t count);
 

@@ -23,16 +23,19 @@ Combine combine_for(GroupReduction reduction) {
   return reduction == GroupReduction::kMax ? Combine::kMax : Combine::kAdd;
 }
 
+Scalar neutral_of(Combine combine) {
+  if (combine == Combine::kMin) return HUGE_VAL;
+  return combine == Combine::kMax ? Scalar(-HUGE_VAL) : Scalar(combine == Combine::kMultiply);
+}
+
 // What an element can be set to without changing the reduction of the `values` that land on it.
 absl::StatusOr<Tensor> neutral_values(Context& context, const Tensor& values, Combine combine) {
   const bool compares = combine == Combine::kMin || combine == Combine::kMax;
   if (compares && !is_floating(values.dtype())) return values;
-  const double extreme = combine == Combine::kMin ? HUGE_VAL : -HUGE_VAL;
-  const Scalar neutral = compares ? Scalar(extreme) : Scalar(combine == Combine::kMultiply);
   // With a real last dimension, whole rows can be copied at once.
   SCONCE_ASSIGN_OR_RETURN(
       const Tensor row, prim::full(context, values.sizes().last(std::min<int64_t>(values.dim(), 1)),
-                                   neutral, values.dtype(), values.device()));
+                                   neutral_of(combine), values.dtype(), values.device()));
   return prim::expand(context, row, values.sizes());
 }
 
@@ -51,9 +54,8 @@ absl::StatusOr<Tensor> landings_on(Context& context, const Tensor& x, int64_t di
   return count_landings(context, sizes, dim, near);
 }
 
-absl::Status divide_by_landings(Context& context, const Tensor& x, int64_t dim, const Tensor& index,
+absl::Status divide_by_landings(Context& context, const Tensor& x, const Tensor& landings,
                                 bool includes_self) {
-  SCONCE_ASSIGN_OR_RETURN(const Tensor landings, landings_on(context, x, dim, index));
   const Expr terms = prim::maximum(Expr(landings) + includes_self, 1);
   SCONCE_ASSIGN_OR_RETURN(const Tensor divisor, prim::evaluate(context, terms));
   const bool is_exact = is_floating(x.dtype()) || is_complex(x.dtype());
@@ -156,13 +158,23 @@ absl::StatusOr<GroupReduction> parse_group_reduction(std::string_view name) {
 absl::Status scatter_reduce(Context& context, const Tensor& x, int64_t dim, const Tensor& index,
                             const Tensor& values, GroupReduction reduction, bool includes_self) {
   const Combine combine = combine_for(reduction);
-  if (!includes_self) {
+  // With an expanded index, finding the elements to reset is quicker than writing to each.
+  const bool resets_by_mask = !includes_self && is_floating(x.dtype()) && repeats_elements(index) &&
+                              x.numel() <= index.numel();
+  Tensor landings;
+  if (resets_by_mask || reduction == GroupReduction::kMean) {
+    SCONCE_ASSIGN_OR_RETURN(landings, landings_on(context, x, dim, index));
+  }
+  if (resets_by_mask) {
+    SCONCE_RETURN_IF_ERROR(
+        prim::evaluate_into(context, prim::where(landings, neutral_of(combine), x), x));
+  } else if (!includes_self) {
     SCONCE_ASSIGN_OR_RETURN(const Tensor neutral, neutral_values(context, values, combine));
     SCONCE_RETURN_IF_ERROR(prim::scatter(context, x, dim, index, neutral));
   }
   SCONCE_RETURN_IF_ERROR(prim::scatter(context, x, dim, index, values, combine));
   if (reduction != GroupReduction::kMean) return absl::OkStatus();
-  return divide_by_landings(context, x, dim, index, includes_self);
+  return divide_by_landings(context, x, landings, includes_self);
 }
 
 }  // namespace sconce::ops

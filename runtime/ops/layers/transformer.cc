@@ -4,14 +4,18 @@
 #include <cmath>
 #include <limits>
 #include <utility>
+#include <vector>
 
+#include "sconce/devices/prim/assemble.h"
 #include "sconce/devices/prim/attention.h"
 #include "sconce/devices/prim/copy.h"
+#include "sconce/devices/prim/index.h"
 #include "sconce/devices/prim/matmul.h"
 #include "sconce/devices/prim/normalize.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/reduce.h"
 #include "sconce/devices/prim/view.h"
+#include "sconce/devices/support/host_access.h"
 #include "sconce/runtime/ops/layers/tables.h"
 #include "sconce/runtime/ops/nested.h"
 
@@ -32,6 +36,29 @@ absl::StatusOr<Batch> unnest(const Tensor& x) {
   if (!is_nested(x)) return Batch{x};
   SCONCE_REQUIRE(padding_of(x).dim() == 2, "the sequences must differ in length alone");
   return Batch{padded_values(x), padding_of(x)};
+}
+
+// The positions of a nested batch that are not padding.
+struct Sequences {
+  Tensor positions;  // In the flattened batch. Undefined if leaving the others out would not pay.
+  std::vector<int64_t> lengths;
+};
+
+absl::StatusOr<Sequences> find_sequences(Context& context, const Batch& batch) {
+  const Tensor& is_padding = batch.is_padding;
+  if (!is_padding.defined() || !is_padding.device().is_cpu() || RuntimeScope::minds_reads())
+    return Sequences{};
+  SCONCE_ASSIGN_OR_RETURN(Tensor kept, prim::evaluate(context, prim::logical_not(is_padding)));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor counts,
+                          prim::reduce(context, prim::Reduce::kSum, kept, {1}));
+  Sequences sequences = {.lengths = std::vector<int64_t>(counts.numel())};
+  SCONCE_RETURN_IF_ERROR(
+      counts.storage()->read(0, sequences.lengths.data(), counts.numel() * sizeof(int64_t)));
+  SCONCE_ASSIGN_OR_RETURN(kept, prim::reshape(context, kept, {kept.numel()}));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor positions, prim::nonzero(context, kept));
+  if (positions.numel() == 0 || positions.numel() == kept.numel()) return Sequences{};
+  SCONCE_ASSIGN_OR_RETURN(sequences.positions, prim::transpose(context, positions, 0, 1));
+  return sequences;
 }
 
 struct Projection {
@@ -73,13 +100,18 @@ class MultiheadAttention {
     return absl::OkStatus();
   }
 
+  // The batch will be one long sequence, in which these lie end to end.
+  void set_lengths(Ints lengths) { lengths_ = lengths; }
+
   // `weights`, unless it is null, gets those of each head.
   absl::StatusOr<Tensor> attend(const Tensor& query, const Tensor& key, const Tensor& value,
                                 Tensor* weights = nullptr) const {
     SCONCE_ASSIGN_OR_RETURN(const auto parts, project({query, key, value}));
     const double scale = 1 / std::sqrt(static_cast<double>(parts[0].size(3)));
     Tensor y;
-    if (weights == nullptr) {
+    if (!lengths_.empty()) {
+      SCONCE_ASSIGN_OR_RETURN(y, attend_to_each(parts, scale));
+    } else if (weights == nullptr) {
       SCONCE_ASSIGN_OR_RETURN(
           y, prim::attention(context_, parts[0], parts[1], parts[2], mask_, {scale}));
     } else {
@@ -128,6 +160,24 @@ class MultiheadAttention {
     return parts;
   }
 
+  absl::StatusOr<Tensor> attend_to_each(const Triple& parts, double scale) const {
+    std::vector<Tensor> results;
+    int64_t start = 0;
+    for (const int64_t length : lengths_) {
+      if (length == 0) continue;
+      Triple own;
+      for (size_t i = 0; i < own.size(); ++i) {
+        SCONCE_ASSIGN_OR_RETURN(own[i], prim::narrow(context_, parts[i], 2, start, length));
+      }
+      SCONCE_ASSIGN_OR_RETURN(const Tensor y,
+                              prim::attention(context_, own[0], own[1], own[2], {}, {scale}));
+      SCONCE_ASSIGN_OR_RETURN(results.emplace_back(), prim::transpose(context_, y, 1, 2));
+      start += length;
+    }
+    SCONCE_ASSIGN_OR_RETURN(const Tensor all, prim::cat(context_, results, 1));
+    return prim::transpose(context_, all, 1, 2);
+  }
+
   absl::StatusOr<Tensor> weigh(const Tensor& query, const Tensor& key, double scale) const {
     SCONCE_ASSIGN_OR_RETURN(const Tensor columns, prim::transpose(context_, key, 2, 3));
     SCONCE_ASSIGN_OR_RETURN(const Tensor scores, prim::matmul(context_, query, columns));
@@ -143,6 +193,7 @@ class MultiheadAttention {
   const Projection input_;
   const Projection output_;
   Tensor mask_;
+  Ints lengths_;
 };
 
 absl::StatusOr<std::pair<Tensor, Tensor>> multihead_attention(
@@ -197,11 +248,21 @@ absl::StatusOr<Tensor> encoder_layer(
   SCONCE_ASSIGN_OR_RETURN(const Batch batch, unnest(source));
   MultiheadAttention attention(context, features, heads, {input_weight, input_bias},
                                {output_weight, output_bias});
-  SCONCE_RETURN_IF_ERROR(attention.set_mask(batch, mask, mask_type));
+  SCONCE_ASSIGN_OR_RETURN(const Sequences sequences,
+                          mask ? Sequences{} : find_sequences(context, batch));
+  const Shape rows = {source.size(0) * source.size(1), source.size(2)};
+  Tensor input = batch.values;
+  if (sequences.positions.defined()) {
+    attention.set_lengths(sequences.lengths);
+    SCONCE_ASSIGN_OR_RETURN(input, prim::reshape(context, input, rows));
+    SCONCE_ASSIGN_OR_RETURN(input, prim::index_select(context, input, 0, sequences.positions));
+  } else {
+    SCONCE_RETURN_IF_ERROR(attention.set_mask(batch, mask, mask_type));
+  }
   const Residual first = {normalizes_first, epsilon, {first_gain, first_shift}};
-  SCONCE_ASSIGN_OR_RETURN(Tensor y, first.enter(context, batch.values));
+  SCONCE_ASSIGN_OR_RETURN(Tensor y, first.enter(context, input));
   SCONCE_ASSIGN_OR_RETURN(y, attention.attend(y, y, y));
-  SCONCE_ASSIGN_OR_RETURN(const Tensor x, first.leave(context, batch.values, y));
+  SCONCE_ASSIGN_OR_RETURN(const Tensor x, first.leave(context, input, y));
 
   const Residual second = {normalizes_first, epsilon, {second_gain, second_shift}};
   SCONCE_ASSIGN_OR_RETURN(y, second.enter(context, x));
@@ -210,7 +271,14 @@ absl::StatusOr<Tensor> encoder_layer(
       prim::evaluate_into(context, uses_gelu ? prim::gelu(y) : prim::maximum(y, 0), y));
   SCONCE_ASSIGN_OR_RETURN(y, prim::linear(context, y, down_weight, down_bias));
   SCONCE_ASSIGN_OR_RETURN(y, second.leave(context, x, y));
-  SCONCE_REQUIRE(y.sizes() == source.sizes(), "the layer turns ", batch.values, " into ", y);
+  SCONCE_REQUIRE(y.sizes() == input.sizes(), "the layer turns ", input, " into ", y);
+  if (sequences.positions.defined()) {
+    SCONCE_ASSIGN_OR_RETURN(const Tensor padded,
+                            prim::full(context, rows, 0, y.dtype(), y.device()));
+    SCONCE_RETURN_IF_ERROR(
+        prim::index_update(context, padded, 0, sequences.positions, y, prim::Combine::kAssign));
+    SCONCE_ASSIGN_OR_RETURN(y, prim::view(context, padded, source.sizes()));
+  }
   return nest(y, batch.is_padding);
 }
 

@@ -197,7 +197,13 @@ class Contraction {
     SCONCE_ASSIGN_OR_RETURN(const Tensor x,
                             arrange(context_, factor, joined({batch, rows, columns})));
     const Shape matrix = {product(sizes_of(factor, rows)), product(sizes_of(factor, columns))};
-    return prim::reshape(context_, x, joined({sizes_of(factor, batch), matrix}));
+    SCONCE_ASSIGN_OR_RETURN(const Tensor matrices,
+                            prim::reshape(context_, x, joined({sizes_of(factor, batch), matrix})));
+    // With the batch innermost, a product and its gradient would each read a cache line an element.
+    const bool is_scattered = std::min(matrix[0], matrix[1]) > 1 &&
+                              std::min(matrices.stride(-2), matrices.stride(-1)) > 1;
+    return is_scattered && matrices.device().is_cpu() ? prim::contiguous(context_, matrices)
+                                                      : matrices;
   }
 
   absl::StatusOr<Factor> multiply_elements(const Factor& a, const Factor& b, Shape labels) const {

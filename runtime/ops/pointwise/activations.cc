@@ -127,7 +127,7 @@ Formula hardswish(const Tensor& x) { return for_floating(x, x * ramp(x)); }
 
 Formula softplus(const Tensor& x, double beta, double limit) {
   const Expr scaled = beta == 1 ? x : Expr(x) * beta;
-  const Expr smooth = log1p(exp(minimum(scaled, limit)));
+  const Expr smooth = log1p(exp(scaled));
   return for_floating(x, where(scaled > limit, x, beta == 1 ? smooth : smooth / beta));
 }
 

@@ -90,6 +90,8 @@ Formula nan_to_num(Context& context, const Tensor& x, Replacement nan, Replaceme
   if (!is_floating(x.dtype())) return Expr(x);
   const double largest = largest_finite(x.dtype());
   const Expr value = x;
+  if (!positive && !negative)
+    return where(equal(value, value), clamp(value, -largest, largest), nan.value_or(0));
   const Expr at_infinity =
       where(value > 0, positive.value_or(largest), negative.value_or(-largest));
   return where(isnan(value), nan.value_or(0), where(isinf(value), at_infinity, value));

@@ -18,6 +18,10 @@ absl::StatusOr<Tensor> positions(Context& context, const Tensor& rows) {
 
 // Stable sorts by each column, from the last, leave the rows in dictionary order.
 absl::StatusOr<Tensor> dictionary_order(Context& context, const Tensor& rows) {
+  if (rows.size(1) == 1) {
+    SCONCE_ASSIGN_OR_RETURN(const prim::Indexed sorted, prim::sort(context, rows, 0));
+    return prim::select(context, sorted.indices, 1, 0);
+  }
   SCONCE_ASSIGN_OR_RETURN(Tensor order, positions(context, rows));
   for (int64_t c = rows.size(1) - 1; c >= 0 && rows.size(0) > 1; --c) {
     SCONCE_ASSIGN_OR_RETURN(Tensor column, prim::select(context, rows, 1, c));
@@ -43,7 +47,8 @@ absl::StatusOr<Tensor> mark_run_starts(Context& context, const Tensor& rows) {
 }
 
 // The items are the slices of `x` along its first dimension.
-absl::StatusOr<Distinct> distinct_slices(Context& context, const Tensor& x, bool consecutive) {
+absl::StatusOr<Distinct> distinct_slices(Context& context, const Tensor& x, bool consecutive,
+                                         bool wants_only_items = false) {
   SCONCE_ASSIGN_OR_RETURN(Tensor rows,
                           prim::reshape(context, x, {x.size(0), product(x.sizes().subspan(1))}));
   SCONCE_ASSIGN_OR_RETURN(const Tensor order,
@@ -56,6 +61,7 @@ absl::StatusOr<Distinct> distinct_slices(Context& context, const Tensor& x, bool
 
   Distinct distinct;
   SCONCE_ASSIGN_OR_RETURN(distinct[kItems], prim::index_select(context, x, 0, firsts));
+  if (wants_only_items) return distinct;
   SCONCE_ASSIGN_OR_RETURN(const prim::Indexed begun,
                           prim::scan(context, prim::Scan::kSum, starts, 0));
   SCONCE_ASSIGN_OR_RETURN(const Tensor runs, prim::evaluate(context, Expr(begun.values) - 1));
@@ -73,7 +79,8 @@ absl::StatusOr<Distinct> distinct_slices(Context& context, const Tensor& x, bool
 absl::StatusOr<Distinct> distinct_elements(Context& context, const Tensor& x, bool consecutive,
                                            bool wants_inverse, bool wants_counts) {
   SCONCE_ASSIGN_OR_RETURN(const Tensor flat, prim::reshape(context, x, {x.numel()}));
-  SCONCE_ASSIGN_OR_RETURN(Distinct distinct, distinct_slices(context, flat, consecutive));
+  SCONCE_ASSIGN_OR_RETURN(Distinct distinct, distinct_slices(context, flat, consecutive,
+                                                             !wants_inverse && !wants_counts));
   SCONCE_ASSIGN_OR_RETURN(distinct[kInverse],
                           wants_inverse ? prim::view(context, distinct[kInverse], x.sizes())
                                         : prim::empty(context, {0}, DType::kInt64, x.device()));

@@ -1,12 +1,15 @@
 #include "sconce/runtime/ops/spatial/box_routines.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <type_traits>
 #include <vector>
 
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 #include "sconce/devices/support/thread_pool.h"
 
 namespace sconce::ops {
@@ -22,8 +25,51 @@ bool overlaps(const T* a, const T* b, double iou_threshold) {
   return shared / (areas - shared) > iou_threshold;
 }
 
+// The boxes that have survived, in blocks with one coordinate to an array. Most lie clear of a
+// given box, which vector comparisons show for a whole block.
+template <typename T>
+class Survivors {
+ public:
+  explicit Survivors(double iou_threshold) : iou_threshold_(iou_threshold) {}
+
+  bool hide(const T* box) const {
+    for (size_t start = 0; start < boxes_.size(); start += kBlock) {
+      if (iou_threshold_ >= 0 && is_clear_of(blocks_[start / kBlock], box)) continue;
+      for (size_t i = start; i < std::min(start + kBlock, boxes_.size()); ++i) {
+        if (overlaps(boxes_[i], box, iou_threshold_)) return true;
+      }
+    }
+    return false;
+  }
+
+  void add(const T* box) {
+    if (boxes_.size() % kBlock == 0) blocks_.emplace_back();
+    for (int side = 0; side < 4; ++side) blocks_.back()[side][boxes_.size() % kBlock] = box[side];
+    boxes_.push_back(box);
+  }
+
+ private:
+  static constexpr size_t kBlock = 16;
+  using Block = std::array<std::array<T, kBlock>, 4>;
+
+  static bool is_clear_of(const Block& block, const T* box) {
+    using Mask = std::conditional_t<sizeof(T) == sizeof(int32_t), int32_t, int64_t>;
+    Mask all = 1;
+    for (size_t i = 0; i < kBlock; ++i) {
+      all &= (block[2][i] <= box[0]) | (box[2] <= block[0][i]) | (block[3][i] <= box[1]) |
+             (box[3] <= block[1][i]);
+    }
+    return all != 0;
+  }
+
+  const double iou_threshold_;
+  std::vector<const T*> boxes_;
+  std::vector<Block> blocks_;
+};
+
 template <typename T>
 void suppress(const Launch& launch, double iou_threshold) {
+  constexpr int64_t kBoxesBetweenLooks = 256;
   const T* boxes = launch.inputs[0].data<T>();
   const T* scores = launch.inputs[1].data<T>();
   const int64_t count = launch.inputs[1].numel();
@@ -34,12 +80,12 @@ void suppress(const Launch& launch, double iou_threshold) {
     return scores[a] > scores[b] || (!(scores[a] < scores[b]) && a < b);
   });
   int64_t kept = 0;
-  for (int64_t i = 0; i < count; ++i) {
+  Survivors<T> survivors(iou_threshold);
+  for (int64_t i = 0; i < count && (i % kBoxesBetweenLooks != 0 || !is_interrupted()); ++i) {
     const T* box = boxes + 4 * order[i];
-    const auto hides = [&](int64_t better) {
-      return overlaps(boxes + 4 * better, box, iou_threshold);
-    };
-    if (std::none_of(order, order + kept, hides)) order[kept++] = order[i];
+    if (survivors.hide(box)) continue;
+    survivors.add(box);
+    order[kept++] = order[i];
   }
   *launch.outputs[1].data<int64_t>() = kept;
 }
@@ -173,6 +219,8 @@ class RegionPooler {
     const auto number = static_cast<int64_t>(regions_[5 * region]);
     const T* image = images_.data<T>() + number * images_.size(1) * area;
     T* output = output_.data<T>();
+    if (!images_.is_contiguous())
+      return blend_channels(image, divisor, output + region * channels * bins + bin);
     for (int64_t c = 0, at = region * channels * bins + bin; c < channels; ++c, at += bins) {
       const int64_t channel = pooling_.position_sensitive ? c * bins + bin : c;
       const T* plane = image + channel * area;
@@ -181,6 +229,28 @@ class RegionPooler {
                        ? weighted_sum(plane, width) / divisor
                        : maximum(plane, width, source);
       if (sources_ != nullptr) sources_[at] = static_cast<int32_t>(source);
+    }
+  }
+
+  // For an image with its channels innermost.
+  void blend_channels(const T* image, T divisor, T* output) const {
+    constexpr int64_t kBlock = kLeastInnermostChannels;
+    const int64_t channels = output_.size(1);
+    const int64_t bins = output_.size(2) * output_.size(3);
+    for (int64_t next = 0; next < channels; next += kBlock) {
+      const int64_t first = std::min(next, channels - kBlock);
+      T totals[kBlock] = {};
+      for (const auto& row : rows_) {
+        for (const auto& column : columns_) {
+          const T* pixel =
+              image + (row.position * images_.size(3) + column.position) * channels + first;
+          const T weight = row.weight * column.weight;
+#pragma GCC unroll 32
+          for (int64_t c = 0; c < kBlock; ++c) totals[c] += pixel[c] * weight;
+        }
+      }
+      for (T& total : totals) total /= divisor;
+      for (int64_t c = 0; c < kBlock; ++c) output[(first + c) * bins] = totals[c];
     }
   }
 

@@ -28,6 +28,9 @@ struct RegionPooling {
 // shape: the input channel if position sensitive, else the position of the maximum.
 prim::HostRoutine region_routine(const RegionPooling& pooling);
 
+// With at least so many, images that are only interpolated may have their channels innermost.
+inline constexpr int64_t kLeastInnermostChannels = 32;
+
 }  // namespace sconce::ops
 
 #endif  // SCONCE_RUNTIME_OPS_SPATIAL_BOX_ROUTINES_H_

@@ -53,7 +53,14 @@ absl::StatusOr<TensorPair> pool_regions(Context& context, const Tensor& x, const
   const int64_t sharing = pooling.position_sensitive ? bins : 1;
   SCONCE_REQUIRE(sharing > 0 && x.size(1) % sharing == 0, "the ", x.size(1),
                  " channels must be a multiple of the ", bins, " bins");
-  SCONCE_ASSIGN_OR_RETURN(const auto inputs, prepare(context, x, regions));
+  SCONCE_ASSIGN_OR_RETURN(auto inputs, prepare(context, x, regions));
+  constexpr int64_t kPixelsForABin = 8;  // Transposing that many costs what a bin saves.
+  if (pooling.interpolates && !pooling.position_sensitive && x.device().is_cpu() &&
+      x.size(1) >= kLeastInnermostChannels &&
+      regions.size(0) >= x.numel() / x.size(1) / kPixelsForABin / std::max<int64_t>(bins, 1)) {
+    SCONCE_ASSIGN_OR_RETURN(inputs[0],
+                            prim::contiguous(context, inputs[0], MemoryFormat::kChannelsLast));
+  }
 
   const Shape sizes = {regions.size(0), x.size(1) / sharing, height, width};
   SCONCE_ASSIGN_OR_RETURN(Tensor values,

@@ -54,6 +54,7 @@ absl::StatusOr<Tensor> resize_bytes(Context& context, const Tensor& x, const Res
     Resample along = resample;
     along.scales[1 - d] = 0;
     if (sizes[d] == x.size(d + 2)) along.scales[d] = 0;
+    if (sizes[d] == x.size(d + 2) && sizes[1 - d] != x.size(3 - d)) continue;
     SCONCE_ASSIGN_OR_RETURN(
         image, prim::resample(context, image, along, {d == 0 ? sizes[0] : x.size(2), sizes[1]}));
   }

@@ -75,7 +75,7 @@
   TABLE(recurrent_ops, kRandom, kMatmul, kRecurrent) \
   TABLE(packed_sequence_ops) \
   TABLE(attention_ops, kSequence, kRandom, kMatmul, kAttention, kSoftmax) \
-  TABLE(transformer_ops, kSequence, kReduce, kGather, kMatmul, kAttention, kNormalize, kSoftmax) \
+  TABLE(transformer_ops, kSequence, kReduce, kGather, kScatter, kCompact, kMatmul, kAttention, kNormalize, kSoftmax) \
   TABLE(nested_tensor_ops, kSequence, kReduce, kGather) \
   TABLE(pooling_ops, kSequence, kGather, kScatter, kPool) \
   TABLE(resizing_ops, kPool, kResample) \
