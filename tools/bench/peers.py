@@ -1,4 +1,4 @@
-"""Benchmarks sconce beside libtorch and ONNX Runtime, taking turns so that drift hits all alike.
+"""Benchmarks sconce beside libtorch, ONNX Runtime and OpenVINO. They take turns, against drift.
 
     peers.py CASE... [--sconce PATH] [--threads N] [--cold] [--against PEER] [--mean R] [--each R]
 
@@ -7,6 +7,7 @@ the file in the page cache, and its peak memory. A ratio is peer / sconce: above
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import statistics
@@ -37,6 +38,13 @@ def libtorch_bench() -> str:
         ]
         subprocess.run([*command, f"-Wl,-rpath,{lib}", "-ltorch_cpu", "-lc10"], check=True)
     return str(binary)
+
+
+def install_openvino() -> None:
+    """Installs OpenVINO, once, without the telemetry package that it would bring."""
+    if not importlib.util.find_spec("openvino"):
+        install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "openvino"]
+        subprocess.run(install, check=True)
 
 
 def export_onnx(case: Path) -> None:
@@ -72,6 +80,8 @@ def commands(case: Path, args: argparse.Namespace) -> dict[str, list[str]]:
         found["libtorch-opt"] = libtorch_command(case, args, "optimized")
         onnx = [str(case / "model.onnx"), str(case / "inputs.npz"), threads]
         found["onnxruntime"] = [sys.executable, str(HERE / "ort_bench.py"), *onnx]
+        install_openvino()
+        found["openvino"] = [sys.executable, str(HERE / "openvino_bench.py"), *onnx]
     if args.sconce:
         verb = ["run", "--output", os.devnull] if args.cold else ["bench", "--json"]
         found["sconce"] = [
