@@ -304,6 +304,52 @@ class Stretched(nn.Module):
         return self.causal(window) * gain
 
 
+class Messages(nn.Module):
+    """Work on each edge of a graph, which plans do a block of rows at a time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mix = nn.Linear(32, 32)
+        self.register_buffer("seen", torch.zeros(1))
+
+    def messages(self, x: Tensor, senders: Tensor) -> Tensor:
+        return self.mix(x[senders]).tanh() * x.index_select(0, senders)
+
+    def forward(self, x: Tensor, senders: Tensor, receivers: Tensor) -> Tensor:
+        self.seen.add_(1)
+        y = torch.zeros_like(x).index_add_(0, receivers, self.messages(x, senders))
+        self.seen.add_(10)
+        return y
+
+    @torch.jit.export
+    def keep_messages(self, x: Tensor, senders: Tensor, receivers: Tensor) -> list[Tensor]:
+        messages = self.messages(x, senders)
+        return [messages, messages.square().sum(1), x.index_add(0, receivers, messages)]
+
+    @torch.jit.export
+    def two_hops(self, x: Tensor, senders: Tensor, receivers: Tensor) -> Tensor:
+        for _ in range(2):
+            x = x.index_add(0, receivers, self.messages(x, senders), alpha=0.01)
+        return x
+
+    @torch.jit.export
+    def forces(self, x: Tensor, senders: Tensor, receivers: Tensor) -> Tensor | None:
+        x = x.double().requires_grad_()
+        apart = x[senders] - x[receivers]
+        energy = F.softplus(apart[:, :8]).sum(1) * apart[:, 8:].square().sum(1).cos()
+        return torch.autograd.grad([energy.sum()], [x])[0]
+
+
+class Halves(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.convolve, self.dense = nn.Conv2d(8, 20, 3), nn.Linear(20, 35)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.convolve(x.to(self.dense.weight.dtype)).relu()
+        return self.dense(y.flatten(2).transpose(1, 2))
+
+
 class Heavy(nn.Module):
     """Weights large enough to be parked. They are saved on meta, and tests bind them."""
 
@@ -332,6 +378,9 @@ def main() -> None:
     save_clean(torch.jit.script(Planned().eval()), FIXTURES / "planned.pt")
     save_clean(torch.jit.script(Heavy().eval().to("meta")), FIXTURES / "heavy.pt")
     save_clean(torch.jit.script(Stretched().eval()), FIXTURES / "stretched.pt")
+    save_clean(torch.jit.script(Messages().eval()), FIXTURES / "messages.pt")
+    save_clean(torch.jit.script(Halves().eval().half()), FIXTURES / "float16.pt")
+    save_clean(torch.jit.script(Halves().eval().bfloat16()), FIXTURES / "bfloat16.pt")
 
 
 if __name__ == "__main__":

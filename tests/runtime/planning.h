@@ -2,6 +2,7 @@
 #ifndef SCONCE_TESTS_RUNTIME_PLANNING_H_
 #define SCONCE_TESTS_RUNTIME_PLANNING_H_
 
+#include <algorithm>
 #include <random>
 #include <set>
 
@@ -22,6 +23,11 @@ class StepCounter final : public internal::Profiler {
   }
   void end() override {}
   void on_stretch_end(size_t, std::string_view, const ir::Function*, int) override { ++stretches; }
+
+  bool used(std::string_view word) const {
+    return std::ranges::any_of(
+        kernels, [&](const std::string& kernel) { return kernel.find(word) != std::string::npos; });
+  }
 
   int interpreted = 0;
   int planned = 0;
@@ -54,7 +60,7 @@ class WithAndWithoutPlans : public testing::Test {
         internal::run_method(planned_.program(), planned_.object(), method, arguments, {}, &steps));
     EXPECT_TRUE(succeeds(compare_values(Value::tuple({last_, Value::tuple(arguments)}),
                                         Value::tuple({want, copies}),
-                                        {.tolerance = 2e-5, .strides = true})))
+                                        {.tolerance = tolerance_, .strides = true})))
         << method;
     return steps;
   }
@@ -76,6 +82,7 @@ class WithAndWithoutPlans : public testing::Test {
   Module plain_ = load(false, 1);
   Module planned_ = load(true, 2);
   Value last_;
+  double tolerance_ = 2e-5;
 };
 
 }  // namespace sconce::test

@@ -10,12 +10,6 @@ class Stretches : public WithAndWithoutPlans {
  protected:
   Stretches() : WithAndWithoutPlans("stretched") {}
 
-  static bool uses(const StepCounter& steps, std::string_view word) {
-    return std::ranges::any_of(steps.kernels, [&](const std::string& kernel) {
-      return kernel.find(word) != std::string::npos;
-    });
-  }
-
   // Zeros, but for one corner.
   static Tensor mask() {
     const Tensor x = must(Tensor::full({1, 32, 32, 32}, 0));
@@ -50,7 +44,22 @@ TEST_F(Stretches, UseWinogradAtNewSizesUnlessItIsRuledOut) {
   for (const bool allowed : {true, false}) {
     planned_ = must(jit_load(path_, {.winograd = allowed}));
     call("convolve", {noise({1, 32, 30, 30})});
-    EXPECT_EQ(uses(call("convolve", {noise({1, 32, 33, 31})}), "inograd"), allowed);
+    EXPECT_EQ(call("convolve", {noise({1, 32, 33, 31})}).used("inograd"), allowed);
+  }
+}
+
+TEST_F(Stretches, PackLayersOf16Bits) {
+  // Sums in another order may round to the next number.
+  for (const auto& [name, step] : {std::pair("float16", 0x1p-10), std::pair("bfloat16", 0x1p-7)}) {
+    plain_ = must(jit_load(fixture(name), {.plans = false}));
+    planned_ = must(jit_load(fixture(name)));
+    tolerance_ = step;
+    call("forward", {noise({2, 8, 9, 9})});
+    for (const int64_t width : {10, 17, 30}) {
+      const StepCounter steps = call("forward", {noise({2, 8, 9, width})});
+      EXPECT_FALSE(steps.kernels.contains("matmul") || steps.kernels.contains("convolution"));
+      EXPECT_GE(steps.planned, 2);
+    }
   }
 }
 

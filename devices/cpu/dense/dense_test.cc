@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/cpu/tested_isas.h"
 #include "sconce/devices/prim/attention.h"
 #include "sconce/devices/prim/convolution.h"
 #include "sconce/devices/prim/copy.h"
@@ -65,8 +65,7 @@ class DenseTest : public testing::TestWithParam<DType> {
     for (const double value : want) squares += value * value;
     const double tolerance = (GetParam() == DType::kFloat32 ? 5e-5 : 1e-12) *
                              (1 + std::sqrt(squares / static_cast<double>(want.size())));
-    for (const Isa isa : kAllIsas) {
-      if (!is_available(isa)) continue;
+    for (const Isa isa : tested_isas()) {
       set_active_isa(isa);
       for (ThreadPool* pool : {static_cast<ThreadPool*>(nullptr), &pool_}) {
         context_.threads = pool;

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/cpu/tested_isas.h"
+#include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu {
@@ -77,7 +78,9 @@ int64_t output_count(const Layer& layer) {
 }
 
 Floats reference(const Layer& layer, const Floats& x, const Floats& gate, const Floats& residual) {
-  const Floats weights = *layer.weight.to_vector<float>();
+  Context context;
+  const Floats weights =
+      *prim::to_dtype(context, layer.weight, DType::kFloat32)->to_vector<float>();
   const Layer::Axis& h = layer.height;
   const Layer::Axis& w = layer.width;
   const Layer::Strides& strides = layer.x_strides;
@@ -191,9 +194,9 @@ class PreparedTest : public testing::Test {
     for (const Layer& layer : chain) want = reference(layer, want, gate, residual);
     const Guarded guarded_x(x), guarded_gate(gate), guarded_residual(residual);
     std::string names;
-    for (const Isa isa : kAllIsas) {
-      if (!is_available(isa)) continue;
+    for (const Isa isa : tested_isas()) {
       set_active_isa(isa);
+      if (!takes_weights_of(first.weight.dtype())) continue;
       ThreadPool* pools[] = {nullptr, &two_, &three_};
       ThreadPool* pool = pools[up_to(3) - 1];
       const auto prepared = prepare_layers(chain, pool);
@@ -240,6 +243,19 @@ TEST_F(PreparedTest, LinearLayersLargerThanTheCache) {
   expect_reference({layer_of(1, 2100, 70, 1, axis(1), axis(50))});
   expect_reference({layer_of(2, 20, 24, 1, axis(1), axis(1500))});
   expect_reference({layer_of(1, 520, 530, 1, axis(1), axis(131))});
+}
+
+TEST_F(PreparedTest, WeightsOf16Bits) {
+  for (int i = 0; i < 40; ++i) {
+    const int64_t taps = pick({1, 3});
+    const int64_t groups = pick({1, 1, 2});
+    Layer layer = layer_of(up_to(2), groups * up_to(40), groups * up_to(70), groups,
+                           same(up_to(12), taps), same(up_to(20), taps));
+    Context context;
+    layer.weight =
+        *prim::to_dtype(context, layer.weight, i % 2 == 0 ? DType::kFloat16 : DType::kBFloat16);
+    expect_reference({in_any_layout(layer)});
+  }
 }
 
 TEST_F(PreparedTest, GatedLayers) {

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/cpu/kernels.h"
 #include "sconce/devices/cpu/quantized/integer_kernels.h"
 #include "sconce/devices/cpu/quantized/integer_winograd.h"
+#include "sconce/devices/cpu/tested_isas.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/quantized.h"
 #include "sconce/devices/status.h"
@@ -109,8 +109,7 @@ class Trial {
         problem_.taps == 0 ? x_ : *prim::contiguous(context_, x_, MemoryFormat::kChannelsLast);
     const std::vector<int32_t> totals = expected_totals(run(x_, DType::kInt32).sizes());
     static ThreadPool threads(3);
-    for (const Isa isa : kAllIsas) {
-      if (!is_available(isa)) continue;
+    for (const Isa isa : tested_isas()) {
       set_active_isa(isa);
       for (const bool uses_dot : {false, true}) {
         if (uses_dot && isa != Isa::kAvx512 && isa != Isa::kNeon) continue;
@@ -282,8 +281,7 @@ TEST(IntegerLayers, FloatInputsAreQuantizedOverTheirOwnRange) {
                                      DType::kFloat32)
                   ->to_vector<float>();
     };
-    for (const Isa isa : kAllIsas) {
-      if (!is_available(isa)) continue;
+    for (const Isa isa : tested_isas()) {
       set_active_isa(isa);
       values[x.numel() - 1] = 107;  // So the scale is 1, and nothing is lost.
       EXPECT_EQ(run(), *x.to_vector<float>()) << to_string(isa);

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "gtest/gtest.h"
-#include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/cpu/tested_isas.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/promotion.h"
 #include "sconce/devices/prim/view.h"
@@ -55,8 +55,7 @@ void expect_everywhere(absl::FunctionRef<absl::StatusOr<Tensor>(Context&)> compu
                        const std::vector<double>& want, double tolerance) {
   static ThreadPool pool(3);
   const Isa original = active_isa();
-  for (const Isa isa : kAllIsas) {
-    if (!is_available(isa)) continue;
+  for (const Isa isa : tested_isas()) {
     set_active_isa(isa);
     for (ThreadPool* threads : {static_cast<ThreadPool*>(nullptr), &pool}) {
       Context context = {.threads = threads};

@@ -188,3 +188,14 @@ CASES = [
         error="offset",
     ),
 ]
+
+# Rows that fill no vector, one, and several with a rest.
+CASES += [
+    case(
+        "torch.mm(a, b)",
+        a=floats(9, 11, dtype=d).relu().to_sparse_csr(),
+        b=floats(11, width, dtype=d),
+    )
+    for d in (torch.float32, torch.float64)
+    for width in (3, 8, 37)
+]
