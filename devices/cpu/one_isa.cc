@@ -23,7 +23,7 @@
 #define SCONCE_OMIT_KERNELS_OF(T) \
   template <> SCONCE_OMIT(const GateKernels<T>& gate_kernels<T>()) \
   template <> SCONCE_OMIT(const ProductKernels<T>& product_kernels<T>()) \
-  template <> SCONCE_OMIT(void multiply_small<T>(const ProductSeries<T>&)) \
+  template <> SCONCE_OMIT(SmallProducts<T> small_products<T>()) \
   template <> SCONCE_OMIT(const LineKernels<T>& line_kernels<T>()) \
   template <> SCONCE_OMIT(void add_rows<T>(const Rows&)) \
   template <> SCONCE_OMIT(void sum_rows(const RowSums<T, T>&, int64_t, int64_t))

@@ -19,24 +19,29 @@
 namespace sconce::plan {
 namespace {
 
+// Inlined for each field of each primitive, it would take kilobytes.
+[[gnu::noinline]] void add_words(Key& key, std::initializer_list<int64_t> words) {
+  for (const int64_t word : words) key.push_back(word);
+}
+
 template <typename T>
 void add_field(Key& key, const T& field) {
   if constexpr (std::is_array_v<T>) {
     for (const auto& item : field) add_field(key, item);
   } else if constexpr (std::is_same_v<T, Scalar>) {
-    key.insert(key.end(),
-               {static_cast<int64_t>(field.dtype()), field.to_int(),
-                std::bit_cast<int64_t>(field.to_double()), std::bit_cast<int64_t>(field.imag())});
+    add_words(key,
+              {static_cast<int64_t>(field.dtype()), field.to_int(),
+               std::bit_cast<int64_t>(field.to_double()), std::bit_cast<int64_t>(field.imag())});
   } else if constexpr (std::is_same_v<T, prim::Pool::Axis>) {
-    key.insert(key.end(), {field.kernel, field.stride, field.padding, field.dilation});
+    add_words(key, {field.kernel, field.stride, field.padding, field.dilation});
   } else if constexpr (std::is_same_v<T, prim::Addressing>) {
     const auto& [indexed_dims, index_only_dims, trailing_dims, wraps] = field;
-    key.insert(key.end(), {static_cast<int64_t>(indexed_dims),
-                           static_cast<int64_t>(index_only_dims), trailing_dims, wraps});
+    add_words(key, {static_cast<int64_t>(indexed_dims), static_cast<int64_t>(index_only_dims),
+                    trailing_dims, wraps});
   } else if constexpr (std::is_same_v<T, double>) {
-    key.push_back(std::bit_cast<int64_t>(field));
+    add_words(key, {std::bit_cast<int64_t>(field)});
   } else {
-    key.push_back(static_cast<int64_t>(field));
+    add_words(key, {static_cast<int64_t>(field)});
   }
 }
 

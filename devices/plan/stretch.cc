@@ -57,6 +57,14 @@ Recording::View Stretch::view_of(const Tensor& tensor, bool is_written) {
 }
 
 void Stretch::add(const Launch& launch, int origin) {
+  // One that has come this far is likely a whole network, and growing by halves would be slow.
+  constexpr size_t kLaunchesOfAShortOne = 8;
+  constexpr size_t kUsualLaunches = 200;
+  if (launches() == kLaunchesOfAShortOne) {
+    recording_.steps.reserve(kUsualLaunches);
+    held_.reserve(2 * kUsualLaunches);
+    buffers_.reserve(2 * kUsualLaunches);
+  }
   Recording::Step& step = recording_.steps.emplace_back(Recording::Step::of(launch));
   for (const Tensor& input : launch.inputs) step.inputs.push_back(view_of(input, false));
   for (const Tensor& output : launch.outputs) step.outputs.push_back(view_of(output, true));

@@ -109,7 +109,9 @@ absl::StatusOr<std::string> generate(absl::Span<char* const> words) {
                 stand_in(selection.has_plans, "plans"), stand_in(!is_smallest, "cords"),
                 stand_in(selection.has_halves, "halves"),
                 stand_in(selection.has_doubles, "doubles"),
-                stand_in(selection.primitives.contains(Primitive::kScatter), "bands"),
+                stand_in(selection.primitives.contains(Primitive::kScatter), "graph_kernels"),
+                stand_in(selection.primitives.contains(Primitive::kConvolution), "convolutions"),
+                stand_in(selection.primitives.contains(Primitive::kAttention), "attention"),
                 "\nnamespace sconce {\n", parts_source(selection), kernels_source(selection), data,
                 "\n}  // namespace sconce\n");
 }

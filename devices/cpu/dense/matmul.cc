@@ -66,7 +66,8 @@ class Batch {
 
   absl::Status run(ThreadPool* pool) const {
     if constexpr (std::is_floating_point_v<T>) {
-      if (is_small(along_rows(first_), loop_.count())) {
+      if (is_small(along_rows(first_), loop_.count()) &&
+          SCONCE_FOR_ACTIVE_ISA(small_products<T>()) != nullptr) {
         run_small(pool);
         return absl::OkStatus();
       }
@@ -110,7 +111,7 @@ class Batch {
 
   static void multiply_series(ProductSeries<T> series) {
     if (series.first.addend.data == zero_matrix<T>().data) series.first.addend.data = nullptr;
-    SCONCE_FOR_ACTIVE_ISA(multiply_small(series));
+    SCONCE_FOR_ACTIVE_ISA(small_products<T>())(series);
   }
 
   // Threads share out the products, or the rows of a single one.

@@ -52,8 +52,9 @@ inline constexpr int64_t kMostSmallElements = 1024;
 
 // Needs no blocking and no working memory, so it suits thousands of tiny products, or a tall one
 // with a few columns. Each output is contiguous. The addend is null, or its columns are contiguous.
-SCONCE_DECLARE_FOR_EACH_ISA(template <typename T>
-                            void multiply_small(const ProductSeries<T>& series))
+template <typename T>
+using SmallProducts = void (*)(const ProductSeries<T>& series);
+SCONCE_DECLARE_FOR_EACH_ISA(template <typename T> SmallProducts<T> small_products())  // Or null.
 
 // `right` has the elements of product.right, in 16 bits. The depth is contiguous in both operands.
 using HalfDots = void (*)(const Product<float>& product, const uint16_t* right);

@@ -116,8 +116,6 @@ void multiply_elements(const ProductSeries<T>& shared) {
   }
 }
 
-}  // namespace
-
 template <typename T>
 void multiply_small(const ProductSeries<T>& series) {
   static constexpr std::array kStrips = {multiply_strip<T, 1>, multiply_strip<T, 2>,
@@ -159,8 +157,15 @@ void multiply_small(const ProductSeries<T>& series) {
   }
 }
 
-template void multiply_small(const ProductSeries<float>&);
-template void multiply_small(const ProductSeries<double>&);
+}  // namespace
+
+template <typename T>
+SmallProducts<T> small_products() {
+  return &multiply_small<T>;
+}
+
+template SmallProducts<float> small_products();
+template SmallProducts<double> small_products();
 
 }  // namespace sconce::cpu::SCONCE_ISA
 HWY_AFTER_NAMESPACE();

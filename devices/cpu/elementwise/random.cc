@@ -33,7 +33,7 @@ class Stream {
   }
 
   // Marsaglia and Tsang's method, which accepts nearly every try.
-  double gamma(double shape) {
+  [[gnu::noinline]] double gamma(double shape) {
     if (!(shape > 0) || std::isinf(shape)) return shape >= 0 ? shape : NAN;
     const double boost = shape < 1 ? std::pow(1 - uniform(), 1 / shape) : 1;
     const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
@@ -46,7 +46,7 @@ class Stream {
   }
 
   // The middle one of n sorted uniform numbers has a beta distribution, so each draw halves n.
-  double binomial(double trials, double chance) {
+  [[gnu::noinline]] double binomial(double trials, double chance) {
     if (!std::isfinite(trials) || std::isnan(chance)) return NAN;
     double successes = 0;
     for (trials = std::floor(trials); trials > 0 && chance > 0;) {
@@ -66,7 +66,7 @@ class Stream {
   }
 
   // Counts arrivals, skipping many at once: the time of the nth has a gamma distribution.
-  double poisson(double rate) {
+  [[gnu::noinline]] double poisson(double rate) {
     if (!std::isfinite(rate)) return rate;
     double arrivals = 0;
     while (rate > 16) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <optional>
 
+#include "sconce/devices/cpu/plan/folded_norm.h"
 #include "sconce/devices/cpu/plan/passes.h"
 #include "sconce/devices/prim/elementwise.h"
 #include "sconce/devices/prim/normalize.h"
@@ -14,8 +15,6 @@ using Residual = Epilogue::Residual;
 using prim::Elementwise;
 using prim::Opcode;
 using PerChannel = std::vector<double>;
-
-constexpr int64_t kFloatsPerLine = 16;
 
 // A layer's epilogue, extended by what one reader of its result does.
 class Extension {
@@ -66,25 +65,12 @@ class Extension {
         !is_linear() || !is_channel_dim(1) || !std::all_of(in.begin() + 1, in.end(), is_known)) {
       return false;
     }
-    const float* weights = constant_floats(graph_, in[1]);
-    const float* biases = constant_floats(graph_, in[2]);
-    const float* means = constant_floats(graph_, in[3]);
-    const float* variances = constant_floats(graph_, in[4]);
-    // They have left the caches since the last call, so all are sent for at once.
-    for (int64_t c = 0; c < channels_; c += kFloatsPerLine) {
-      for (const float* values : {weights, biases, means, variances}) {
-        if (values != nullptr) __builtin_prefetch(values + c);
-      }
-    }
-    const auto epsilon = static_cast<float>(parameters.epsilon);
-    const ChannelValues factors(channels_, [=](size_t c) {
-      return (weights == nullptr ? 1 : weights[c]) / std::sqrt(variances[c] + epsilon);
-    });
-    if (!scale_by(factors)) return false;
-    epilogue_.bias = ChannelValues(channels_, [&](size_t c) {
-      return (epilogue_.bias.at_or(c, 0) - means[c]) * factors[c] +
-             (biases == nullptr ? 0 : biases[c]);
-    });
+    const std::shared_ptr<const FoldedNorm> folded = fold_batch_norm(graph_, reader_);
+    if (folded == nullptr) return false;
+    scale_by(folded->factors);
+    epilogue_.bias = epilogue_.bias.empty()
+                         ? folded->terms
+                         : normalized_bias(graph_, reader_, folded->factors, epilogue_.bias);
     return true;
   }
 
@@ -92,15 +78,14 @@ class Extension {
     return ChannelValues(channels_, [&](size_t c) { return a[c] * b[c]; });
   }
 
-  bool scale_by(const ChannelValues& factors) {
+  void scale_by(const ChannelValues& factors) {
     epilogue_.scale = epilogue_.scale.empty() ? factors : product(epilogue_.scale, factors);
-    return std::all_of(factors.data(), factors.data() + channels_,
-                       [](float factor) { return std::isfinite(factor); });
   }
 
   bool multiply(const ChannelValues& factors) {
     if (!epilogue_.bias.empty()) epilogue_.bias = product(epilogue_.bias, factors);
-    return is_linear() && scale_by(factors);
+    scale_by(factors);
+    return is_linear() && factors.are_finite();
   }
 
   bool add(const PerChannel& terms, double sign) {

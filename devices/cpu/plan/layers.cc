@@ -27,7 +27,8 @@ Tensor constant_tensor(const Graph& graph, const View& view, Ints sizes, Ints st
 void become_layer(const Graph& graph, Node& node, Layer layer, const View& residual) {
   if (!layer.weight.defined()) return;
   if (residual.defined()) layer.epilogue.residual = Epilogue::Residual::kBeforeActivation;
-  node.inputs = {node.inputs[0], residual, {}};
+  node.inputs[LayerChain::kResidual] = residual;
+  node.inputs[LayerChain::kGate] = {};
   layer.allows_winograd = graph.allows_winograd && node.exactness == Exactness::kWithinRounding;
   auto chain = std::make_shared<LayerChain>();
   chain->layers.push_back(std::move(layer));

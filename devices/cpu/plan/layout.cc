@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -18,31 +19,57 @@ struct Transposition {
   int64_t positions;
   DType dtype;
 
-  // The same elements afterwards, unless a dimension of the view runs across two of the three.
-  std::optional<View> apply(View view) const {
+  // Where a view's elements are afterwards.
+  struct Place {
+    Shape strides;
+    int64_t offset;
+  };
+
+  // Nothing if a dimension of the view runs across two of the three.
+  std::optional<Place> place_of(const View& view) const {
     if (view.dtype != dtype) return std::nullopt;
     const int64_t image = channels * positions;
-    int64_t last_position = view.offset % positions;
-    int64_t last_channel = view.offset / positions % channels;
-    view.offset = view.offset / image * image + last_position * channels + last_channel;
-    for (size_t d = 0; d < view.sizes.size(); ++d) {
-      int64_t& stride = view.strides[d];
-      if (view.sizes[d] == 1 || stride % image == 0) continue;
+    std::optional<Place> place = Place{view.strides, view.offset};
+    int64_t last_position = 0;
+    int64_t last_channel = 0;
+    if (view.offset != 0) {
+      last_position = view.offset % positions;
+      last_channel = view.offset / positions % channels;
+      place->offset = view.offset / image * image + last_position * channels + last_channel;
+    }
+    const Ints sizes = view.sizes;
+    const absl::Span<int64_t> strides(place->strides);
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      int64_t& stride = strides[d];
+      if (sizes[d] == 1 || stride % image == 0) continue;
       if (stride % positions == 0) {
         stride /= positions;
-        last_channel += (view.sizes[d] - 1) * stride;
+        last_channel += (sizes[d] - 1) * stride;
       } else {
-        last_position += (view.sizes[d] - 1) * stride;
+        last_position += (sizes[d] - 1) * stride;
         stride *= channels;
       }
     }
-    if (last_position >= positions || last_channel >= channels) return std::nullopt;
-    return view;
+    if (last_position >= positions || last_channel >= channels) place.reset();
+    return place;
+  }
+
+  bool apply(View& view) const {
+    std::optional<Place> place = place_of(view);
+    if (!place) return false;
+    view.strides = std::move(place->strides);
+    view.offset = place->offset;
+    return true;
   }
 };
 
-bool is_channels_last(const View& view) {
-  return view.sizes.size() > 2 && has_strides(view, channels_last_strides(view.sizes));
+bool is_channels_last(Ints sizes, Ints strides) {
+  if (sizes.size() <= 2 || (sizes[1] != 1 && strides[1] != 1)) return false;
+  int64_t covered = sizes[1];
+  for (size_t d = sizes.size() - 1; d > 1; covered *= sizes[d--]) {
+    if (sizes[d] != 1 && strides[d] != covered) return false;
+  }
+  return sizes[0] == 1 || strides[0] == covered;
 }
 
 bool normalizes_channels(const Node& node) {
@@ -73,32 +100,9 @@ View add_channels_last(Graph& graph, const View& like) {
   return graph.add_temporary(like.dtype, like.sizes, channels_last_strides(like.sizes));
 }
 
-// Leaves the graph with room for each of them and a copy beside it.
-std::vector<Node> take_nodes(Graph& graph) {
-  std::vector<Node> nodes = std::exchange(graph.nodes, {});
-  graph.nodes.reserve(2 * nodes.size());
-  return nodes;
-}
-
-// Each layer writes a buffer of its own, which a copy then moves to where it was wanted. Returns
-// which buffers are such results.
-std::vector<bool> detach_layer_results(Graph& graph) {
-  std::vector<bool> is_image(graph.buffers.size());
-  for (Node& node : take_nodes(graph)) {
-    const View wanted = node.outputs[0];
-    const bool detaches = is_layer_convolution(graph, node) && !is_channels_last(wanted);
-    if (detaches) node.outputs[0] = add_channels_last(graph, wanted);
-    const Node& kept = graph.nodes.emplace_back(std::move(node));
-    if (detaches) graph.nodes.push_back(copy_node(kept.outputs[0], wanted, kept.origin));
-  }
-  is_image.resize(graph.buffers.size(), true);
-  return is_image;
-}
-
 class Relayout {
  public:
-  Relayout(Graph& graph, std::vector<bool> is_image)
-      : graph_(graph), uses_(graph), is_image_(std::move(is_image)), plans_(graph.buffers.size()) {}
+  explicit Relayout(Graph& graph) : graph_(graph), uses_(graph), plans_(graph.buffers.size()) {}
 
   void run() {
     for (const Node& node : graph_.nodes) decide(node);
@@ -110,12 +114,11 @@ class Relayout {
       for (View& input : node.inputs) {
         if (!is_transposed(input)) continue;
         const bool adapts = reads_any_strides(node) || (follows && &input == node.inputs.data());
-        const std::optional<View> moved =
-            adapts ? plans_[input.buffer].how->apply(input) : std::nullopt;
-        input = moved ? *moved : restored(input, node.origin, rewritten);
+        if (!adapts || !plans_[input.buffer].how->apply(input))
+          input = restored(input, node.origin, rewritten);
       }
       for (View& output : node.outputs) {
-        if (is_transposed(output)) output = *plans_[output.buffer].how->apply(output);
+        if (is_transposed(output)) plans_[output.buffer].how->apply(output);
       }
       const bool detours = detours_.contains(&node);
       Node& kept = rewritten.emplace_back(std::move(node));
@@ -135,41 +138,46 @@ class Relayout {
 
   bool is_transposed(const View& view) const { return view.defined() && plans_[view.buffer].how; }
 
-  // `view` as it will be, if it has come from a layer with its channels innermost.
-  std::optional<View> as_image(const View& view) const {
-    if (!view.defined() || !is_image_[view.buffer] || view.sizes.size() < 3) return std::nullopt;
-    std::optional<View> moved = is_transposed(view) ? plans_[view.buffer].how->apply(view) : view;
-    if (moved && (moved->strides[1] != 1 || moved->sizes[1] == 1)) return std::nullopt;
-    return moved;
+  // Whether `input` has come from a layer with its channels innermost, and the node gains by that.
+  bool is_image_for(const Node& node, const View& input) const {
+    const Ints sizes = input.sizes;
+    if (!is_transposed(input) || sizes.size() < 3 || sizes[1] == 1) return false;
+    const std::optional<Transposition::Place> place = plans_[input.buffer].how->place_of(input);
+    if (!place) return false;
+    if (normalizes_channels(node))
+      return &input == node.inputs.data() && is_channels_last(sizes, place->strides);
+    return place->strides[1] == 1 && sizes.size() == node.outputs[0].sizes.size() &&
+           product(sizes.subspan(2)) > 1;
   }
 
   void decide(const Node& node) {
     const View& output = node.outputs[0];
-    if (!output.defined() || is_transposed(output) || output.sizes.size() < 3 ||
-        output.sizes[1] == 1)
+    if (!output.defined() || is_transposed(output) || output.sizes.size() < 3) return;
+    if (is_layer_convolution(graph_, node)) {
+      if (!is_channels_last(output.sizes, output.strides) && !try_to_transpose(output))
+        detours_.insert(&node);
       return;
-    const bool follows_image =
-        std::any_of(node.inputs.begin(), node.inputs.end(), [&](const View& input) {
-          const std::optional<View> image = as_image(input);
-          if (normalizes_channels(node))
-            return &input == node.inputs.data() && image && is_channels_last(*image);
-          return image && image->sizes.size() == output.sizes.size() &&
-                 product(Ints(image->sizes).subspan(2)) > 1;
-        });
+    }
+    const auto is_image = [&](const View& input) { return is_image_for(node, input); };
+    if (output.sizes[1] == 1 || output.strides[1] <= 1 || !takes_weights_of(output.dtype) ||
+        std::ranges::none_of(node.inputs, is_image) || try_to_transpose(output))
+      return;
+    if (!graph_.buffers[output.buffer].is_temporary() &&
+        (node.is(Primitive::kElementwise) || normalizes_channels(node)))
+      detours_.insert(&node);
+  }
+
+  bool try_to_transpose(const View& output) {
     const int64_t positions = output.strides[1];
-    if (!follows_image || positions <= 1 || !takes_weights_of(output.dtype)) return;
     const auto elements =
         static_cast<int64_t>(graph_.buffers[output.buffer].bytes / element_size(output.dtype));
     const int64_t image = output.sizes[0] > 1 ? output.strides[0] : elements;
-    if (image < 2 * positions || image % positions != 0 || elements % image != 0) return;
+    if (positions <= 1 || image < 2 * positions || image % positions != 0 || elements % image != 0)
+      return false;
     const Transposition how = {image / positions, positions, output.dtype};
-    if (can_transpose(output.buffer, how)) {
-      plans_[output.buffer].how = how;
-      is_image_[output.buffer] = true;
-    } else if (!graph_.buffers[output.buffer].is_temporary() &&
-               (node.is(Primitive::kElementwise) || normalizes_channels(node))) {
-      detours_.insert(&node);
-    }
+    if (!can_transpose(output.buffer, how)) return false;
+    plans_[output.buffer].how = how;
+    return true;
   }
 
   bool can_transpose(int buffer, const Transposition& how) const {
@@ -180,10 +188,11 @@ class Relayout {
     return std::all_of(writers.begin(), writers.end(), [&](int writer) {
       const Node& node = graph_.nodes[writer];
       if (node.outputs[0].buffer != buffer) return false;
-      const std::optional<View> moved = how.apply(node.outputs[0]);
-      return moved &&
-             (writes_any_strides(node) ||
-              (writes_either_layout(node) && writers.size() == 1 && is_channels_last(*moved)));
+      const std::optional<Transposition::Place> place = how.place_of(node.outputs[0]);
+      if (!place || writes_any_strides(node)) return place.has_value();
+      return is_channels_last(node.outputs[0].sizes, place->strides) &&
+             (is_layer_convolution(graph_, node) ||
+              (writes_either_layout(node) && writers.size() == 1));
     });
   }
 
@@ -205,20 +214,26 @@ class Relayout {
 
   Graph& graph_;
   const Uses uses_;
-  std::vector<bool> is_image_;
   std::vector<BufferPlan> plans_;
-  // These write the caller's memory through a copy, so that they can still join the layer before.
+  // These write through a copy: layers, which have only one layout, and nodes that write the
+  // caller's memory, so that they can still join the layer before.
   std::set<const Node*> detours_;
 };
 
+bool needs_transposed_input(const Graph& graph, const Node& node) {
+  if (!is_layer_convolution(graph, node)) return false;
+  const View& x = node.inputs[0];
+  return x.sizes[1] > kMostChannelsInPlace && x.strides[1] != 1;
+}
+
 void transpose_layer_inputs(Graph& graph) {
-  for (Node& node : take_nodes(graph)) {
-    if (is_layer_convolution(graph, node)) {
+  if (std::ranges::none_of(graph.nodes, std::bind_front(needs_transposed_input, std::cref(graph))))
+    return;
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    if (needs_transposed_input(graph, node)) {
       View& x = node.inputs[0];
-      if (x.sizes[1] > kMostChannelsInPlace && x.strides[1] != 1) {
-        graph.nodes.push_back(copy_node(x, add_channels_last(graph, x), node.origin));
-        x = graph.nodes.back().outputs[0];
-      }
+      graph.nodes.push_back(copy_node(x, add_channels_last(graph, x), node.origin));
+      x = graph.nodes.back().outputs[0];
     }
     graph.nodes.push_back(std::move(node));
   }
@@ -227,8 +242,7 @@ void transpose_layer_inputs(Graph& graph) {
 }  // namespace
 
 void put_channels_last(Graph& graph) {
-  std::vector<bool> is_image = detach_layer_results(graph);
-  Relayout(graph, std::move(is_image)).run();
+  Relayout(graph).run();
   transpose_layer_inputs(graph);
 }
 

@@ -3,6 +3,7 @@
 #define SCONCE_DEVICES_CPU_PREPARED_CHANNEL_VALUES_H_
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -32,6 +33,9 @@ class ChannelValues {
   const float* data() const { return values_.get(); }
   float operator[](size_t channel) const { return data()[channel]; }
   float at_or(size_t channel, float if_empty) const { return empty() ? if_empty : data()[channel]; }
+  bool are_finite() const {
+    return std::all_of(data(), data() + size_, [](float value) { return std::isfinite(value); });
+  }
 
  private:
   static constexpr size_t kMostLanes = 16;

@@ -58,7 +58,7 @@ absl::StatusOr<DepthwiseWeights> DepthwiseWeights::pack(const Machine& machine,
   DepthwiseWeights packed;
   const int64_t lanes = machine.lanes();
   const int64_t taps = layer.height.taps * layer.width.taps;
-  packed.kernels_ = machine.depthwise;
+  packed.kernels_ = SCONCE_FOR_ACTIVE_ISA(prepared_depthwise_kernels());
   packed.lanes_ = lanes;
   packed.height_ = layer.height;
   packed.width_ = layer.width;

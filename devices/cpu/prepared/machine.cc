@@ -28,8 +28,6 @@ Machine Machine::current() {
   return {.isa = active_isa(),
           .products = SCONCE_FOR_ACTIVE_ISA(prepared_product_kernels()),
           .rows = SCONCE_FOR_ACTIVE_ISA(prepared_row_kernels()),
-          .depthwise = SCONCE_FOR_ACTIVE_ISA(prepared_depthwise_kernels()),
-          .winograd = SCONCE_FOR_ACTIVE_ISA(prepared_winograd_kernels),
           .l1_floats = bytes.l1 / kFloatBytes,
           .l2_floats = bytes.l2 / kFloatBytes};
 }

@@ -16,8 +16,6 @@ struct Machine {
   Isa isa;
   ProductKernels products;
   RowKernels rows;
-  DepthwiseKernels depthwise;
-  const WinogradKernels& (*winograd)(int64_t tile);
   int64_t l1_floats;
   int64_t l2_floats;
   bool is_paired = false;  // Its products take two bfloat16 in each float.

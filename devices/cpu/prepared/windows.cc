@@ -1,5 +1,6 @@
 #include "sconce/devices/cpu/prepared/windows.h"
 
+#include <array>
 #include <cstring>
 
 namespace sconce::cpu::prepared {
@@ -44,26 +45,23 @@ Windows::Windows(const Machine& machine, const Layer& layer, const Box& largest)
 }
 
 Windows::Offsets Windows::offsets_for(const Layer::Strides& strides, const Box& largest) const {
-  Offsets offsets = {strides};
-  offsets.rows.reserve(largest.pixels());
-  for (int64_t n = 0; n < largest.images.size(); ++n) {
-    for (int64_t y = 0; y < largest.rows.size(); ++y) {
-      for (int64_t x = 0; x < largest.columns.size(); ++x) {
-        offsets.rows.push_back(n * strides.batch + y * height_.stride * strides.height +
-                               x * width_.stride * strides.width);
+  const auto grid = [](std::array<int64_t, 3> counts, std::array<int64_t, 3> steps) {
+    std::vector<int64_t> offsets(counts[0] * counts[1] * counts[2]);
+    int64_t* next = offsets.data();
+    for (int64_t i = 0; i < counts[0]; ++i) {
+      for (int64_t j = 0; j < counts[1]; ++j) {
+        for (int64_t k = 0; k < counts[2]; ++k)
+          *next++ = i * steps[0] + j * steps[1] + k * steps[2];
       }
     }
-  }
-  offsets.depth.reserve(height_.taps * width_.taps * group_channels_);
-  for (int64_t y = 0; y < height_.taps; ++y) {
-    for (int64_t x = 0; x < width_.taps; ++x) {
-      for (int64_t c = 0; c < group_channels_; ++c) {
-        offsets.depth.push_back(y * height_.dilation * strides.height +
-                                x * width_.dilation * strides.width + c * strides.channel);
-      }
-    }
-  }
-  return offsets;
+    return offsets;
+  };
+  return {
+      strides,
+      grid({largest.images.size(), largest.rows.size(), largest.columns.size()},
+           {strides.batch, height_.stride * strides.height, width_.stride * strides.width}),
+      grid({height_.taps, width_.taps, group_channels_},
+           {height_.dilation * strides.height, width_.dilation * strides.width, strides.channel})};
 }
 
 // Copies the columns `inside` of a row of x, and fills the others of `wanted` with zeros.

@@ -75,7 +75,7 @@ class Winograd final : public PreparedLayers {
  public:
   Winograd(const Machine& machine, const Layer& layer, const Blocks& blocks, int64_t threads)
       : products_(machine.products),
-        kernels_(machine.winograd(blocks.tile)),
+        kernels_(SCONCE_FOR_ACTIVE_ISA(prepared_winograd_kernels(blocks.tile))),
         blocks_(blocks),
         threads_(threads),
         height_(layer.height),

@@ -169,10 +169,6 @@ Expr threshold_backward(const Expr& gradient, const Expr& x, Scalar limit) {
   return where(x <= limit, 0, gradient).computed_in((gradient * x).dtype());
 }
 
-#define SCONCE_RRELU_ARGUMENTS                                                 \
-  "Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, " \
-  "Generator? generator=None"
-
 constexpr OpDef kOps[] = {
     SCONCE_UNARY(relu, "relu"),
     SCONCE_UNARY(relu6, "relu6"),
@@ -182,13 +178,6 @@ constexpr OpDef kOps[] = {
     define_op<leaky_relu>("aten::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor"),
     define_op<prelu>("aten::prelu(Tensor self, Tensor weight) -> Tensor"),
     define_op<binary<kPrelu>>("aten::_prelu_kernel(Tensor self, Tensor weight) -> Tensor"),
-    define_op<rrelu>("aten::rrelu(Tensor self, " SCONCE_RRELU_ARGUMENTS ") -> Tensor"),
-    define_op<rrelu_with_noise>(
-        "aten::rrelu_with_noise(Tensor self, Tensor(b!) noise, " SCONCE_RRELU_ARGUMENTS
-        ") -> Tensor"),
-    define_op<rrelu_with_noise_in_place>(
-        "aten::rrelu_with_noise_(Tensor(a!) self, Tensor(b!) noise, " SCONCE_RRELU_ARGUMENTS
-        ") -> Tensor(a!)"),
 
     define_op<elu>(
         "aten::elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor"),
@@ -219,10 +208,25 @@ constexpr OpDef kOps[] = {
         "aten::threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor"),
 };
 
+#define SCONCE_RRELU_ARGUMENTS                                                 \
+  "Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, " \
+  "Generator? generator=None"
+
+constexpr OpDef kRandomOps[] = {
+    define_op<rrelu>("aten::rrelu(Tensor self, " SCONCE_RRELU_ARGUMENTS ") -> Tensor"),
+    define_op<rrelu_with_noise>(
+        "aten::rrelu_with_noise(Tensor self, Tensor(b!) noise, " SCONCE_RRELU_ARGUMENTS
+        ") -> Tensor"),
+    define_op<rrelu_with_noise_in_place>(
+        "aten::rrelu_with_noise_(Tensor(a!) self, Tensor(b!) noise, " SCONCE_RRELU_ARGUMENTS
+        ") -> Tensor(a!)"),
+};
+
 #undef SCONCE_RRELU_ARGUMENTS
 
 }  // namespace
 
 OpDefs activation_ops() { return kOps; }
+OpDefs random_activation_ops() { return kRandomOps; }
 
 }  // namespace sconce::ops

@@ -13,6 +13,7 @@ OpDefs elementary_ops();
 OpDefs special_function_ops();
 OpDefs complex_part_ops();
 OpDefs activation_ops();
+OpDefs random_activation_ops();
 OpDefs dropout_ops();
 
 }  // namespace sconce::ops

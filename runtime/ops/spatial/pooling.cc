@@ -216,16 +216,6 @@ constexpr OpDef kOps[] = {
     define_op<max_pool_with_indices<3>>(
         "aten::max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], "
         "int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)"),
-    define_op<max_pool2d_backward>(
-        "aten::max_pool2d_with_indices_backward(Tensor grad_output, Tensor self, "
-        "int[2] kernel_size, int[2] stride, int[2] padding, int[2] dilation, bool ceil_mode, "
-        "Tensor indices) -> Tensor"),
-    define_op<fractional_max_pool<2>>(
-        "aten::fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor "
-        "random_samples) -> (Tensor, Tensor)"),
-    define_op<fractional_max_pool<3>>(
-        "aten::fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor "
-        "random_samples) -> (Tensor, Tensor)"),
 
     define_op<avg_pool1d>(
         "aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, "
@@ -253,8 +243,22 @@ constexpr OpDef kOps[] = {
         "aten::adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)"),
 };
 
+constexpr OpDef kIndexedOps[] = {
+    define_op<max_pool2d_backward>(
+        "aten::max_pool2d_with_indices_backward(Tensor grad_output, Tensor self, "
+        "int[2] kernel_size, int[2] stride, int[2] padding, int[2] dilation, bool ceil_mode, "
+        "Tensor indices) -> Tensor"),
+    define_op<fractional_max_pool<2>>(
+        "aten::fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor "
+        "random_samples) -> (Tensor, Tensor)"),
+    define_op<fractional_max_pool<3>>(
+        "aten::fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor "
+        "random_samples) -> (Tensor, Tensor)"),
+};
+
 }  // namespace
 
 OpDefs pooling_ops() { return kOps; }
+OpDefs indexed_pooling_ops() { return kIndexedOps; }
 
 }  // namespace sconce::ops

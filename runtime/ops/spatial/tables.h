@@ -6,6 +6,7 @@
 namespace sconce::ops {
 
 OpDefs pooling_ops();
+OpDefs indexed_pooling_ops();  // Apart, so that an embedded network can do without their kernels.
 OpDefs resizing_ops();
 OpDefs warping_ops();
 OpDefs detection_ops();

@@ -37,7 +37,8 @@
   TABLE(elementary_ops) \
   TABLE(special_function_ops, kSequence, kReduce) \
   TABLE(complex_part_ops) \
-  TABLE(activation_ops, kRandom) \
+  TABLE(activation_ops) \
+  TABLE(random_activation_ops, kRandom) \
   TABLE(dropout_ops, kRandom) \
   TABLE(copy_ops) \
   TABLE(factory_ops) \
@@ -77,7 +78,8 @@
   TABLE(attention_ops, kSequence, kRandom, kMatmul, kAttention, kSoftmax) \
   TABLE(transformer_ops, kSequence, kReduce, kGather, kScatter, kCompact, kMatmul, kAttention, kNormalize, kSoftmax) \
   TABLE(nested_tensor_ops, kSequence, kReduce, kGather) \
-  TABLE(pooling_ops, kSequence, kGather, kScatter, kPool) \
+  TABLE(pooling_ops, kPool) \
+  TABLE(indexed_pooling_ops, kSequence, kGather, kScatter, kPool) \
   TABLE(resizing_ops, kPool, kResample) \
   TABLE(warping_ops, kSequence, kMatmul, kGridSample) \
   TABLE(detection_ops) \

@@ -1,0 +1,16 @@
+// Stands in for what graph networks and force fields gain by: bands, and batches of tiny products.
+#include "sconce/devices/cpu/dense/product_kernels.h"
+#include "sconce/devices/cpu/plan/passes.h"
+
+namespace sconce::cpu {
+
+[[gnu::weak]] void plan::find_bands(Graph& graph, Backend& backend) {}
+
+SCONCE_DECLARE_FOR_EACH_ISA(template <> [[gnu::weak]] SmallProducts<float> small_products() {
+  return nullptr;
+})
+SCONCE_DECLARE_FOR_EACH_ISA(template <> [[gnu::weak]] SmallProducts<double> small_products() {
+  return nullptr;
+})
+
+}  // namespace sconce::cpu
