@@ -188,6 +188,7 @@ void fuse_attention_from(Graph& graph, const Uses& uses, int first) {
 }  // namespace
 
 void fuse_attention(Graph& graph) {
+  if (!graph.has(Primitive::kSoftmax)) return;
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     if (graph.nodes[i].is(Primitive::kMatmul)) fuse_attention_from(graph, uses, i);

@@ -54,6 +54,7 @@ class ProgramJoiner {
 }  // namespace
 
 void fuse_elementwise(Graph& graph) {
+  if (!graph.has(Primitive::kElementwise)) return;
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& first = graph.nodes[i];

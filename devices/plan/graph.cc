@@ -32,6 +32,10 @@ bool Graph::fills_buffer(const View& view) const {
          count_of(view) * element_size(view.dtype) == buffers[view.buffer].bytes && is_dense(view);
 }
 
+bool Graph::has(Primitive primitive) const {
+  return std::ranges::any_of(nodes, [primitive](const Node& node) { return node.is(primitive); });
+}
+
 double Graph::element(const View& view, int64_t position) const {
   const Storage& storage = *buffers[view.buffer].constant;
   const size_t size = element_size(view.dtype);
@@ -101,19 +105,24 @@ bool Uses::can_move(const Node& node, int from, int to) const {
 int64_t count_of(const View& view) { return product(view.sizes); }
 
 bool is_dense(const View& view) {
+  const int64_t* const sizes = view.sizes.data();
+  const int64_t* const strides = view.strides.data();
+  const size_t rank = view.sizes.size();
   const int64_t count = count_of(view);
   for (int64_t covered = 1; covered < count;) {
     size_t d = 0;
-    while (d < view.sizes.size() && (view.sizes[d] == 1 || view.strides[d] != covered)) ++d;
-    if (d == view.sizes.size()) return false;
-    covered *= view.sizes[d];
+    while (d < rank && (strides[d] != covered || sizes[d] == 1)) ++d;
+    if (d == rank) return false;
+    covered *= sizes[d];
   }
   return count > 0;
 }
 
 bool has_strides(const View& view, Ints strides) {
-  for (size_t d = 0; d < view.sizes.size(); ++d) {
-    if (view.sizes[d] != 1 && view.strides[d] != strides[d]) return false;
+  const Ints sizes = view.sizes;
+  const int64_t* const own = view.strides.data();
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (own[d] != strides[d] && sizes[d] != 1) return false;
   }
   return true;
 }

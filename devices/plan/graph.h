@@ -53,6 +53,9 @@ struct Graph {
   }
   bool fills_buffer(const View& view) const;
 
+  // A pass asks first, since finding the Uses is most of what it costs at a new size.
+  bool has(Primitive primitive) const;
+
   // Of a constant view: the element that lies `position` elements after its first, or NaN if its
   // device fails.
   double element(const View& view, int64_t position) const;

@@ -50,6 +50,11 @@ void add(Key& key, const T&... fields) {
   (add_field(key, fields), ...);
 }
 
+void add_view(Key& key, int buffer, DType dtype, int64_t offset, Ints sizes, Ints strides) {
+  add_words(key, {buffer, static_cast<int64_t>(dtype), offset, std::ssize(sizes)});
+  for (size_t d = 0; d < sizes.size(); ++d) add_words(key, {sizes[d], strides[d]});
+}
+
 }  // namespace
 
 bool has_key(Primitive primitive) {
@@ -124,19 +129,18 @@ void add_to_key(Key& key, const Launch& launch) {
 }
 
 void add_to_key(Key& key, const Recording::View& view) {
-  add(key, view.buffer, view.dtype, view.offset, view.sizes.size());
-  key.insert(key.end(), view.sizes.begin(), view.sizes.end());
-  key.insert(key.end(), view.strides.begin(), view.strides.end());
+  add_view(key, view.buffer, view.dtype, view.offset, view.sizes, view.strides);
 }
 
 void add_to_key(Key& key, const Storage& storage) {
   const Storage& source = storage.source();
-  add(key, source.serial(), source.version());
+  add_words(key, {static_cast<int64_t>(source.serial()), source.version()});
 }
 
 void add_to_key(Key& key, const Tensor& tensor) {
-  add_to_key(key, tensor.defined() ? Recording::View::of(tensor, 0) : Recording::View());
-  if (tensor.defined()) add_to_key(key, *tensor.storage());
+  if (!tensor.defined()) return add_to_key(key, Recording::View());
+  add_view(key, 0, tensor.dtype(), tensor.storage_offset(), tensor.sizes(), tensor.strides());
+  add_to_key(key, *tensor.storage());
 }
 
 uint64_t hash_of(const Key& key) { return absl::HashOf(key); }

@@ -53,6 +53,7 @@ void remove_unread_results(Graph& graph) {
 }
 
 void skip_plain_copies(Graph& graph) {
+  if (!graph.has(Primitive::kCopy)) return;
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& copy = graph.nodes[i];

@@ -262,6 +262,7 @@ class Extension {
 
 // A layer takes the place of its reader, where the sweep meets it again.
 void fuse_epilogues(Graph& graph) {
+  if (!graph.has(Primitive::kElementwise) && !graph.has(Primitive::kNormalize)) return;
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& node = graph.nodes[i];

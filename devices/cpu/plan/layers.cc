@@ -28,7 +28,7 @@ void become_layer(const Graph& graph, Node& node, Layer layer, const View& resid
   if (!layer.weight.defined()) return;
   if (residual.defined()) layer.epilogue.residual = Epilogue::Residual::kBeforeActivation;
   node.inputs[LayerChain::kResidual] = residual;
-  node.inputs[LayerChain::kGate] = {};
+  node.inputs[LayerChain::kGate] = View();
   layer.allows_winograd = graph.allows_winograd && node.exactness == Exactness::kWithinRounding;
   auto chain = std::make_shared<LayerChain>();
   chain->layers.push_back(std::move(layer));
@@ -234,6 +234,7 @@ void find_layers(Graph& graph) {
 }
 
 void fuse_gates(Graph& graph) {
+  if (!graph.has(Primitive::kElementwise)) return;
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     Node& product = graph.nodes[i];

@@ -37,9 +37,9 @@ struct Transposition {
       last_channel = view.offset / positions % channels;
       place->offset = view.offset / image * image + last_position * channels + last_channel;
     }
-    const Ints sizes = view.sizes;
-    const absl::Span<int64_t> strides(place->strides);
-    for (size_t d = 0; d < sizes.size(); ++d) {
+    const int64_t* const sizes = view.sizes.data();
+    int64_t* const strides = place->strides.data();
+    for (size_t d = 0, rank = view.sizes.size(); d < rank; ++d) {
       int64_t& stride = strides[d];
       if (sizes[d] == 1 || stride % image == 0) continue;
       if (stride % positions == 0) {
@@ -242,6 +242,7 @@ void transpose_layer_inputs(Graph& graph) {
 }  // namespace
 
 void put_channels_last(Graph& graph) {
+  if (!graph.has(Primitive::kConvolution)) return;
   Relayout(graph).run();
   transpose_layer_inputs(graph);
 }

@@ -63,6 +63,7 @@ void fold_padding_into(Graph& graph, const Uses& uses, int at) {
 }  // namespace
 
 void fold_padding(Graph& graph) {
+  if (!graph.has(Primitive::kCopy)) return;
   const Uses uses(graph);
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     if (is_layer_convolution(graph, graph.nodes[i])) fold_padding_into(graph, uses, i);
