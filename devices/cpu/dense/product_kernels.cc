@@ -305,12 +305,13 @@ HWY_INLINE void sum_lanes(Vector<T> a, Vector<T> b, Vector<T> c, Vector<T> d, T*
 
 // Rows past the last repeat it, and are not stored.
 template <typename T, int kColumns>
-HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t column) {
+HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t column,
+                                int64_t spacing = 1) {
   const int64_t rows = HWY_MIN(product.rows - row, kDotRows);
   Dots<T, kColumns> dots;
   SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) dots.right[c] = product.right.at(0, column + c);
   SCONCE_UNROLL for (int r = 0; r < kDotRows; ++r) {
-    dots.left[r] = product.left.at(row + HWY_MIN(r, rows - 1), 0);
+    dots.left[r] = product.left.at(row + HWY_MIN(r, rows - 1) * spacing, 0);
     SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) dots.sums[r][c] = hn::Zero(kTag<T>);
   }
   // `left` is usually a weight that comes from memory, so later rows are sent for.
@@ -323,7 +324,7 @@ HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t 
   int64_t fetch_at = ahead + (is_shared && column > 0 ? product.depth / 2 : 0);
   int64_t k = 0;
   for (; k + kLanesOf<T> <= product.depth; k += kLanesOf<T>) {
-    if (k % (kCacheLine / sizeof(T)) == 0) {
+    if (spacing == 1 && k % (kCacheLine / sizeof(T)) == 0) {
       SCONCE_UNROLL for (const T* line : dots.left) __builtin_prefetch(line + fetch_at, 0, 2);
     }
     fetch_at += fetch_step;
@@ -337,14 +338,18 @@ HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t 
   SCONCE_UNROLL for (int c = 0; c < kColumns; ++c) {
     T sums[HWY_MAX(kLanesOf<T>, kDotRows)];
     sum_lanes(dots.sums[0][c], dots.sums[1][c], dots.sums[2][c], dots.sums[3][c], sums);
-    for (int64_t r = 0; r < rows; ++r) *out.at(r, c) = *addend.at(r, c) + sums[r];
+    for (int64_t r = 0; r < rows; ++r)
+      *out.at(r * spacing, c) = *addend.at(r * spacing, c) + sums[r];
   }
 }
 
 template <typename T>
 void multiply_by_dots(const Product<T>& product) {
   constexpr int kMostColumns = kPanelVectors;
-  for (int64_t row = 0; row < product.rows; row += kDotRows) {
+  // One column waits for memory, which is faster when read at several places far apart.
+  const int64_t spacing = product.columns == 1 ? product.rows / kDotRows : 0;
+  for (int64_t row = 0; row < spacing; ++row) multiply_dots<T, 1>(product, row, 0, spacing);
+  for (int64_t row = spacing * kDotRows; row < product.rows; row += kDotRows) {
     int64_t column = 0;
     for (; column + kMostColumns <= product.columns; column += kMostColumns) {
       multiply_dots<T, kMostColumns>(product, row, column);

@@ -48,7 +48,13 @@ struct Product {
   // What the next product will read. It is fetched into the cache evenly during this one.
   const float* upcoming = nullptr;
   int64_t upcoming_count = 0;
+
+  // Null, or kStreams - 1 more products of the same single row. All have the widest panels.
+  const Product* beside = nullptr;
 };
+
+// One row waits for memory, which is a third faster when read at several places far apart.
+inline constexpr int kStreams = 4;
 
 // to[row_of[j] * to_stride + i] = from[i * from_stride + j * from_step] * scale[i], for i < count
 // and j < length. Rows of `to` are padded with zeros to whole vectors if `pads`.

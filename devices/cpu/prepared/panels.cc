@@ -262,31 +262,64 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
   return packed;
 }
 
+const float* PanelWeights::weights_at(const Panel& panel, int64_t k) const {
+  return weights_.get() + (panel.before * depth_ + k * panel.width) / weights_in_a_float_;
+}
+
+Product PanelWeights::product_of(const Rows& rows, const Panel& panel, Range depth,
+                                 const Output& output) const {
+  return {.x = rows.x + panel.group * rows.group_stride,
+          .row_offsets = rows.row_offsets,
+          .depth_offsets = rows.depth_offsets,
+          .rows = rows.count,
+          .depth = depth.size(),
+          .columns = panel.columns,
+          .weights = weights_at(panel, depth.begin),
+          .output = output,
+          .scale = scale_.empty() ? nullptr : scale_.data() + panel.channel};
+}
+
+// Each stream runs through its own share of the panels.
+void PanelWeights::multiply_row(const Rows& rows, Range panels, Range depth,
+                                const Output& output) const {
+  const int64_t turns = divide_up(panels.size(), kStreams);
+  for (int64_t turn = 0; turn < turns; ++turn) {
+    Product products[kStreams];
+    int count = 0;
+    for (int64_t i = panels.begin + turn; i < panels.end; i += turns) {
+      const Panel& panel = panels_[i];
+      products[count] = product_of(rows, panel, depth,
+                                   output.at(0, panel.channel - panels_[panels.begin].channel));
+      panel.width == machine_.panel_columns() ? void(++count)
+                                              : machine_.products.multiply(products[count]);
+    }
+    if (count == 0) continue;
+    // A stream that has ended repeats another, which stores the same again.
+    std::fill(products + count, products + kStreams, products[0]);
+    products[0].beside = products + 1;
+    machine_.products.multiply(products[0]);
+  }
+}
+
 void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const Output& output,
                             bool is_cached) const {
+  const Panel& last = panels_.back();
+  if (rows.count == 1 && last.group == 0 && last.before * depth_ > machine_.l2_floats / 2)
+    return multiply_row(rows, panels, depth, output);
   // A block of a panel, the next one and the rows should all stay in the second-level cache,
   // but a single pass over the result is worth filling it.
   const int64_t limit = machine_.l2_floats / 2 / (rows.count + 2 * machine_.panel_columns());
   const int64_t block = depth.size() <= 2 * limit
                             ? depth.size()
                             : round_up(even_block(depth.size(), limit), kLineFloats);
-  const auto weights_at = [&](const Panel& panel, int64_t k) {
-    return weights_.get() + (panel.before * depth_ + k * panel.width) / weights_in_a_float_;
-  };
   for (int64_t k = depth.begin; k < depth.end; k += block) {
     const int64_t count = std::min(block, depth.end - k);
     const bool is_last = k + count == depth.end;
     for (int64_t i = panels.begin; i < panels.end; ++i) {
       const Panel& panel = panels_[i];
-      Product product = {.x = rows.x + panel.group * rows.group_stride,
-                         .row_offsets = rows.row_offsets,
-                         .depth_offsets = rows.depth_offsets + (k - depth.begin),
-                         .rows = rows.count,
-                         .depth = count,
-                         .columns = panel.columns,
-                         .weights = weights_at(panel, k),
-                         .output = output.at(0, panel.channel - panels_[panels.begin].channel)};
-      if (!scale_.empty()) product.scale = scale_.data() + panel.channel;
+      Product product = product_of(rows, panel, {k, k + count},
+                                   output.at(0, panel.channel - panels_[panels.begin].channel));
+      product.depth_offsets += k - depth.begin;
       if (k > depth.begin) {
         product.output.bias = nullptr;
         product.output.early = product.output.y;

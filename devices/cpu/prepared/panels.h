@@ -58,6 +58,10 @@ class PanelWeights {
                 bool is_cached) const;
 
  private:
+  Product product_of(const Rows& rows, const Panel& panel, Range depth, const Output& output) const;
+  const float* weights_at(const Panel& panel, int64_t k) const;
+  void multiply_row(const Rows& rows, Range panels, Range depth, const Output& output) const;
+
   Machine machine_;
   std::vector<Panel> panels_;
   int64_t depth_ = 0;

@@ -240,6 +240,8 @@ TEST_F(PreparedTest, LinearLayersAtEveryTileEdge) {
 
 TEST_F(PreparedTest, LinearLayersLargerThanTheCache) {
   expect_reference({layer_of(1, 3001, 150, 1, axis(1), axis(1))});
+  for (const int64_t out : {256, 272, 300, 528})
+    expect_reference({in_any_layout(layer_of(1, 1100, out, 1, axis(1), axis(1)))});
   expect_reference({layer_of(1, 2100, 70, 1, axis(1), axis(50))});
   expect_reference({layer_of(2, 20, 24, 1, axis(1), axis(1500))});
   expect_reference({layer_of(1, 520, 530, 1, axis(1), axis(131))});
