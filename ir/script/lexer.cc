@@ -104,8 +104,10 @@ class Lexer {
                      " bytes");
       add(Token::Kind::kName, start);
     } else {
-      constexpr std::string_view kPairs[] = {"->", "==", "!=", "<=", ">=", "//"};
-      at_ += std::ranges::count(kPairs, source_.substr(at_, 2)) > 0 ? 2 : 1;
+      const char second = peek(1);
+      const bool is_pair = (second == '=' && (c == '=' || c == '!' || c == '<' || c == '>')) ||
+                           (c == '-' && second == '>') || (c == '/' && second == '/');
+      at_ += is_pair ? 2 : 1;
       add(Token::Kind::kSymbol, start);
     }
     return absl::OkStatus();

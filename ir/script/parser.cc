@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 
 #include "absl/strings/numbers.h"
 #include "sconce/devices/status.h"
@@ -11,10 +12,25 @@ namespace {
 using ExpressionKind = Expression::Kind;
 using StatementKind = Statement::Kind;
 
+// Keywords and symbols have few letters, so each is compared as one number. Any other text gives 0.
+constexpr uint64_t letters_of(std::string_view text) {
+  uint64_t letters = 0;
+  if (text.size() > sizeof letters) return 0;
+  for (const char letter : text) letters = letters << CHAR_BIT | static_cast<uint8_t>(letter);
+  return letters;
+}
+
+struct Word {
+  consteval Word(const char* text)
+      : letters(letters_of(text)) {}  // NOLINT: it stands for a literal.
+
+  uint64_t letters;
+};
+
 // PyTorch prints every operator as a call, but code that people write has Python's. Each is read as
 // the call that PyTorch would print.
 struct InfixOperator {
-  std::string_view spelling;
+  Word spelling;
   std::string_view function;
   int strength;
 };
@@ -49,7 +65,12 @@ void unwrap_first(std::vector<Statement>& branch, std::string_view name, int lin
 
 class Parser {
  public:
-  explicit Parser(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
+  explicit Parser(std::vector<Token> tokens)
+      : tokens_(std::move(tokens)), letters_(tokens_.size()) {
+    std::ranges::transform(tokens_, letters_.begin(), [](const Token& token) {
+      return token.kind == Token::Kind::kString ? 0 : letters_of(token.text);
+    });
+  }
 
   absl::Status statements(std::vector<Statement>& out, int depth) {
     while (!take(Token::Kind::kDedent) && peek().kind != Token::Kind::kEnd) {
@@ -75,10 +96,10 @@ class Parser {
   }
   const Token& next() { return tokens_[std::min(at_++, tokens_.size() - 1)]; }
 
-  bool sees(std::string_view text, size_t ahead = 0) const {
-    return peek(ahead).text == text && peek(ahead).kind != Token::Kind::kString;
+  bool sees(Word word, size_t ahead = 0) const {
+    return at_ + ahead < letters_.size() && letters_[at_ + ahead] == word.letters;
   }
-  bool take(std::string_view text) { return sees(text) && (next(), true); }
+  bool take(Word word) { return sees(word) && (next(), true); }
   bool take(Token::Kind kind) { return peek().kind == kind && (next(), true); }
 
   absl::Status expected(std::string_view what) const {
@@ -86,8 +107,12 @@ class Parser {
     return invalid_argument(peek().line, ": expected ", what, " but found ",
                             found.empty() ? "the end of the line" : concat("'", found, "'"));
   }
-  absl::Status expect(std::string_view text) {
-    return take(text) ? absl::OkStatus() : expected(concat("'", text, "'"));
+  absl::Status expect(Word word) {
+    if (take(word)) return absl::OkStatus();
+    std::string text;
+    for (uint64_t rest = word.letters; rest != 0; rest >>= CHAR_BIT)
+      text.insert(0, 1, static_cast<char>(rest));
+    return expected(concat("'", text, "'"));
   }
   absl::Status expect(Token::Kind kind, std::string_view what) {
     return take(kind) ? absl::OkStatus() : expected(what);
@@ -253,13 +278,14 @@ class Parser {
         SCONCE_RETURN_IF_ERROR(name(out.name));
       } else {
         wrap(out, next().text == "(" ? ExpressionKind::kCall : ExpressionKind::kSubscript);
-        SCONCE_RETURN_IF_ERROR(items(out, out.kind == ExpressionKind::kCall ? ")" : "]", depth));
+        SCONCE_RETURN_IF_ERROR(
+            items(out, out.kind == ExpressionKind::kCall ? Word(")") : Word("]"), depth));
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status items(Expression& out, std::string_view closer, int depth) {
+  absl::Status items(Expression& out, Word closer, int depth) {
     while (!take(closer)) {
       SCONCE_RETURN_IF_ERROR(item(out, depth + 1));
       if (!sees(closer)) SCONCE_RETURN_IF_ERROR(expect(","));
@@ -297,7 +323,7 @@ class Parser {
     }
     if (sees("[") || sees("{")) {
       out.kind = next().text == "[" ? ExpressionKind::kList : ExpressionKind::kDict;
-      return items(out, out.kind == ExpressionKind::kList ? "]" : "}", depth);
+      return items(out, out.kind == ExpressionKind::kList ? Word("]") : Word("}"), depth);
     }
     if (sees("-") || sees_number(0)) return number(out.literal);
     if (peek().kind == Token::Kind::kString) {
@@ -340,6 +366,7 @@ class Parser {
   }
 
   std::vector<Token> tokens_;
+  std::vector<uint64_t> letters_;  // Of each token.
   size_t at_ = 0;
   int deepest_ = 0;  // The depth of the lowest leaf of the current expression.
 };

@@ -75,6 +75,7 @@ CASES: dict[str, Callable[[], zoo.Case]] = {
     "int8/resnet50": partial(quantized, models.quantization.resnet50),
     "int8/mobilenet_v2": partial(quantized, models.quantization.mobilenet_v2),
     "int8/minilm": quantized_minilm,
+    "others/resnet34": partial(vision, models.resnet34),
     "others/densenet121": partial(vision, models.densenet121),
     "others/squeezenet": partial(vision, models.squeezenet1_1),
     "others/shufflenet_v2": partial(vision, models.shufflenet_v2_x1_0),

@@ -56,8 +56,9 @@ class Survivors {
     using Mask = std::conditional_t<sizeof(T) == sizeof(int32_t), int32_t, int64_t>;
     Mask all = 1;
     for (size_t i = 0; i < kBlock; ++i) {
-      all &= (block[2][i] <= box[0]) | (box[2] <= block[0][i]) | (block[3][i] <= box[1]) |
-             (box[3] <= block[1][i]);
+      const auto is_at_most = [](T a, T b) -> Mask { return a <= b; };
+      all &= is_at_most(block[2][i], box[0]) | is_at_most(box[2], block[0][i]) |
+             is_at_most(block[3][i], box[1]) | is_at_most(box[3], block[1][i]);
     }
     return all != 0;
   }
