@@ -29,6 +29,7 @@ from types import ModuleType
 from typing import Any, Optional
 
 import torch
+from random_graphs import GRAPHS
 from random_modules import STEADY_CALLS, generate
 
 Call = tuple[Any, ...]
@@ -139,6 +140,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gradients", action="store_true", help="differentiate inside forward")
+    parser.add_argument("--graphs", action="store_true", help="draw only large graph networks")
     options, flags = parser.parse_known_args()
     sconce = Sconce(str(options.sconce.resolve()), ["--threads", str(options.threads), *flags])
     warnings.simplefilter("ignore")
@@ -148,7 +150,7 @@ def main() -> int:
         for seed in range(options.first, options.first + options.count):
             folder = options.work / str(seed)
             folder.mkdir(parents=True, exist_ok=True)
-            family, source = generate(seed, options.gradients)
+            family, source = generate(seed, options.gradients, GRAPHS if options.graphs else None)
             (folder / "case.py").write_text(source)
             try:
                 want = write_case(folder, seed)

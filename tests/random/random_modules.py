@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 import textwrap
-from typing import Any, Callable, Sequence
+from typing import Any, NamedTuple, Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -410,6 +410,15 @@ FAMILIES: dict[str, list[Move]] = {
 }  # fmt: skip
 
 
+class Family(NamedTuple):
+    """One that is drawn only when asked for."""
+
+    name: str
+    input_shape: Callable[[random.Random], Shape]
+    first_move: Move
+    moves: list[Move]
+
+
 def input_shape(rng: random.Random, family: str) -> Shape:
     choose = rng.choice
     if family == "images":
@@ -475,18 +484,20 @@ assert slope is not None
 return [energy.detach(), slope]"""
 
 
-def generate(seed: int, gradients: bool) -> tuple[str, str]:
+def generate(seed: int, gradients: bool, asked: Family | None = None) -> tuple[str, str]:
     """Returns the family and the source text of a case."""
     rng = random.Random(seed)
     torch.manual_seed(seed)
-    family = rng.choices(list(FAMILIES), [6, 7, 1, 5, 1])[0]
-    shape = input_shape(rng, family)
+    family = asked.name if asked else rng.choices(list(FAMILIES), [6, 7, 1, 5, 1])[0]
+    shape = asked.input_shape(rng) if asked else input_shape(rng, family)
     builder = Builder(rng, shape)
-    wanted = rng.randint(2, 6 if family.startswith("large") else 12)
+    if asked:
+        asked.first_move(builder)
+    wanted = len(builder.body) + rng.randint(2, 6 if family.startswith("large") else 12)
     for _ in range(10 * wanted):
         if len(builder.body) >= wanted:
             break
-        move = rng.choice(FAMILIES[family])
+        move = rng.choice(asked.moves if asked else FAMILIES[family])
         if gradients and move is Builder.keep_state:
             continue  # State would carry one call's history into the next.
         try:
