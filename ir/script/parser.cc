@@ -21,8 +21,8 @@ constexpr uint64_t letters_of(std::string_view text) {
 }
 
 struct Word {
-  consteval Word(const char* text)
-      : letters(letters_of(text)) {}  // NOLINT: it stands for a literal.
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands for a literal.
+  consteval Word(const char* text) : letters(letters_of(text)) {}
 
   uint64_t letters;
 };

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 import textwrap
-from typing import Any, NamedTuple, Callable, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 import torch.nn.functional as F

@@ -15,12 +15,13 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import sconce
 import torch
 import torch.nn.functional as F
 import torchvision  # noqa: F401  Registers its operators.
 from operator_cases import CASES, Case
 from torch import Tensor
+
+import sconce
 
 ROUNDS = 3
 SECONDS_A_TURN = 0.004
@@ -93,8 +94,9 @@ def main() -> int:
             wrong += not is_right
             if ratios[-1] < args.below or not is_right:
                 shape = "x".join(map(str, case.operands[0](dtype).shape))
+                type_name = str(dtype).removeprefix("torch.")
                 print(
-                    f"{ratios[-1]:5.2f} {ours * 1e6:7.0f} us  {str(dtype).removeprefix('torch.'):8}",
+                    f"{ratios[-1]:5.2f} {ours * 1e6:7.0f} us  {type_name:8}",
                     f"{shape:12} {case.expression}{'' if is_right else '  WRONG'}",
                     flush=True,
                 )

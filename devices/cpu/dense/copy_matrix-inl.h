@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "sconce/devices/cpu/lanes-inl.h"
 #include "sconce/devices/cpu/dense/matrix.h"
+#include "sconce/devices/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {

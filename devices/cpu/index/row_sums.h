@@ -28,6 +28,11 @@ SCONCE_DECLARE_FOR_EACH_ISA(template <typename Element, typename Sum>
                             void sum_rows(const RowSums<Element, Sum>& job, int64_t begin,
                                           int64_t end))
 
+template <typename Element, typename Sum>
+void sum_rows_on_active_isa(const RowSums<Element, Sum>& job, int64_t begin, int64_t end) {
+  SCONCE_FOR_ACTIVE_ISA(sum_rows(job, begin, end));
+}
+
 }  // namespace sconce::cpu
 
 #endif  // SCONCE_DEVICES_CPU_INDEX_ROW_SUMS_H_

@@ -26,7 +26,7 @@ HWY_INLINE void activate_each(const Output& output, int64_t pixels, int64_t chan
     if (c == channels) continue;
     const Floats result = activated<kKind>(load_some(y + c, channels - c), a_at(c));
     store_some(kAddsLate ? result + load_some(late + c, channels - c) : result, y + c,
-                channels - c);
+               channels - c);
   }
 }
 

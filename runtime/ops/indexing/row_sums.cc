@@ -54,15 +54,13 @@ absl::Status sum_rows(Context& context, const Launch& launch) {
                      : std::upper_bound(groups.begin() + term, groups.end(), groups[term - 1]) -
                            groups.begin();
   };
-  parallel_for(is_shared ? context.threads : nullptr, std::ssize(groups),
-               kElementsPerThread / job.width, [&](int64_t begin, int64_t end) {
-                 until_interrupted(start_of_group(begin), start_of_group(end),
-                                   kElementsBetweenLooks / job.width,
-                                   [&](int64_t first, int64_t last) {
-                                     using namespace cpu;
-                                     SCONCE_FOR_ACTIVE_ISA(sum_rows(job, first, last));
-                                   });
-               });
+  parallel_for(
+      is_shared ? context.threads : nullptr, std::ssize(groups), kElementsPerThread / job.width,
+      [&](int64_t begin, int64_t end) {
+        until_interrupted(
+            start_of_group(begin), start_of_group(end), kElementsBetweenLooks / job.width,
+            [&](int64_t first, int64_t last) { cpu::sum_rows_on_active_isa(job, first, last); });
+      });
   return absl::OkStatus();
 }
 
