@@ -63,7 +63,7 @@ struct Maximum {
 
 template <typename T>
 struct Sum {
-  std::conditional_t<std::is_integral_v<T>, uint64_t, T> total = 0;  // Integers wrap.
+  uint64_t total = 0;  // Of integers, which wrap.
 
   void add(T element, T weight, int64_t position) { total += element * weight; }
   void store(const WindowJob<T>& job, int64_t at, T divisor) const {
@@ -108,18 +108,55 @@ void fold_rows(const WindowJob<T>& job, int64_t begin, int64_t end) {
   }
 }
 
-absl::Status run_vector_kernel(Context& context, const WindowJob<float>& job, int64_t rows,
-                               int64_t rows_per_task) {
+// Sums the input rows of each output row first, so that windows share that work.
+void sum_double_rows(const WindowJob<double>& job, int64_t begin, int64_t end,
+                     double* __restrict sums) {
+  const auto& [depth, height, width] = std::tie(job.depth, job.height, job.width);
+  const int64_t length = job.input_row();
+  const int64_t channels = job.channels;
+  double* __restrict out = job.output + begin * job.output_row();
+  for (int64_t row = begin; row < end; ++row) {
+    const int64_t y = row % height.output_size;
+    const int64_t z = row / height.output_size % depth.output_size;
+    const int64_t plane = row / height.output_size / depth.output_size;
+    std::fill_n(sums, length, 0);
+    for (int64_t i = 0; i < depth.count[z]; ++i) {
+      const int64_t slice = plane * depth.input_size + depth.first[z] + i * depth.dilation;
+      for (int64_t j = 0; j < height.count[y]; ++j) {
+        const double* line =
+            job.input +
+            (slice * height.input_size + height.first[y] + j * height.dilation) * length;
+        const double weight = depth.weight(z, i) * height.weight(y, j);
+        for (int64_t k = 0; k < length; ++k) sums[k] += line[k] * weight;
+      }
+    }
+    const double outer_divisor = depth.divisor(z) * height.divisor(y);
+    for (int64_t x = 0; x < width.output_size; ++x) {
+      const double divisor = outer_divisor * width.divisor(x);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        const double* first = sums + width.first[x] * channels + channel;
+        double total = 0;
+        for (int64_t k = 0; k < width.count[x]; ++k)
+          total += first[k * width.dilation * channels] * width.weight(x, k);
+        *out++ = divisor == 1 ? total : total / divisor;
+      }
+    }
+  }
+}
+
+template <typename T>
+absl::Status run_with_buffers(Context& context, const WindowJob<T>& job, int64_t rows,
+                              int64_t rows_per_task,
+                              void (*reduce_rows)(const WindowJob<T>&, int64_t, int64_t, T*)) {
   const int64_t tasks = (rows + rows_per_task - 1) / rows_per_task;
   ThreadPool* threads = tasks > 1 ? context.threads : nullptr;
-  SCONCE_ASSIGN_OR_RETURN(
-      const Scratch buffers,
-      Scratch::allocate(job.buffer_size() * sizeof(float), thread_count(threads)));
-  const WindowKernel reduce_rows = SCONCE_FOR_ACTIVE_ISA(window_kernel());
+  SCONCE_ASSIGN_OR_RETURN(const Scratch buffers,
+                          Scratch::allocate(job.buffer_size() * sizeof(T), thread_count(threads)));
   run_tasks(threads, tasks, [&](int64_t task, int thread) {
     if (is_interrupted()) return;
     const int64_t begin = task * rows_per_task;
-    reduce_rows(job, begin, std::min(begin + rows_per_task, rows), buffers.slice<float>(thread));
+    reduce_rows(job, begin, std::min(begin + rows_per_task, rows),
+                buffers.template slice<T>(thread));
   });
   return absl::OkStatus();
 }
@@ -171,12 +208,16 @@ absl::Status WindowRunner<T>::compute(Context& context, int64_t rows) {
   const int64_t rows_per_task = kElementsPerTask / (input_per_row + job_.output_row()) + 1;
   if constexpr (std::is_same_v<T, float>) {
     if (job_.indices == nullptr || job_.positions() <= INT32_MAX) {
-      return run_vector_kernel(context, job_, rows, rows_per_task);
+      return run_with_buffers(context, job_, rows, rows_per_task,
+                              SCONCE_FOR_ACTIVE_ISA(window_kernel()));
     }
+  } else if constexpr (std::is_same_v<T, double>) {
+    if (!job_.takes_maximum)
+      return run_with_buffers(context, job_, rows, rows_per_task, sum_double_rows);
   }
   const auto fold = [&](int64_t begin, int64_t end) {
     if (job_.takes_maximum) return fold_rows<Maximum<T>>(job_, begin, end);
-    if constexpr (!std::is_same_v<T, float>) fold_rows<Sum<T>>(job_, begin, end);
+    if constexpr (std::is_integral_v<T>) fold_rows<Sum<T>>(job_, begin, end);
   };
   parallel_for(context.threads, rows, rows_per_task, [&](int64_t begin, int64_t end) {
     until_interrupted(begin, end, rows_per_task, fold);
