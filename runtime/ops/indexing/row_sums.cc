@@ -23,10 +23,27 @@ const T* elements_or_null(const Tensor& x) {
 }
 
 absl::Status check_rows(absl::Span<const int64_t> indices, int64_t size) {
-  const auto* stray = std::ranges::find_if(
-      indices, [size](uint64_t index) { return index >= static_cast<uint64_t>(size); });
+  const auto* stray = std::find_if(indices.begin(), indices.end(), [size](uint64_t index) {
+    return index >= static_cast<uint64_t>(size);
+  });
   if (stray == indices.end()) return absl::OkStatus();
   return out_of_range("index ", *stray, " is out of range for ", size, " rows");
+}
+
+// Counts the terms of each group, a run at a time. Returns whether the groups come in order.
+absl::StatusOr<bool> count_terms(absl::Span<const int64_t> groups, absl::Span<int64_t> counts) {
+  std::ranges::fill(counts, 0);
+  bool is_sorted = true;
+  for (const int64_t* run = groups.begin(); run != groups.end();) {
+    const int64_t group = *run;
+    SCONCE_RETURN_IF_ERROR(check_rows({run, 1}, std::ssize(counts)));
+    const int64_t* end =
+        std::find_if(run, groups.end(), [group](int64_t next) { return next != group; });
+    counts[group] += end - run;
+    is_sorted &= end == groups.end() || *end > group;
+    run = end;
+  }
+  return is_sorted;
 }
 
 template <typename Element, typename Sum>
@@ -45,17 +62,18 @@ absl::Status sum_rows(Context& context, const Launch& launch) {
                                           result.data<Sum>()};
   const absl::Span<const int64_t> groups(job.groups, launch.inputs[kRows].numel());
   SCONCE_RETURN_IF_ERROR(check_rows({job.rows, groups.size()}, table.size(0)));
-  SCONCE_RETURN_IF_ERROR(check_rows(groups, result.size(0)));
+  SCONCE_ASSIGN_OR_RETURN(const bool is_sorted,
+                          count_terms(groups, {launch.outputs[1].data<int64_t>(),
+                                               static_cast<size_t>(result.size(0))}));
   std::fill_n(job.sums, result.numel(), 0);
   // Threads take whole groups.
-  const bool is_shared = thread_count(context.threads) > 1 && std::ranges::is_sorted(groups);
   const auto start_of_group = [&](int64_t term) {
     return term == 0 ? 0
                      : std::upper_bound(groups.begin() + term, groups.end(), groups[term - 1]) -
                            groups.begin();
   };
   parallel_for(
-      is_shared ? context.threads : nullptr, std::ssize(groups), kElementsPerThread / job.width,
+      is_sorted ? context.threads : nullptr, std::ssize(groups), kElementsPerThread / job.width,
       [&](int64_t begin, int64_t end) {
         until_interrupted(
             start_of_group(begin), start_of_group(end), kElementsBetweenLooks / job.width,
@@ -88,8 +106,8 @@ bool can_sum_rows_in_place(const RowTable& table, const Terms& terms) {
                              is_absent_or_plain_float);
 }
 
-absl::StatusOr<Tensor> sum_rows_in_place(Context& context, const RowTable& table,
-                                         const Terms& terms, int64_t count) {
+absl::StatusOr<SummedRows> sum_rows_in_place(Context& context, const RowTable& table,
+                                             const Terms& terms, int64_t count) {
   Tensor inputs[] = {table.elements, table.scales, table.zero_points,
                      terms.groups,   terms.rows,   terms.factors};
   for (Tensor* indices : {&inputs[kGroups], &inputs[kRows]}) {
@@ -98,12 +116,14 @@ absl::StatusOr<Tensor> sum_rows_in_place(Context& context, const RowTable& table
   }
   SCONCE_ASSIGN_OR_RETURN(Tensor sums, prim::empty(context, {count, table.elements.size(1)},
                                                    sum_dtype(table), Device::cpu()));
+  SCONCE_ASSIGN_OR_RETURN(Tensor counts,
+                          prim::empty(context, {count}, DType::kInt64, Device::cpu()));
   const prim::HostRoutine routine = {"sum of rows",
                                      table.scales.defined()            ? sum_rows<uint8_t, float>
                                      : sums.dtype() == DType::kFloat64 ? sum_rows<double, double>
                                                                        : sum_rows<float, float>};
-  SCONCE_RETURN_IF_ERROR(prim::launch(context, routine, inputs, {sums}));
-  return sums;
+  SCONCE_RETURN_IF_ERROR(prim::launch(context, routine, inputs, {sums, counts}));
+  return SummedRows{std::move(sums), std::move(counts)};
 }
 
 }  // namespace sconce::ops

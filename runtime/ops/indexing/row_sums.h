@@ -16,9 +16,13 @@ struct RowTable {
 // Whether sum_rows_in_place takes these. It gives no gradients.
 bool can_sum_rows_in_place(const RowTable& table, const Terms& terms);
 
-// Gives what sum_scaled_rows does, in float32 for uint8.
-absl::StatusOr<Tensor> sum_rows_in_place(Context& context, const RowTable& table,
-                                         const Terms& terms, int64_t count);
+struct SummedRows {
+  Tensor sums;    // What sum_scaled_rows gives, in float32 for uint8.
+  Tensor counts;  // Of the terms in each.
+};
+
+absl::StatusOr<SummedRows> sum_rows_in_place(Context& context, const RowTable& table,
+                                             const Terms& terms, int64_t count);
 
 }  // namespace sconce::ops
 

@@ -217,19 +217,26 @@ using BagResults = absl::StatusOr<std::array<Tensor, 4>>;
 
 BagResults reduce_bags(Context& context, const Tensor& weight, const Bags& bags,
                        GroupReduction reduction) {
-  SCONCE_ASSIGN_OR_RETURN(Tensor sizes,
-                          count_landings(context, {bags.count + 1}, 0, bags.terms.groups));
+  const int64_t count = bags.count + 1;
   std::array<Tensor, 2> reduced;
   auto& [output, winners] = reduced;
+  Tensor sizes;
   if (reduction == GroupReduction::kMax) {
     SCONCE_ASSIGN_OR_RETURN(reduced, find_maxima(context, weight, bags));
+  } else if (can_sum_rows_in_place({weight}, bags.terms)) {
+    SCONCE_ASSIGN_OR_RETURN(SummedRows summed,
+                            sum_rows_in_place(context, {weight}, bags.terms, count));
+    output = std::move(summed.sums);
+    sizes = std::move(summed.counts);
   } else {
-    SCONCE_ASSIGN_OR_RETURN(output,
-                            can_sum_rows_in_place({weight}, bags.terms)
-                                ? sum_rows_in_place(context, {weight}, bags.terms, bags.count + 1)
-                                : sum_scaled_rows(context, weight, bags.terms, bags.count + 1));
+    SCONCE_ASSIGN_OR_RETURN(output, sum_scaled_rows(context, weight, bags.terms, count));
+  }
+  if (!sizes.defined()) {
+    SCONCE_ASSIGN_OR_RETURN(sizes, count_landings(context, {count}, 0, bags.terms.groups));
+  }
+  if (!winners.defined()) {
     SCONCE_ASSIGN_OR_RETURN(winners,
-                            prim::full(context, sizes.sizes(), 0, sizes.dtype(), sizes.device()));
+                            prim::full(context, {count}, 0, sizes.dtype(), sizes.device()));
   }
   if (reduction == GroupReduction::kMean) {
     SCONCE_ASSIGN_OR_RETURN(const Tensor column, prim::unsqueeze(context, sizes, 1));

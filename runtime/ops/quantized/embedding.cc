@@ -232,7 +232,10 @@ absl::StatusOr<Tensor> sum_bags(Context& context, const Value& table, int bits, 
     SCONCE_ASSIGN_OR_RETURN(const Tensor bytes, integers_of(context, whole));
     const RowTable rows = {bytes, encoding_of(whole)->parts[0], encoding_of(whole)->parts[1]};
     const Terms terms = {groups, bags.indices, bags.weights};
-    if (can_sum_rows_in_place(rows, terms)) return sum_rows_in_place(context, rows, terms, count);
+    if (can_sum_rows_in_place(rows, terms)) {
+      SCONCE_ASSIGN_OR_RETURN(SummedRows summed, sum_rows_in_place(context, rows, terms, count));
+      return std::move(summed.sums);
+    }
   }
   SCONCE_ASSIGN_OR_RETURN(const Tensor values, weighted_rows(context, table, bits, bags));
   SCONCE_ASSIGN_OR_RETURN(Tensor sums, prim::full(context, {count, values.size(1)}, 0,

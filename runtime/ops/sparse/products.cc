@@ -78,9 +78,13 @@ absl::StatusOr<Tensor> multiply_strided(Context& context, const Tensor& a, bool 
   const int64_t width = product(x.sizes().subspan(batch_dim + 1));
   SCONCE_ASSIGN_OR_RETURN(x, prim::reshape(context, x, {matrices * inner, width}));
   SCONCE_ASSIGN_OR_RETURN(x, prim::contiguous(context, x));
-  SCONCE_ASSIGN_OR_RETURN(x, can_sum_rows_in_place({x}, terms)
-                                 ? sum_rows_in_place(context, {x}, terms, matrices * height)
-                                 : sum_scaled_rows(context, x, terms, matrices * height));
+  if (can_sum_rows_in_place({x}, terms)) {
+    SCONCE_ASSIGN_OR_RETURN(SummedRows summed,
+                            sum_rows_in_place(context, {x}, terms, matrices * height));
+    x = std::move(summed.sums);
+  } else {
+    SCONCE_ASSIGN_OR_RETURN(x, sum_scaled_rows(context, x, terms, matrices * height));
+  }
   sizes[batch_dim] = height;
   SCONCE_ASSIGN_OR_RETURN(x, prim::view(context, x, sizes));
   if (batch_dim > 0 || b.dim() <= 2) return x;
