@@ -313,6 +313,14 @@ TEST_P(ElementwiseTest, ReadsAnOperandBeforeOverwritingIt) {
   expect_holds(x, [&](int64_t i, int64_t j) { return at(before, i, j) + at(before, j, i); });
 }
 
+TEST_P(ElementwiseTest, UpdatesOverlappingWindowsInTurn) {
+  const Tensor line = *Tensor::full({7}, 0);
+  const Tensor windows = *Tensor::view_of(line.storage(), DType::kFloat32, {6, 2}, {1, 1}, 0);
+  const Tensor terms = *Tensor::from_vector<float>({1, 10}, {2});
+  ASSERT_TRUE(prim::evaluate_into(context_, Expr(windows) + terms, windows).ok());
+  EXPECT_EQ(*line.to_vector<float>(), (std::vector<float>{1, 11, 11, 11, 11, 11, 10}));
+}
+
 TEST_P(ElementwiseTest, RandomNumbersDoNotDependOnTheThreads) {
   const auto draw = [](ThreadPool* threads) {
     RandomState state;

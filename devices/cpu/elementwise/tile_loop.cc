@@ -29,8 +29,12 @@ TileLoop::TileLoop(const Tensor& output, Tensors inputs)
   }
   constexpr int64_t kLongestShortRow = 32;
   constexpr int64_t kLargestSmallPlane = 256;
-  has_small_planes_ = (rank_ > 1 && axes_[0].size <= kLongestShortRow) ||
-                      (rank_ > 2 && axes_[0].size * axes_[1].size <= kLargestSmallPlane);
+  // Windows that overlap are updated one after another, as PyTorch does it.
+  const bool has_separate_rows =
+      rank_ > 1 && axes_[1].strides[0] > (axes_[0].size - 1) * axes_[0].strides[0];
+  has_small_planes_ =
+      has_separate_rows && (axes_[0].size <= kLongestShortRow ||
+                            (rank_ > 2 && axes_[0].size * axes_[1].size <= kLargestSmallPlane));
   while (rank_ < 3) axes_[rank_++] = {1, {}};
 }
 
