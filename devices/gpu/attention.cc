@@ -1,5 +1,7 @@
 #include "sconce/devices/prim/attention.h"
 
+#include <algorithm>
+
 #include "sconce/devices/gpu/call.h"
 #include "sconce/devices/gpu/primitives.h"
 #include "sconce/devices/prim/copy.h"
@@ -12,23 +14,29 @@ namespace {
 constexpr int64_t kQueries = 32;
 constexpr int64_t kKeys = 64;
 
+// And in tensor_core_attention.cl, which reads rows in pieces of 16 bytes.
+constexpr int64_t kTensorCoreQueries = 128;
+constexpr int64_t kMostTensorCoreDepth = 128;
+constexpr int64_t kDepthStep = 32;
+constexpr int64_t kHalvesInPiece = 8;
+
 // Libraries need the scores in memory, and the kernel does not.
 constexpr int64_t kMostStoredScores = int64_t{1} << 28;
 
 enum Input : uint8_t { kQuery, kKey, kValue, kMask };
 
-Call call_with_scores(Gpu& gpu, Call::Name kernel, const Launch& launch) {
+Call call_with_scores(Gpu& gpu, Call::Name kernel, const Launch& launch, int64_t work) {
   const prim::Attention& attention = *launch.as<prim::Attention>();
   const Tensor& mask = launch.inputs[kMask];
   const Tensor& y = launch.outputs[0];
   constexpr int64_t kNoSteps[4] = {};
-  return Call(gpu, kernel, y.dtype(), Call::kSpecialized)
+  return Call(gpu, kernel, y.dtype(), work)
       .buffer("mask", mask)
       .has("mask", mask)
       .indices("mask_steps", mask.defined() ? mask.strides() : kNoSteps)
-      .index("mask_replaces", attention.mask_replaces)
+      .choice("MASK_REPLACES", attention.mask_replaces)
       .index("gives_nan", attention.gives_nan)
-      .index("causal", attention.causal)
+      .choice("CAUSAL", attention.causal)
       .number("scale", attention.scale)
       .index("heads", y.size(1))
       .index("queries", y.size(2))
@@ -82,7 +90,7 @@ absl::StatusOr<bool> attend_in_library(Gpu& gpu, const Launch& launch) {
                     address_of(products), DType::kFloat32, gpu.allows_tf32()}));
   if (!has_run) return false;
   SCONCE_RETURN_IF_ERROR(
-      call_with_scores(gpu, "attention_weights", launch)
+      call_with_scores(gpu, "attention_weights", launch, weights.numel())
           .buffer("products", products)
           .tensor("weights", weights)
           .run_teams(matrices * queries, choose_team(matrices * queries, keys, false), false));
@@ -93,20 +101,12 @@ absl::StatusOr<bool> attend_in_library(Gpu& gpu, const Launch& launch) {
   return has_run;
 }
 
-}  // namespace
-
-absl::Status run_attention(Gpu& gpu, const Launch& launch) {
-  if (gains_by_tensor_cores(gpu, launch)) {
-    const absl::StatusOr<bool> has_run = attend_in_library(gpu, launch);
-    if (has_run.ok() ? *has_run : !absl::IsResourceExhausted(has_run.status()))
-      return has_run.status();
-  }
+// For a kernel that does all of it.
+Call call_with_tensors(Gpu& gpu, Call::Name kernel, const Launch& launch, int64_t work) {
   const Tensor& query = launch.inputs[kQuery];
   const Tensor& key = launch.inputs[kKey];
   const Tensor& y = launch.outputs[0];
-  return call_with_scores(gpu, "attention", launch)
-      .define("QUERIES", kQueries)
-      .define("KEYS", kKeys)
+  return call_with_scores(gpu, kernel, launch, work)
       .tensor("query", query)
       .indices("query_steps", query.strides())
       .tensor("key", key)
@@ -116,10 +116,42 @@ absl::Status run_attention(Gpu& gpu, const Launch& launch) {
       .tensor("y", y)
       .indices("y_steps", y.strides())
       .index("sharing", y.size(1) / key.size(1))
-      .index("depth", key.size(3))
+      .index("depth", key.size(3));
+}
+
+bool suits_tensor_core_kernel(const Gpu& gpu, const Launch& launch) {
+  const Tensor& y = launch.outputs[0];
+  const auto has_whole_pieces = [&y](const Tensor& x) {
+    int64_t steps = x.size(3) | static_cast<int64_t>(address_of(x) / 2);
+    for (int64_t d = 0; d < 3; ++d) steps |= x.size(d) > 1 ? x.stride(d) : 0;
+    return x.size(3) == y.size(3) && x.stride(3) == 1 && steps % kHalvesInPiece == 0;
+  };
+  return gpu.traits().has_tensor_cores && element_size(y.dtype()) == 2 &&
+         y.size(3) <= kMostTensorCoreDepth && has_whole_pieces(y) &&
+         std::ranges::all_of(launch.inputs.first(kMask), has_whole_pieces);
+}
+
+}  // namespace
+
+absl::Status run_attention(Gpu& gpu, const Launch& launch) {
+  const Tensor& y = launch.outputs[0];
+  const int64_t heads = y.size(0) * y.size(1);
+  if (suits_tensor_core_kernel(gpu, launch)) {
+    return call_with_tensors(gpu, "tensor_core_attention", launch, Call::kAlwaysTailored)
+        .define("QUERIES", kTensorCoreQueries)
+        .define("DEPTH", divide_up(y.size(3), kDepthStep) * kDepthStep)
+        .run_groups(heads * divide_up(y.size(2), kTensorCoreQueries));
+  }
+  if (gains_by_tensor_cores(gpu, launch)) {
+    const absl::StatusOr<bool> has_run = attend_in_library(gpu, launch);
+    if (has_run.ok() ? *has_run : !absl::IsResourceExhausted(has_run.status()))
+      return has_run.status();
+  }
+  return call_with_tensors(gpu, "attention", launch, work_of(y, launch.inputs[kKey].size(2)))
+      .define("QUERIES", kQueries)
+      .define("KEYS", kKeys)
       .index("width", y.size(3))
-      .run_groups(y.size(0) * y.size(1) * divide_up(y.size(2), kQueries) *
-                  divide_up(y.size(3), kKeys));
+      .run_groups(heads * divide_up(y.size(2), kQueries) * divide_up(y.size(3), kKeys));
 }
 
 }  // namespace sconce::gpu

@@ -13,7 +13,16 @@ namespace {
 constexpr int64_t kWarp = 32;
 constexpr int64_t kLeastShare = 4;  // Of a row, for each thread.
 constexpr int64_t kMostShare = 256;
-constexpr int64_t kWordsInSummary = 2;  // At most, in the kernels that include parts.cl.
+constexpr int64_t kWordsInSummary = 2;       // At most, in the kernels that include parts.cl.
+constexpr int64_t kLargestFixedChoice = 16;  // So that there are only so many variants.
+
+// A factor in the low half and a shift in the high one, with which QUOTIENT divides any number
+// below 2^31 exactly. The factor is 2^shift / divisor, rounded up, with as many bits as fit.
+int64_t inverse_of(int64_t value) {
+  const auto divisor = static_cast<uint64_t>(std::clamp<int64_t>(value, 1, INT32_MAX));
+  const uint64_t shift = 31 + std::bit_width(divisor - 1);
+  return static_cast<int64_t>(shift << 32 | ((uint64_t{1} << shift) + divisor - 1) / divisor);
+}
 
 int64_t round_up_to_power(int64_t value) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
@@ -33,6 +42,11 @@ DType working_dtype(DType dtype) {
   return dtype == DType::kFloat64 ? dtype : is_floating(dtype) ? DType::kFloat32 : DType::kInt64;
 }
 
+int64_t work_of(const Tensor& y, int64_t terms) {
+  int64_t work = 0;
+  return __builtin_mul_overflow(y.numel(), terms, &work) ? INT64_MAX : work;
+}
+
 // A warp should read neighbouring elements, the device should be full, and no thread should sum so
 // many elements that it loses their digits.
 int64_t choose_team(int64_t rows, int64_t length, bool is_interleaved) {
@@ -42,17 +56,30 @@ int64_t choose_team(int64_t rows, int64_t length, bool is_interleaved) {
   return round_up_to_power(std::min({wanted, divide_up(length, kLeastShare), most}));
 }
 
-Call::Call(Gpu& gpu, Name kernel, DType dtype, DTypes dtypes)
+Call::Call(Gpu& gpu, Name kernel, DType dtype, int64_t work)
     : gpu_(gpu),
       kernel_(kernel),
       working_(working_dtype(dtype)),
-      is_specialized_(dtypes == kSpecialized && dtype == DType::kFloat32),
+      is_tailored_(work >= gpu.tuning().tailored_from),
       variant_(kernel) {
   variant_ += to_string(working_);
+  variant_ += is_tailored_ ? 't' : 's';
 }
 
 Call& Call::define(Name name, int64_t value) {
   add_choice(name, {}, value, true);
+  return *this;
+}
+
+Call& Call::choice(Name name, int64_t value) {
+  add_choice(name, {}, value, is_tailored_ && std::abs(value) <= kLargestFixedChoice);
+  return *this;
+}
+
+Call& Call::choices(Name name, Ints three) {
+  constexpr Name kAxes[] = {"0", "1", "2"};
+  for (size_t d = 0; d < std::size(kAxes); ++d)
+    add_choice(name, kAxes[d], three[d], is_tailored_ && std::abs(three[d]) <= kLargestFixedChoice);
   return *this;
 }
 
@@ -78,14 +105,12 @@ Call& Call::buffer(Name name, Address address) {
 
 Call& Call::tensor(Name name, const Tensor& tensor) {
   const DType dtype = tensor.defined() ? stored_dtype(tensor.dtype()) : DType::kFloat32;
-  add_choice(name, "_dtype", static_cast<int64_t>(dtype),
-             is_specialized_ && dtype == DType::kFloat32);
+  add_choice(name, "_dtype", static_cast<int64_t>(dtype), is_tailored_);
   return buffer(name, tensor);
 }
 
 Call& Call::has(Name name, const Tensor& tensor) {
-  add_field(name, {}, Type::kCode, false, {tensor.defined() ? 1 : 0});
-  fields_.back().prefix = "has_";
+  add_choice("has_", name, tensor.defined(), is_tailored_);
   return *this;
 }
 
@@ -96,6 +121,16 @@ Call& Call::index(Name name, int64_t value) {
 
 Call& Call::indices(Name name, Ints values) {
   add_field(name, {}, Type::kIndex, true, values);
+  return *this;
+}
+
+Call& Call::divisor(Name name, int64_t value) {
+  add_divisors(name, {}, false, {value});
+  return *this;
+}
+
+Call& Call::divisors(Name name, Ints values) {
+  add_divisors(name, {}, true, values);
   return *this;
 }
 
@@ -122,6 +157,7 @@ Call& Call::numbers(Name name, absl::Span<const Scalar> values) {
 }
 
 Call& Call::walk(Name name, const Walk& walk, bool fixes_rank) {
+  fixes_rank |= is_tailored_;
   const size_t rank = walk.dimensions().size();
   const size_t room = fixes_rank ? std::max<size_t>(rank, 1) : Walk::kMaxRank;
   absl::InlinedVector<int64_t, Walk::kMaxRank> sizes;
@@ -133,7 +169,7 @@ Call& Call::walk(Name name, const Walk& walk, bool fixes_rank) {
   sizes.resize(room);
   strides.resize(room * walk.operands());
   add_choice(name, "_rank", static_cast<int64_t>(rank), fixes_rank);
-  add_field(name, "_sizes", Type::kIndex, true, sizes);
+  add_divisors(name, "_sizes", true, sizes);
   add_field(name, "_strides", Type::kIndex, true, strides);
   return *this;
 }
@@ -146,11 +182,18 @@ void Call::add_field(Name name, Name suffix, Type type, bool is_array, Ints valu
   for (const int64_t value : values) is_wide_ |= value >= limit || value <= -limit;
 }
 
+void Call::add_divisors(Name name, Name suffix, bool is_array, Ints values) {
+  add_field(name, suffix, Type::kIndex, is_array, values);
+  fields_.push_back(
+      {name, suffix, Type::kInverse, is_array, values_.size(), values.size(), "inverse_"});
+  for (const int64_t value : values) values_.push_back(inverse_of(value));
+}
+
 void Call::add_choice(Name name, Name suffix, int64_t value, bool is_fixed) {
   macros_.push_back({name, suffix, is_fixed ? std::optional(value) : std::nullopt});
   if (is_fixed) variant_ += std::to_string(value);
   variant_ += ',';
-  if (!is_fixed) add_field(name, suffix, Type::kCode, false, {value});
+  if (!is_fixed) add_field(name, suffix, Type::kIndex, false, {value});
 }
 
 int64_t Call::bits_of(Scalar number) const {
@@ -161,6 +204,7 @@ int64_t Call::bits_of(Scalar number) const {
 
 size_t Call::size_of(Type type) const {
   if (type == Type::kNumber) return element_size(working_);
+  if (type == Type::kInverse) return is_wide_ ? 0 : 8;  // Wide positions are divided the slow way.
   return type == Type::kWide || (type == Type::kIndex && is_wide_) ? 8 : 4;
 }
 
@@ -182,6 +226,8 @@ std::string Call::write_source(const std::string& entry) const {
   define("GROUP_SIZE", kGroupSize);
   define("HAS_DOUBLE", traits.has_double);
   define("HAS_WIDE_ATOMICS", traits.has_wide_atomics);
+  define("TURNS", turns());
+  define("IS_WIDE", is_wide_);
   define("IS_DOUBLE", working_ == DType::kFloat64);
   define("IS_INTEGER", working_ == DType::kInt64);
   source += kernel_text(traits.dialect == Dialect::kCuda ? "cuda" : "opencl");
@@ -192,7 +238,7 @@ std::string Call::write_source(const std::string& entry) const {
 
   source += "typedef struct {\n";
   for_each_field([&source](const Field& field) {
-    constexpr Name kTypes[] = {"i32", "Index", "i64", "T"};
+    constexpr Name kTypes[] = {"i32", "Index", "i64", "T", "i64"};
     source += concat("  ", kTypes[static_cast<size_t>(field.type)], ' ', field.prefix, field.name,
                      field.suffix, field.is_array ? concat('[', field.count, ']') : "", ";\n");
   });
@@ -227,10 +273,15 @@ absl::Status Call::run_threads(int64_t count) {
   return index("count", count).run_groups(divide_up(count, kGroupSize));
 }
 
+absl::Status Call::run_turns(int64_t count) {
+  return index("count", count).run_groups(divide_up(count, turns() * kGroupSize));
+}
+
 absl::Status Call::run_teams(int64_t rows, int64_t team, bool is_interleaved) {
   return index("rows", rows)
-      .index("team", team)
-      .index("is_interleaved", is_interleaved)
+      .divisor("team", team)
+      .divisor("teams", kGroupSize / team)
+      .choice("IS_INTERLEAVED", is_interleaved)
       .run_groups(divide_up(rows, kGroupSize / team));
 }
 
@@ -246,18 +297,19 @@ absl::Status Call::run_parts(int64_t sets, int64_t length, bool is_interleaved) 
     SCONCE_ASSIGN_OR_RETURN(summaries, gpu_.scratch({parts, sets, kWordsInSummary}, DType::kInt64));
   }
   buffer("summaries", summaries)
-      .index("sets", sets)
+      .divisor("sets", sets)
       .index("length", length)
       .index("part", part)
-      .index("parts", parts);
+      .index("parts", parts)
+      .choice("HAS_PARTS", parts > 1);
   if (parts > 1)
     SCONCE_RETURN_IF_ERROR(
-        Call(*this).index("summarizes", 1).run_teams(sets * parts, team, is_interleaved));
-  return index("summarizes", 0).run_teams(sets * parts, team, is_interleaved);
+        Call(*this).choice("SUMMARIZES", 1).run_teams(sets * parts, team, is_interleaved));
+  return choice("SUMMARIZES", 0).run_teams(sets * parts, team, is_interleaved);
 }
 
-absl::Status Call::run_checked(int64_t count, bool may_fault) {
-  const auto launch = [&](Address fault) { return buffer("fault", fault).run_threads(count); };
+absl::Status Call::run_checked(absl::Status (Call::*run)(int64_t), int64_t count, bool may_fault) {
+  const auto launch = [&](Address fault) { return (buffer("fault", fault).*run)(count); };
   return may_fault ? gpu::run_checked(gpu_, launch) : launch(0);
 }
 

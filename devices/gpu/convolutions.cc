@@ -9,6 +9,13 @@
 namespace sconce::gpu {
 namespace {
 
+constexpr int64_t kRowsOfThread = 4;
+constexpr int64_t kMostUnrolledTaps = 49;
+
+// A library wastes most of its tile on a layer with few outputs, and still wins if the sums are
+// long.
+constexpr int64_t kLeastTermsForLibrary = 64;
+
 // Nothing if y has positions that only more padding at the far end gives.
 std::optional<DenseConvolution> describe(const Gpu& gpu, const Launch& launch) {
   const prim::Convolution& window = *launch.as<prim::Convolution>();
@@ -23,12 +30,14 @@ std::optional<DenseConvolution> describe(const Gpu& gpu, const Launch& launch) {
                             to_shape({window.padding, axes}),
                             to_shape({window.dilation, axes}),
                             window.groups,
-                            gpu.allows_tf32()};
+                            gpu.allows_tf32(),
+                            window.transposed};
+  const Shape& larger = window.transposed ? dense.y_sizes : dense.x_sizes;
+  const Shape& smaller = window.transposed ? dense.x_sizes : dense.y_sizes;
   for (size_t d = 0; d < axes; ++d) {
-    const int64_t room = dense.x_sizes[2 + d] + 2 * window.padding[d] -
+    const int64_t room = larger[2 + d] + 2 * window.padding[d] -
                          window.dilation[d] * (dense.weight_sizes[2 + d] - 1) - 1;
-    if (room < 0 || dense.x_sizes[2 + d] == 0 ||
-        room / window.stride[d] + 1 != dense.y_sizes[2 + d])
+    if (room < 0 || larger[2 + d] == 0 || room / window.stride[d] + 1 != smaller[2 + d])
       return std::nullopt;
   }
   if (axes == 1) {
@@ -45,8 +54,7 @@ absl::StatusOr<Tensor> laid_out(Gpu& gpu, const Tensor& x, bool is_channels_last
       is_channels_last ? channels_last_strides(x.sizes()) : contiguous_strides(x.sizes());
   const Walk both(x.sizes(), {strides, to_shape(x.strides())}, Walk::kAsFirstLies);
   if (both.dimensions().size() <= 1 && both.first_stride(1).value_or(1) == 1) return x;
-  SCONCE_ASSIGN_OR_RETURN(Tensor copy, gpu.scratch(x.sizes(), x.dtype()));
-  SCONCE_ASSIGN_OR_RETURN(copy, view(copy, x.sizes(), strides));
+  SCONCE_ASSIGN_OR_RETURN(Tensor copy, gpu.scratch(x.sizes(), x.dtype(), strides));
   SCONCE_RETURN_IF_ERROR(run(gpu, prim::Copy{}, {x}, {copy}));
   return copy;
 }
@@ -75,7 +83,7 @@ absl::StatusOr<bool> convolve_in_library(Gpu& gpu, const Launch& launch, const E
 
   bool has_run = false;
   Epilogue rest = epilogue;
-  if (bias.defined() && bias.is_contiguous()) {
+  if (bias.defined() && bias.is_contiguous() && !plain->is_transposed) {
     DenseConvolution fused = *plain;
     fused.bias = address_of(bias);
     fused.residual = rest.take_residual(y.dtype());
@@ -91,7 +99,26 @@ absl::StatusOr<bool> convolve_in_library(Gpu& gpu, const Launch& launch, const E
   return has_run;
 }
 
+absl::Status convolve_thin(Call& call, const Tensor& weight, const Tensor& y) {
+  Axes sizes = three_axes(y.sizes().subspan(2), 1);
+  const int64_t rows = call.is_tailored() && sizes[1] >= kRowsOfThread ? kRowsOfThread : 1;
+  sizes[1] = divide_up(sizes[1], rows);
+  return call.define("ROWS", rows)
+      .define("HAS_FEW_TAPS",
+              call.is_tailored() && product(weight.sizes().subspan(2)) <= kMostUnrolledTaps)
+      .divisors("thread_sizes", sizes)
+      .run_threads(y.size(0) * y.size(1) * product(sizes));
+}
+
 }  // namespace
+
+bool suits_library(const prim::Convolution& convolution, Ints weight_sizes) {
+  const int64_t outputs =
+      convolution.transposed ? weight_sizes[1] : weight_sizes[0] / convolution.groups;
+  const int64_t weights = product(weight_sizes);
+  return weights > 0 && (outputs >= kLeastSide ||
+                         (convolution.groups == 1 && weights / outputs >= kLeastTermsForLibrary));
+}
 
 absl::Status run_convolution(Gpu& gpu, const Launch& launch, Epilogue epilogue) {
   const prim::Convolution& convolution = *launch.as<prim::Convolution>();
@@ -101,36 +128,37 @@ absl::Status run_convolution(Gpu& gpu, const Launch& launch, Epilogue epilogue) 
   const Tensor& y = launch.outputs[0];
   const size_t axes = x.dim() - 2;
   const bool transposed = convolution.transposed;
-  const int64_t inputs = x.size(1) / convolution.groups;
+  const int64_t inputs = x.numel() == 0 ? 0 : x.size(1) / convolution.groups;
   const int64_t outputs = y.size(1) / convolution.groups;
   const int64_t terms = inputs * product(weight.sizes().subspan(2));
   Axes dilation = three_axes({convolution.dilation, axes}, 1);
   for (int64_t& step : dilation) step *= transposed ? -1 : 1;
 
   const bool is_thin = outputs < kLeastSide || terms == 0;
-  if (!is_thin && !transposed) {
+  if (suits_library(convolution, weight.sizes())) {
     SCONCE_ASSIGN_OR_RETURN(const bool has_run, convolve_in_library(gpu, launch, epilogue));
     if (has_run) return absl::OkStatus();
   }
-  Call call(gpu, is_thin ? "thin_convolution" : "convolution", y.dtype(), Call::kSpecialized);
+  Call call(gpu, is_thin ? "thin_convolution" : "convolution", y.dtype(), work_of(y, terms));
   call.tensor("weight", weight)
       .index("weight_group", weight.size(0) / convolution.groups * weight.stride(0))
       .index("weight_out", weight.stride(transposed ? 1 : 0))
       .index("weight_in", weight.stride(transposed ? 0 : 1))
-      .indices("taps", three_axes(weight.sizes().subspan(2), 1))
+      .choices("TAPS", three_axes(weight.sizes().subspan(2), 1))
       .indices("tap_steps", three_axes(weight.strides().subspan(2), 0))
       .tensor("bias", bias)
       .has("bias", bias)
       .index("bias_step", bias.defined() ? bias.stride(0) : 0)
-      .indices("stride", three_axes({convolution.stride, axes}, 1))
-      .indices("padding", three_axes({convolution.padding, axes}, 0))
-      .indices("dilation", dilation)
-      .index("transposed", transposed)
+      .choices("STRIDE", three_axes({convolution.stride, axes}, 1))
+      .choices("PADDING", three_axes({convolution.padding, axes}, 0))
+      .choices("DILATION", dilation)
+      .choice("TRANSPOSED", transposed)
       .index("inputs", inputs)
-      .index("outputs", outputs);
+      .choice("HAS_ONE_INPUT", inputs == 1)
+      .divisor("outputs", outputs);
   pass_images(call, x, y);
   epilogue.pass(call);
-  if (is_thin) return call.run_threads(y.numel());
+  if (is_thin) return convolve_thin(call, weight, y);
   return run_tiles(gpu, call, y.dtype(), convolution.groups, outputs, y.numel() / y.size(1), terms);
 }
 

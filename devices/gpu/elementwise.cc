@@ -43,15 +43,17 @@ bool may_divide_by_zero(const Elementwise& program) {
 
 absl::Status run_program(Call& call, const Elementwise& program, int64_t count) {
   return call.numbers("constants", program.constants)
-      .run_checked(count, may_divide_by_zero(program));
+      .run_checked(&Call::run_turns, count, may_divide_by_zero(program));
 }
 
 std::string write_program(const Elementwise& program, size_t inputs) {
-  std::string code = "#define PROGRAM";
+  std::string reading = "#define READ_INPUTS(into)";
+  std::string computing = "#define PROGRAM(from)";
   for (size_t k = 0; k < inputs; ++k) {
-    code += concat(" const T v", k, " = GET_ANY(x", k, ", at[", k + 1, "]);");
+    reading += concat(" into[", k, "] = GET_ANY(x", k, ", at[", k + 1, "]);");
+    computing += concat(" const T v", k, " = from[", k, "];");
   }
-  return concat(code, write_steps(program, "constants"), " PUT_ANY(y, at[0], result);\n");
+  return concat(reading, '\n', computing, write_steps(program, "constants"), '\n');
 }
 
 std::string write_cases(DType dtype) {
@@ -70,10 +72,10 @@ absl::Status run_compiled(Gpu& gpu, const Elementwise& program, Tensors inputs, 
   const std::string_view key(reinterpret_cast<const char*>(program.steps),
                              program.step_count * sizeof(Elementwise::Step));
   const auto write = [&] { return write_program(program, inputs.size()); };
-  Call call(gpu, "elementwise", program.dtype, Call::kSpecialized);
+  Call call(gpu, "elementwise", program.dtype, Call::kAlwaysTailored);
   call.generate(key, write)
       .define("OPERANDS", 1 + std::ssize(inputs))
-      .walk("elements", walk_over(y, inputs, 1 + inputs.size()), /*fixes_rank=*/true)
+      .walk("elements", walk_over(y, inputs, 1 + inputs.size()))
       .tensor("y", y);
   for (size_t k = 0; k < inputs.size(); ++k) call.tensor(kInputNames[k], inputs[k]);
   return run_program(call, program, y.numel());
@@ -107,18 +109,24 @@ absl::Status run_interpreted(Gpu& gpu, const Elementwise& program, Tensors input
   return run_program(call, program, y.numel());
 }
 
-// Writes `from`, or if that is undefined the bytes in `value`.
-absl::Status move_bits(Gpu& gpu, const Tensor& to, const Tensor& from, const int64_t (&value)[2]) {
-  const Walk walk = walk_over(to, {&from, from.defined() ? 1U : 0U}, 2);
-  return Call(gpu, "copy", DType::kInt64)
+// Writes `from`, or if that is undefined `value`.
+absl::Status move_bits(Gpu& gpu, const Tensor& to, const Tensor& from, Scalar value = 0) {
+  const auto element_bytes = static_cast<int64_t>(element_size(to.dtype()));
+  Walk walk = walk_over(to, {&from, from.defined() ? 1U : 0U}, 2);
+  const int64_t bytes =
+      walk.widen(from.defined() ? 2 : 1, element_bytes, address_of(to) | address_of(from));
+  int64_t filling[2] = {};
+  for (int64_t at = 0; at < bytes && !from.defined(); at += element_bytes)
+    value.store(to.dtype(), reinterpret_cast<char*>(filling) + at);
+  return Call(gpu, "copy", DType::kInt64, to.numel())
       .buffer("to", to)
       .buffer("from", from)
       .has("from", from)
       .walk("elements", walk)
-      .index("size", static_cast<int64_t>(element_size(to.dtype())))
-      .wide("low", value[0])
-      .wide("high", value[1])
-      .run_threads(to.numel());
+      .choice("SIZE", bytes)
+      .wide("low", filling[0])
+      .wide("high", filling[1])
+      .run_turns(walk.count());
 }
 
 // `kind` is a Distribution, or kSequence.
@@ -173,15 +181,13 @@ absl::Status run_elementwise(Gpu& gpu, const Launch& launch) {
 absl::Status run_copy(Gpu& gpu, const Launch& launch) {
   const Tensor& from = launch.inputs[0];
   const Tensor& to = launch.outputs[0];
-  if (from.dtype() == to.dtype()) return move_bits(gpu, to, from, {0, 0});
+  if (from.dtype() == to.dtype()) return move_bits(gpu, to, from);
   const Elementwise identity = {.dtype = working_dtype(from.dtype()), .step_count = 1};
   return run(gpu, identity, launch.inputs, launch.outputs);
 }
 
 absl::Status run_fill(Gpu& gpu, const Launch& launch) {
-  int64_t value[2] = {};
-  launch.as<prim::Fill>()->value.store(launch.outputs[0].dtype(), value);
-  return move_bits(gpu, launch.outputs[0], {}, value);
+  return move_bits(gpu, launch.outputs[0], {}, launch.as<prim::Fill>()->value);
 }
 
 absl::Status run_sequence(Gpu& gpu, const Launch& launch) {

@@ -79,10 +79,14 @@ absl::Status Gpu::copy_to_host(int, void* handle, size_t offset, void* to, size_
 }
 
 absl::StatusOr<Tensor> Gpu::scratch(Ints sizes, DType dtype) {
+  return scratch(sizes, dtype, contiguous_strides(sizes));
+}
+
+absl::StatusOr<Tensor> Gpu::scratch(Ints sizes, DType dtype, Ints strides) {
   SCONCE_ASSIGN_OR_RETURN(const int64_t count, count_elements(sizes));
   SCONCE_ASSIGN_OR_RETURN(Ref<Storage> storage,
                           Storage::allocate(*this, device_, count * element_size(dtype)));
-  return Tensor::view_of(std::move(storage), dtype, sizes, contiguous_strides(sizes), 0);
+  return Tensor::view_of(std::move(storage), dtype, sizes, strides, 0);
 }
 
 absl::StatusOr<Address> Gpu::take_zeroed_block() {

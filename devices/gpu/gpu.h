@@ -27,6 +27,8 @@ struct Tuning {
   bool is_blocking = false;
   // From this many multiplications on, attention is worth several launches on tensor cores.
   int64_t library_attention_from = int64_t{1} << 26;
+  // From this much work on, a kernel is compiled for the launch's dtypes, ranks and choices.
+  int64_t tailored_from = int64_t{1} << 16;
 };
 
 class Gpu;
@@ -80,8 +82,9 @@ class Gpu final : public DeviceMemory {
   absl::Status copy_to_host(int index, void* handle, size_t offset, void* to,
                             size_t bytes) override;
 
-  // A contiguous tensor for a kernel's own use. It may be dropped as soon as that is queued.
+  // A dense tensor for a kernel's own use. It may be dropped as soon as that is queued.
   absl::StatusOr<Tensor> scratch(Ints sizes, DType dtype);
+  absl::StatusOr<Tensor> scratch(Ints sizes, DType dtype, Ints strides);
 
   // A block of kZeroedBytes. Whoever gives it back must have left it all zeros.
   static constexpr size_t kZeroedBytes = 1024;

@@ -42,9 +42,9 @@ void pass_images(Call& call, const Tensor& x, const Tensor& y) {
       .indices("x_sizes", three_axes(x.sizes().subspan(2), 1))
       .indices("x_steps", three_axes(x.strides().subspan(2), 0))
       .tensor("y", y)
-      .index("channels", y.size(1))
-      .indices("y_sizes", three_axes(y.sizes().subspan(2), 1));
-  call.index("is_channels_last", !y.is_contiguous());
+      .divisor("channels", y.size(1))
+      .divisors("y_sizes", three_axes(y.sizes().subspan(2), 1));
+  call.choice("IS_CHANNELS_LAST", !y.is_contiguous());
 }
 
 absl::Status run_pool(Gpu& gpu, const Launch& launch) {
@@ -61,17 +61,17 @@ absl::Status run_pool(Gpu& gpu, const Launch& launch) {
   const bool is_max = pool.kind == Pool::Kind::kMax;
   const Scalar lowest = is_floating(x.dtype()) ? Scalar(-HUGE_VAL) : Scalar(INT64_MIN);
   const Tensor positions = launch.outputs.size() > 1 ? launch.outputs[1] : Tensor();
-  Call call(gpu, "pool", x.dtype());
+  Call call(gpu, "pool", x.dtype(), x.numel());
   pass_images(call, x, y);
   return call.buffer("positions", positions)
       .has("positions", positions)
-      .indices("taps", axes(&Pool::Axis::kernel))
-      .indices("stride", axes(&Pool::Axis::stride))
-      .indices("padding", axes(&Pool::Axis::padding))
-      .indices("dilation", axes(&Pool::Axis::dilation))
-      .index("is_max", is_max)
-      .index("is_adaptive", pool.adaptive)
-      .index("counts_padding", pool.counts_padding)
+      .choices("TAPS", axes(&Pool::Axis::kernel))
+      .choices("STRIDE", axes(&Pool::Axis::stride))
+      .choices("PADDING", axes(&Pool::Axis::padding))
+      .choices("DILATION", axes(&Pool::Axis::dilation))
+      .choice("IS_MAX", is_max)
+      .choice("IS_ADAPTIVE", pool.adaptive)
+      .choice("COUNTS_PADDING", pool.counts_padding)
       .number("start", is_max ? lowest : 0)
       .number("divisor", pool.divisor)
       .run_threads(y.numel());
@@ -88,12 +88,12 @@ absl::Status run_resample(Gpu& gpu, const Launch& launch) {
                                  ? step_along<double>(resample, scale, x.size(d), y.size(d))
                                  : step_along<float>(resample, scale, x.size(d), y.size(d));
   }
-  Call call(gpu, "resample", x.dtype());
+  Call call(gpu, "resample", x.dtype(), y.numel());
   pass_images(call, x, y);
   return call.numbers("steps", steps)
-      .index("filter", static_cast<int64_t>(resample.filter))
+      .choice("FILTER", static_cast<int64_t>(resample.filter))
       .index("aligns", resample.align_corners)
-      .index("antialias", resample.antialias)
+      .choice("ANTIALIAS", resample.antialias)
       .run_threads(y.numel());
 }
 

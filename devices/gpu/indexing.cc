@@ -36,7 +36,14 @@ absl::Status follow_indices(Gpu& gpu, const prim::Addressing& addressing, const 
   }
 
   const bool combines = how.value_or(Combine::kAssign) != Combine::kAssign;
-  Call call(gpu, "index", combines ? table.dtype() : DType::kInt64);
+  Walk walk(sizes, strides, Walk::kAsFirstLies);
+  const auto element_bytes = static_cast<int64_t>(element_size(table.dtype()));
+  uint64_t alignment = address_of(table) | address_of(selection);
+  for (const int64_t step : steps) alignment |= step * element_bytes;
+  const int64_t bytes = combines ? element_bytes : walk.widen(2, element_bytes, alignment);
+  for (int64_t& step : steps) step /= bytes / element_bytes;
+
+  Call call(gpu, "index", combines ? table.dtype() : DType::kInt64, selection.numel());
   for (size_t k = 0; k < kMostIndices; ++k) {
     call.buffer(kIndexNames[k], k < indices.size() ? indices[k] : Tensor());
   }
@@ -44,16 +51,16 @@ absl::Status follow_indices(Gpu& gpu, const prim::Addressing& addressing, const 
       .define("MOST_INDICES", kMostIndices)
       .buffer("table", table)
       .tensor("selection", selection)
-      .walk("elements", Walk(sizes, strides, Walk::kAsFirstLies))
-      .index("indices", std::ssize(indices))
+      .walk("elements", walk)
+      .choice("INDICES", std::ssize(indices))
       .codes("dims", dims)
       .indices("limits", limits)
       .indices("steps", steps)
       .index("wraps", addressing.wraps)
-      .index("size", static_cast<int64_t>(element_size(table.dtype())))
-      .index("is_gather", !how)
-      .index("how", static_cast<int64_t>(how.value_or(Combine::kAssign)));
-  return call.run_checked(selection.numel(), !indices.empty());
+      .choice("SIZE", bytes)
+      .choice("IS_GATHER", !how)
+      .choice("HOW", static_cast<int64_t>(how.value_or(Combine::kAssign)));
+  return call.run_checked(&Call::run_threads, walk.count(), !indices.empty());
 }
 
 }  // namespace

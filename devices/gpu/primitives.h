@@ -7,6 +7,7 @@
 #include "sconce/devices/launch.h"
 
 namespace sconce::prim {
+struct Convolution;
 struct Normalize;
 }  // namespace sconce::prim
 
@@ -57,6 +58,9 @@ absl::Status run_search(Gpu& gpu, const Launch& launch);
 // products.cc, convolutions.cc
 absl::Status run_matmul(Gpu& gpu, const Launch& launch, Epilogue epilogue = {});
 absl::Status run_convolution(Gpu& gpu, const Launch& launch, Epilogue epilogue = {});
+
+// Whether a vendor's library, if there is one, is faster at it than our kernels.
+bool suits_library(const prim::Convolution& convolution, Ints weight_sizes);
 
 // attention.cc
 absl::Status run_attention(Gpu& gpu, const Launch& launch);

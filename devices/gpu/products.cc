@@ -41,7 +41,7 @@ absl::Status multiply_thin(Gpu& gpu, const Launch& launch, const Epilogue& epilo
   const int64_t k = launch.inputs[kA].size(-1);
   const bool is_interleaved =
       (is_b_larger ? launch.inputs[kB].stride(-2) : launch.inputs[kA].stride(-1)) != 1;
-  Call call(gpu, "dots", y.dtype(), Call::kSpecialized);
+  Call call(gpu, "dots", y.dtype(), work_of(y, k));
   pass_operands(call, launch, epilogue);
   return call.walk("results", walk_results(launch, y.dim()))
       .index("k", k)
@@ -108,7 +108,7 @@ absl::Status run_matmul(Gpu& gpu, const Launch& launch, Epilogue epilogue) {
   if (std::min(rows.size, n) < kLeastSide || k == 0)
     return multiply_thin(gpu, launch, epilogue, n > rows.size);
 
-  Call call(gpu, "matmul", y.dtype(), Call::kSpecialized);
+  Call call(gpu, "matmul", y.dtype(), work_of(y, k));
   pass_operands(call, launch, epilogue);
   call.walk("batch", batch)
       .index("a_row", rows.strides[kA])

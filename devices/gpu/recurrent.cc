@@ -11,6 +11,9 @@ namespace {
 
 using prim::Recurrent;
 
+// Up to this many multiplications in a step, the cell's kernel makes them, and so saves a launch.
+constexpr int64_t kMostWorkInCell = int64_t{1} << 23;
+
 absl::Status copy(Gpu& gpu, const Tensor& from, const Tensor& to) {
   return run(gpu, prim::Copy{}, {from}, {to});
 }
@@ -63,14 +66,16 @@ class Pass {
     SCONCE_ASSIGN_OR_RETURN(hidden_, working_copy(inputs_[kHidden]));
     SCONCE_ASSIGN_OR_RETURN(cell_, working_copy(inputs_[kCell]));
     SCONCE_ASSIGN_OR_RETURN(weight_, transposed_factor(inputs_[kWeight]));
-    SCONCE_ASSIGN_OR_RETURN(mixed_, gpu_.scratch({batch_, gates_}, dtype_));
+    SCONCE_ASSIGN_OR_RETURN(fresh_, gpu_.scratch({batch_, units_}, dtype_));
+    if (work_of(weight_, batch_) > kMostWorkInCell) {
+      SCONCE_ASSIGN_OR_RETURN(mixed_, gpu_.scratch({batch_, gates_}, dtype_));
+    }
     if (inputs_[kBias].defined()) {
       SCONCE_ASSIGN_OR_RETURN(bias_, widened(inputs_[kBias]));
       SCONCE_ASSIGN_OR_RETURN(bias_, view(bias_, {batch_, gates_}, {0, bias_.stride(0)}));
     }
     if (inputs_[kProjection].defined()) {
       SCONCE_ASSIGN_OR_RETURN(projection_, transposed_factor(inputs_[kProjection]));
-      SCONCE_ASSIGN_OR_RETURN(unprojected_, gpu_.scratch({batch_, units_}, dtype_));
     }
     return absl::OkStatus();
   }
@@ -82,26 +87,47 @@ class Pass {
                                                      all.strides().subspan(1), t * all.stride(0)));
     SCONCE_ASSIGN_OR_RETURN(const Tensor y, view(out, {batch_, width_}, {out.size(2), 1},
                                                  t * batch_ * out.size(2) + index_ * width_));
-    const bool projects = projection_.defined();
-    SCONCE_RETURN_IF_ERROR(gpu::run(gpu_, prim::Matmul{}, {hidden_, weight_, bias_}, {mixed_}));
-    SCONCE_RETURN_IF_ERROR(Call(gpu_, "cell", dtype_)
-                               .tensor("gates", gates)
-                               .index("gates_sample", gates.stride(0))
-                               .index("gates_unit", gates.stride(1))
-                               .buffer("mixed", mixed_)
-                               .buffer("hidden", projects ? unprojected_ : hidden_)
-                               .buffer("cell", cell_)
-                               .tensor("y", y)
-                               .index("has_y", !projects)
-                               .index("y_sample", y.stride(0))
-                               .index("kind", static_cast<int64_t>(layer_.cell))
-                               .index("gate_count", prim::gate_count(layer_.cell))
-                               .index("units", units_)
-                               .run_threads(batch_ * units_));
-    if (!projects) return absl::OkStatus();
+    if (mixed_.defined())
+      SCONCE_RETURN_IF_ERROR(gpu::run(gpu_, prim::Matmul{}, {hidden_, weight_, bias_}, {mixed_}));
+    SCONCE_RETURN_IF_ERROR(run_cell(gates, y));
+    if (!projection_.defined()) {
+      std::swap(hidden_, fresh_);
+      return absl::OkStatus();
+    }
     SCONCE_RETURN_IF_ERROR(
-        gpu::run(gpu_, prim::Matmul{}, {unprojected_, projection_, Tensor()}, {hidden_}));
+        gpu::run(gpu_, prim::Matmul{}, {fresh_, projection_, Tensor()}, {hidden_}));
     return copy(gpu_, hidden_, y);
+  }
+
+  absl::Status run_cell(const Tensor& gates, const Tensor& y) {
+    const bool multiplies = !mixed_.defined();
+    const Tensor& addend = multiplies ? bias_ : mixed_;
+    const int64_t rows = batch_ * units_;
+    if (rows == 0) return absl::OkStatus();
+    return Call(gpu_, "cell", dtype_, work_of(weight_, batch_))
+        .tensor("gates", gates)
+        .index("gates_sample", gates.stride(0))
+        .index("gates_unit", gates.stride(1))
+        .buffer("addend", addend)
+        .has("addend", addend)
+        .index("addend_sample", addend.defined() ? addend.stride(0) : 0)
+        .index("addend_unit", addend.defined() ? addend.stride(1) : 0)
+        .buffer("weight", weight_)
+        .index("weight_term", weight_.stride(0))
+        .index("weight_unit", weight_.stride(1))
+        .buffer("before", hidden_)
+        .buffer("after", fresh_)
+        .buffer("cell", cell_)
+        .tensor("y", y)
+        .index("y_sample", y.stride(0))
+        .choice("MULTIPLIES", multiplies)
+        .choice("PROJECTS", projection_.defined())
+        .choice("KIND", static_cast<int64_t>(layer_.cell))
+        .choice("GATE_COUNT", prim::gate_count(layer_.cell))
+        .divisor("samples", batch_)
+        .divisor("units", units_)
+        .index("width", width_)
+        .run_teams(rows, multiplies ? choose_team(rows, width_, false) : 1, false);
   }
 
   absl::Status keep(const Tensor& state, const Tensor& states) {
@@ -117,7 +143,9 @@ class Pass {
   const int64_t index_;
   const DType dtype_;
   const int64_t batch_, gates_, units_, width_;
-  Tensor hidden_, cell_, weight_, bias_, projection_, mixed_, unprojected_;
+  Tensor hidden_, cell_, weight_, bias_, projection_;
+  Tensor mixed_;  // The state times the weight, unless the cell makes that.
+  Tensor fresh_;  // What the cell gives.
 };
 
 }  // namespace

@@ -73,7 +73,7 @@ Tensor output_or_none(const Launch& launch, size_t k) {
 absl::Status run_along(Call& call, const Tensor& x, int64_t dim) {
   const int64_t length = x.size(dim);
   const int64_t inner = product(x.sizes().subspan(dim + 1));
-  return call.index("inner", inner).run_parts(x.numel() / length, length, inner > 1);
+  return call.divisor("inner", inner).run_parts(x.numel() / length, length, inner > 1);
 }
 
 absl::Status normalize_channels(Gpu& gpu, const Launch& launch) {
@@ -121,7 +121,7 @@ absl::Status run_reduce(Gpu& gpu, const Launch& launch) {
 
   const auto pass = [&](bool reads_partial, int64_t count, int64_t pieces, int64_t threads,
                         bool interleaves) {
-    return Call(gpu, "reduce", x.dtype())
+    return Call(gpu, "reduce", x.dtype(), results * count)
         .tensor("x", x)
         .tensor("y", y)
         .tensor("means", has_positions ? Tensor() : second)
@@ -129,14 +129,14 @@ absl::Status run_reduce(Gpu& gpu, const Launch& launch) {
         .buffer("positions", has_positions ? second : Tensor())
         .has("positions", has_positions ? second : Tensor())
         .buffer("partial", partial)
-        .index("reads_partial", reads_partial)
+        .choice("READS_PARTIAL", reads_partial)
         .walk("kept", kept)
         .walk("reduced", reduced)
-        .index("start", recipe.start)
-        .index("merging", recipe.merging)
+        .choice("START", recipe.start)
+        .choice("MERGING", recipe.merging)
         .index("finish", recipe.finish)
         .number("parameter", recipe.parameter)
-        .index("results", results)
+        .divisor("results", results)
         .index("length", count)
         .index("part", divide_up(count, pieces))
         .run_teams(results * pieces, threads, interleaves);
@@ -162,8 +162,8 @@ absl::Status run_scan(Gpu& gpu, const Launch& launch) {
 absl::Status run_softmax(Gpu& gpu, const Launch& launch) {
   const prim::Softmax& softmax = *launch.as<prim::Softmax>();
   const Tensor& x = launch.inputs[0];
-  Call call(gpu, "softmax", x.dtype());
-  call.tensor("x", x).tensor("y", launch.outputs[0]).index("form", softmax.form);
+  Call call(gpu, "softmax", x.dtype(), x.numel());
+  call.tensor("x", x).tensor("y", launch.outputs[0]).choice("FORM", softmax.form);
   return run_along(call, x, softmax.dim);
 }
 
@@ -205,7 +205,7 @@ absl::Status run_normalize(Gpu& gpu, const Launch& launch) {
   const int64_t rows = std::max(
       length == 0 ? 0 : x.numel() / length,
       std::max(means.defined() ? means.numel() : 0, scales.defined() ? scales.numel() : 0));
-  return Call(gpu, "normalize", x.dtype())
+  return Call(gpu, "normalize", x.dtype(), x.numel())
       .tensor("x", x)
       .tensor("y", launch.outputs[0])
       .buffer("weight", launch.inputs[1])
@@ -216,12 +216,13 @@ absl::Status run_normalize(Gpu& gpu, const Launch& launch) {
       .has("means", means)
       .buffer("scales", scales)
       .has("scales", scales)
-      .index("has_mean", normalize.kind != Normalize::kRootMeanSquare)
+      .choice("HAS_MEAN", normalize.kind != Normalize::kRootMeanSquare)
       .number("epsilon", normalize.epsilon)
-      .index("run", run)
+      .divisor("run", run)
+      .choice("IS_ONE_RUN", run == length)
       .index("pitch", has_groups && !is_planar ? x.size(1) : run)
-      .index("runs_are_channels", is_planar)
-      .index("groups", has_groups && normalize.size > 0 ? x.size(1) / normalize.size : 1)
+      .choice("RUNS_ARE_CHANNELS", is_planar)
+      .divisor("groups", has_groups && normalize.size > 0 ? x.size(1) / normalize.size : 1)
       .index("group_step", is_planar ? length : normalize.size)
       .index("channels", normalize.size)
       .run_parts(rows, length, false);

@@ -12,8 +12,8 @@ constexpr int64_t kSmallReach = 4;
 constexpr int64_t kLargeReach = 8;
 constexpr int64_t kDepth = 16;  // Terms that a group fetches at a time.
 constexpr int64_t kLeastSlice = 128;
-constexpr int64_t kMostSlices = 32;  // One group adds them up.
-constexpr int64_t kGroupsToFill = kThreadsToFill / kGroupSize;
+constexpr int64_t kMostSlices = 32;     // One group adds them up.
+constexpr int64_t kGroupsToFill = 256;  // Few fit on a processor, for their registers.
 
 static_assert(kGroupsToFill * sizeof(uint32_t) <= Gpu::kZeroedBytes,
               "each sliced tile has a counter");

@@ -10,6 +10,18 @@ bool continues(const Walk::Dimension& inner, const Walk::Dimension& outer) {
                     [&inner](int64_t near, int64_t far) { return near * inner.size == far; });
 }
 
+bool can_pair_steps(absl::Span<const Walk::Dimension> dimensions, int moved) {
+  if (dimensions.empty() || dimensions[0].size % 2 != 0) return false;
+  for (int k = 0; k < std::ssize(dimensions[0].strides); ++k) {
+    const auto is_even = [k](const Walk::Dimension& outer) { return outer.strides[k] % 2 == 0; };
+    const bool fits = k < moved ? dimensions[0].strides[k] == 1 &&
+                                      std::ranges::all_of(dimensions.subspan(1), is_even)
+                                : dimensions[0].strides[k] == 0;
+    if (!fits) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Walk::Walk(Ints sizes, absl::Span<const Shape> strides, Order order)
@@ -48,6 +60,19 @@ Walk::Dimension Walk::take_innermost() {
   Dimension innermost = std::move(dimensions_[0]);
   dimensions_.erase(dimensions_.begin());
   return innermost;
+}
+
+int64_t Walk::widen(int moved, int64_t element_bytes, uint64_t alignment) {
+  constexpr int64_t kWidestMove = 16;
+  int64_t bytes = element_bytes;
+  for (; bytes < kWidestMove && alignment % (2 * bytes) == 0 && can_pair_steps(dimensions_, moved);
+       bytes *= 2) {
+    dimensions_[0].size /= 2;
+    for (Dimension& outer : absl::MakeSpan(dimensions_).subspan(1)) {
+      for (int k = 0; k < moved; ++k) outer.strides[k] /= 2;
+    }
+  }
+  return bytes;
 }
 
 }  // namespace sconce::gpu

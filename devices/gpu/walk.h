@@ -39,6 +39,11 @@ class Walk {
 
   Dimension take_innermost();
 
+  // For a walk that only moves the elements of its first `moved` operands. Where they are
+  // neighbours, each step takes several, up to 16 bytes, and those operands' strides then count
+  // such pieces. Returns the bytes in one, which divide `alignment`.
+  int64_t widen(int moved, int64_t element_bytes, uint64_t alignment);
+
  private:
   int operands_;
   absl::InlinedVector<Dimension, 4> dimensions_;

@@ -46,6 +46,16 @@ TEST(Kernels, UseWidePositionsAndLargeTiles) {
   }
 }
 
+TEST(Kernels, GiveTheSameAnswersWhenTailored) {
+  const Device tailored = register_gpu("tailored", new_queue(), {.tailored_from = 1});
+  const std::vector<std::string_view> quick = {"convolution: depthwise",
+                                               "convolution: transposed rows", "copy: eight"};
+  const std::vector<std::string_view> all = {""};
+  for (const std::string_view prefix : tests_all() ? all : quick) {
+    EXPECT_THAT(check_large_cases(tailored, prefix), IsEmpty());
+  }
+}
+
 TEST(Kernels, RoundTo16BitsExactlyAsTheCpuDoes) {
   // Every 16-bit float, every tie between two, and the floats on either side of those.
   std::vector<float> values;

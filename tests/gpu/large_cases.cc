@@ -72,6 +72,23 @@ absl::Status attend(Trial& t, bool causal, const Tensor& mask) {
       .status();
 }
 
+// With rows of whole pieces, as the kernel for tensor cores needs.
+absl::Status attend_to_depth(Trial& t, int64_t depth, bool causal, const Tensor& mask) {
+  return prim::attention(t.context, t.values({1, 2, 139, depth}), t.values({1, 1, 150, depth}),
+                         t.values({1, 1, 150, depth}), mask, {0.125, causal})
+      .status();
+}
+
+absl::Status move_rows(Trial& t) {
+  for (const int64_t length : {6, 12, 48}) {
+    const Tensor x = t.values({50, length});
+    SCONCE_RETURN_IF_ERROR(prim::index_select(t.context, x, 0, t.indices({300}, 50)).status());
+    SCONCE_RETURN_IF_ERROR(prim::clone(t.context, x, MemoryFormat::kContiguous).status());
+    SCONCE_RETURN_IF_ERROR(prim::full(t.context, {301, length}, 1, t.dtype(), x.device()).status());
+  }
+  return absl::OkStatus();
+}
+
 absl::Status divide_with_every_sign(Trial& t) {
   const Expr a = t.listed({7, 1}, {-7, -6, -1, 0, 1, 6, 7});
   const Expr b = t.listed({4}, {-3, -1, 1, 3});
@@ -84,6 +101,7 @@ absl::Status divide_with_every_sign(Trial& t) {
 
 constexpr DType kFloat[] = {DType::kFloat32};
 constexpr DType kFloatAndHalf[] = {DType::kFloat32, DType::kFloat16};
+constexpr DType kHalves[] = {DType::kFloat16, DType::kBFloat16};
 constexpr DType kFloatAndInteger[] = {DType::kFloat32, DType::kInt64};
 constexpr DType kNarrow[] = {DType::kUInt8, DType::kInt16, DType::kBool};
 
@@ -125,6 +143,16 @@ constexpr struct {
                         .extra_padding = {1},
                         .groups = 2,
                         .transposed = true});
+     }},
+    {"convolution: depthwise rows", kFloatAndHalf,
+     [](Trial& t) {
+       return convolve(t, {2, 5, 21, 9}, {10, 1, 3, 2},
+                       {.stride = {2, 1}, .padding = {2, 1}, .dilation = {2, 1}, .groups = 5});
+     }},
+    {"convolution: transposed rows", kFloat,
+     [](Trial& t) {
+       return convolve(t, {1, 4, 5, 3}, {4, 3, 3, 3},
+                       {.stride = {2}, .padding = {1}, .groups = 2, .transposed = true});
      }},
     {"reduce: parts", kFloatAndInteger, reduce_in_parts},
     {"scan: long rows", kFloatAndInteger,
@@ -191,7 +219,15 @@ constexpr struct {
        mask[100] = mask[149] = 0;
        return attend(t, false, t.listed({150}, mask));
      }},
-    {"recurrent: a batch in tiles", kFloat,
+    {"attention: causal in 16 bits", kHalves,
+     [](Trial& t) { return attend_to_depth(t, 40, true, {}); }},
+    {"attention: deep, and hidden from some", kHalves,
+     [](Trial& t) {
+       std::vector<double> mask(2 * 150, -INFINITY);
+       mask[100] = mask[149] = 0.5;
+       return attend_to_depth(t, 128, false, t.listed({2, 1, 150}, mask));
+     }},
+    {"recurrent: a team for each unit", kFloat,
      [](Trial& t) {
        const prim::RecurrentPass pass = {t.values({3, 9, 3 * 37}),
                                          t.values({3 * 37, 37}, -0.25, 0.25),
@@ -199,6 +235,14 @@ constexpr struct {
                                          {},
                                          t.values({9, 37})};
        return prim::recurrent(t.context, prim::Cell::kGru, {pass}).status();
+     }},
+    {"recurrent: a product of its own", kFloat,
+     [](Trial& t) {
+       const prim::RecurrentPass pass = {
+           t.values({2, 33, 4 * 256}), t.values({4 * 256, 256}, -0.0625, 0.0625),
+           t.values({4 * 256}),        {},
+           t.values({33, 256}),        t.values({33, 256})};
+       return prim::recurrent(t.context, prim::Cell::kLstm, {pass}).status();
      }},
     {"softmax: long rows", kFloat,
      [](Trial& t) {
@@ -234,6 +278,7 @@ constexpr struct {
        return prim::evaluate(t.context, where(x > t.values({71}), -x, floor_divide(x, 3))).status();
      }},
     {"elementwise: division", kFloatAndInteger, divide_with_every_sign},
+    {"copy: whole rows", kNarrow, move_rows},
     {"copy: eight dimensions", kFloat,
      [](Trial& t) {
        return prim::clone(t.context, t.values({2, 3, 2, 1, 2, 3, 2, 2, 3}),

@@ -90,6 +90,14 @@ TEST(Launches, GiveTheCpusAnswersWhenFused) {
   EXPECT_LE(bert.launches(), 104);  // cuBLASLt lacks the exact GELU, which costs one in each layer.
 }
 
+TEST(Launches, OfSixteenBitImagesNeedNoTransposes) {
+  const auto halves = [](int call) -> Arguments {
+    Context context;
+    return {must(prim::to_dtype(context, waves(call, {2, 3, 8, 12}), DType::kFloat16))};
+  };
+  EXPECT_LE(count_calls(real(), "half_images", halves).launches(), 30);
+}
+
 TEST(Launches, OfARecurringCallBecomeOneGraph) {
   real().queue->has_graphs = true;
   if (real().queue->graphs() == nullptr) GTEST_SKIP() << "the driver has no graphs";
@@ -115,7 +123,7 @@ TEST(Launches, SurviveAFailingLibrary) {
   }
 }
 
-TEST(Launches, OfSixteenBitAttentionGoToTheLibrary) {
+TEST(Launches, OfSixteenBitAttentionAtAnOddDepthGoToTheLibrary) {
   Context context;
   const auto attend = [&context](Device where, bool causal) {
     const auto input = [&](int phase, DType dtype, Ints sizes) {
@@ -124,8 +132,8 @@ TEST(Launches, OfSixteenBitAttentionGoToTheLibrary) {
     };
     // As models hold them: [batch, position, head, depth].
     const auto heads = [&](int phase, int64_t length) {
-      return must(gpu::view(input(phase, DType::kFloat16, {2, length, 3, 8}), {2, 3, length, 8},
-                            {24 * length, 8, 24, 1}));
+      return must(gpu::view(input(phase, DType::kFloat16, {2, length, 3, 7}), {2, 3, length, 7},
+                            {21 * length, 7, 21, 1}));
     };
     return must(prim::attention(context, heads(0, 9), heads(1, 21), heads(2, 21),
                                 input(3, DType::kFloat32, {9, 21}), {0.5, causal}));

@@ -29,6 +29,7 @@ if __name__ == "__main__":
         "bert": models.Bert(16, 2),
         "graph_network": models.GraphNetwork(8),
         "tally": Tally(),
+        "half_images": torch.nn.Sequential(models.UNet(3, 8, 1), *models.mobilenet(8)[:10]).half(),
     }.items():
         for weight in model.parameters():  # With few values, they pack well.
             step = 2 ** weight.detach().abs().max().clamp(min=1e-3).log2().ceil() / 4

@@ -24,11 +24,11 @@ using testing::Not;
 // Every variant that the other tests launch. The answers are wrong, since no kernel runs.
 std::multimap<std::string, std::string> cuda_sources(std::string_view name, gpu::Tuning tuning) {
   auto queue =
-      std::make_unique<HostQueue>(gpu::Traits{"", gpu::Dialect::kCuda, 1 << 30, true, true});
+      std::make_unique<HostQueue>(gpu::Traits{"", gpu::Dialect::kCuda, 1 << 30, true, true, true});
   HostQueue& kept = *queue;
   tuning.library_attention_from = 1;
   const Device device = register_gpu(name, std::move(queue), tuning);
-  if (tuning.wide_from > 1) check_backend(device);
+  if (tuning.wide_from > 1 && tuning.tailored_from > 1) check_backend(device);
   check_large_cases(device);
   for (const char* name : {"resnet50", "bert"}) {
     const Module module = load_model(name, device);
@@ -37,7 +37,7 @@ std::multimap<std::string, std::string> cuda_sources(std::string_view name, gpu:
     for (int call = 0; call < 2; ++call) must(module.forward({inputs.items()[0]}));
   }
   Context context;
-  const Tensor heads = must(prim::full(context, {1, 1, 8, 8}, 1, DType::kFloat16, device));
+  const Tensor heads = must(prim::full(context, {1, 1, 8, 9}, 1, DType::kFloat16, device));
   kept.has_libraries = true;
   must(prim::attention(context, heads, heads, heads, {}, {}));
   return kept.sources;
@@ -87,6 +87,7 @@ TEST(Nvrtc, CompilesEveryKernel) {
 
   std::multimap<std::string, std::string> sources = usual_sources();
   sources.merge(cuda_sources("wide_cuda", {.wide_from = 1, .large_tiles_from = 1}));
+  sources.merge(cuda_sources("tailored_cuda", {.tailored_from = 1}));
   for (const auto& [name, text] : gpu::kernel_files()) {
     const bool is_kernel = text.find("KERNEL {") != std::string_view::npos;
     EXPECT_EQ(sources.contains(concat("sconce_", name)), is_kernel) << name;

@@ -50,7 +50,11 @@ class CudaQueue final : public StreamQueue, Libraries, Graphs {
     architecture_ = 10 * major + minor;
     traits_ = {concat(std::string_view(name), ", sm_", architecture_, ", NVRTC ",
                       toolkit_.compiler->version()),
-               Dialect::kCuda, memory_bytes, true, true};
+               Dialect::kCuda,
+               memory_bytes,
+               true,
+               true,
+               architecture_ >= kFirstWithBFloat16};
     return absl::OkStatus();
   }
 

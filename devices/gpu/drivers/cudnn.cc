@@ -98,10 +98,18 @@ absl::Status Cudnn::convolve(const DenseConvolution& c, Handle stream, Workspace
 
   size_t bytes = 0;
   SCONCE_RETURN_IF_ERROR(
-      check(api_.get_workspace_size(handle_, x, filter, window, y, kDnnDirectSums, &bytes)));
+      check(c.is_transposed
+                ? api_.get_transposed_workspace_size(handle_, filter, x, window, y,
+                                                     kDnnRepeatableSpreading, &bytes)
+                : api_.get_workspace_size(handle_, x, filter, window, y, kDnnDirectSums, &bytes)));
   void* const room = pointer_to(bytes == 0 ? 0 : workspace(bytes));
   if (bytes > 0 && room == nullptr) return unimplemented("there is no room for it to work in");
   const void* const one = factor_for(c.dtype, true);
+  if (c.is_transposed) {
+    return check(api_.convolve_transposed(handle_, one, filter, pointer_to(c.weight), x,
+                                          pointer_to(c.x), window, kDnnRepeatableSpreading, room,
+                                          bytes, factor_for(c.dtype, false), y, pointer_to(c.y)));
+  }
   if (c.bias == 0) {
     return check(api_.convolve(handle_, one, x, pointer_to(c.x), filter, pointer_to(c.weight),
                                window, kDnnDirectSums, room, bytes, factor_for(c.dtype, false), y,

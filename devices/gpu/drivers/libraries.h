@@ -52,6 +52,7 @@ struct DenseConvolution {
   Shape dilation;
   int64_t groups;
   bool allows_tf32;
+  bool is_transposed = false;  // Then it has no bias.
   Address x = 0;
   Address weight = 0;
   Address y = 0;

@@ -86,6 +86,7 @@ struct LtChoice {
   X(kDnnDefaultMath, CUDNN_DEFAULT_MATH, 0)                                                       \
   X(kDnnExactMath, CUDNN_FMA_MATH, 3)                                                             \
   X(kDnnDirectSums, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, 1)                          \
+  X(kDnnRepeatableSpreading, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, 1)                                \
   X(kDnnRelu, CUDNN_ACTIVATION_RELU, 1)                                                           \
   X(kDnnIdentity, CUDNN_ACTIVATION_IDENTITY, 5)                                                   \
   X(kDnnKeepsNan, CUDNN_PROPAGATE_NAN, 1)
@@ -112,6 +113,11 @@ struct LtChoice {
   X(get_workspace_size, cudnnGetConvolutionForwardWorkspaceSize,                                  \
     Code(Handle, Handle, Handle, Handle, Handle, int, size_t*))                                   \
   X(convolve, cudnnConvolutionForward,                                                            \
+    Code(Handle, const void*, Handle, const void*, Handle, const void*, Handle, int, void*,       \
+         size_t, const void*, Handle, void*))                                                     \
+  X(get_transposed_workspace_size, cudnnGetConvolutionBackwardDataWorkspaceSize,                  \
+    Code(Handle, Handle, Handle, Handle, Handle, int, size_t*))                                   \
+  X(convolve_transposed, cudnnConvolutionBackwardData,                                            \
     Code(Handle, const void*, Handle, const void*, Handle, const void*, Handle, int, void*,       \
          size_t, const void*, Handle, void*))                                                     \
   X(convolve_and_add, cudnnConvolutionBiasActivationForward,                                      \

@@ -26,6 +26,7 @@ struct Traits {
   uint64_t memory_bytes = 0;
   bool has_double = false;
   bool has_wide_atomics = false;
+  bool has_tensor_cores = false;  // Those of warps.cl.
 };
 
 // Records a queue's launches without running them, so that one launch can then run them all.

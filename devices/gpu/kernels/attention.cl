@@ -7,7 +7,6 @@
 
 #define QUERY_OF(i) (LOCAL_ID / 16 + 16 * (i))
 #define KEY_OF(j) (LOCAL_ID % 16 + 16 * (j))
-#define EACH(i, count) UNROLL for (int i = 0; i < (count); ++i)
 
 KERNEL {
   SHARED T queries[DEPTH][QUERIES + 1];  // Also each thread's highest scores.
@@ -19,7 +18,7 @@ KERNEL {
   const Index first_column = GROUP_ID / query_tiles % column_tiles * KEYS;
   const Index head = GROUP_ID / query_tiles / column_tiles % p.heads;
   const Index sample = GROUP_ID / query_tiles / column_tiles / p.heads;
-  const Index key_count = p.causal ? MIN(p.keys, first_query + QUERIES) : p.keys;
+  const Index key_count = CAUSAL ? MIN(p.keys, first_query + QUERIES) : p.keys;
 
   T peaks[2] = {-INFINITY, -INFINITY};
   T totals[2] = {0};

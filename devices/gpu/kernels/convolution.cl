@@ -6,14 +6,20 @@
 // What a term of the sum stands for, which is worked out once for the whole group of threads.
 typedef struct { Index weight, channel, shift0, shift1, shift2; } Term;
 
+// Declares c0, c1 and c2: the coordinates of a row-major position, given the last two sizes.
+#define SPLIT(c, position, size1, size2)          \
+  const Index c##2 = (position) % size2;          \
+  const Index c##1 = (position) / size2 % size1;  \
+  const Index c##0 = (position) / size2 / size1
+
 #define DESCRIBE_TERMS(first)                                                              \
   if (LOCAL_ID < DEPTH) {                                                                  \
-    const Index taps = p.taps[0] * p.taps[1] * p.taps[2];                                  \
+    const Index taps = TAPS0 * TAPS1 * TAPS2;                                              \
     const Index k = MIN((first) + LOCAL_ID, p.k - 1);                                      \
-    SPLIT(t, k % taps, p.taps);                                                            \
+    SPLIT(t, k % taps, TAPS1, TAPS2);                                                      \
     const Term term = {k / taps * p.weight_in + PLACE_IN_WEIGHT(t0, t1, t2),               \
                        (matrix * p.inputs + k / taps) * p.x_channel,                       \
-                       t0 * p.dilation[0], t1 * p.dilation[1], t2 * p.dilation[2]};        \
+                       t0 * DILATION0, t1 * DILATION1, t2 * DILATION2};                    \
     terms[LOCAL_ID] = term;                                                                \
   }
 
@@ -23,7 +29,7 @@ KERNEL {
   // A thread always fetches for the same output position.
   const Index fetched = MIN(first_column + LOCAL_ID % TILE, p.n - 1);
   const Index base = fetched / POSITIONS * p.x_sample;
-  SPLIT(o, fetched % POSITIONS, p.y_sizes);
+  SPLIT(o, fetched % POSITIONS, p.y_sizes[1], p.y_sizes[2]);
   const Index origin0 = ORIGIN(0, o0), origin1 = ORIGIN(1, o1), origin2 = ORIGIN(2, o2);
 
   DESCRIBE_TERMS(slice * p.slice)
@@ -54,10 +60,7 @@ KERNEL {
   EACH_RESULT {
     DECLARE_RESULT;
     const Index channel = matrix * p.m + row;
-    const Index position = column % POSITIONS;
-    if (p.has_bias) sum = ADD(sum, GET(bias, channel * p.bias_step));
-    FINISH((column - position) * p.channels +
-               (p.is_channels_last ? position * p.channels + channel : channel * POSITIONS + position),
-           sum)
+    if (has_bias) sum = ADD(sum, GET(bias, channel * p.bias_step));
+    FINISH(PLACE_IN_Y(column / POSITIONS, channel, column % POSITIONS), sum)
   }
 }

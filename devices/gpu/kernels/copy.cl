@@ -1,8 +1,15 @@
-// Copies or fills elements of p.size bytes.
+// Copies or fills pieces of SIZE bytes.
 KERNEL {
-  if (THREAD_ID >= p.count) return;
-  WALK(at, 2, elements, THREAD_ID)
-  Bits bits = {(u64)p.low, (u64)p.high};
-  if (p.has_from) bits = load_bits(BYTES(from), p.size, at[1]);
-  store_bits(BYTES(to), p.size, at[0], bits);
+  if (!HAS_TURN(0)) return;
+  const Bits filling = {(u64)p.low, (u64)p.high};
+  Bits pieces[TURNS];
+  Index places[TURNS];
+  EACH_TURN {
+    WALK(at, 2, elements, TURN_POSITION)
+    places[turn] = at[0];
+    pieces[turn] = has_from ? load_bits(BYTES(from), SIZE, at[1]) : filling;
+  }
+  EACH_TURN {
+    if (HAS_TURN(turn)) store_bits(BYTES(to), SIZE, places[turn], pieces[turn]);
+  }
 }

@@ -8,7 +8,8 @@ typedef unsigned int u32;
 typedef long long i64;
 typedef unsigned long long u64;
 
-#define ENTRY extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+#define BOUNDS GROUP_SIZE
+#define ENTRY extern "C" __global__ void __launch_bounds__(BOUNDS)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define SHARED __shared__
@@ -44,6 +45,20 @@ typedef unsigned long long u64;
 #endif
 #define FENCE_DEVICE __threadfence()
 #define COUNT_ROUND(counter, last) atomicInc(counter, last)  // After `last` it is 0 again.
+
+// Other devices convert 16-bit floats by their bits, and so does a compiler that knows no PTX.
+#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
+#define CONVERSION(name, To, to, From, from, instruction) \
+  FUNCTION To name(From x) { To y; asm(instruction " %0, %1;" : to(y) : from(x)); return y; }
+CONVERSION(float_of_half, float, "=f", u16, "h", "cvt.f32.f16")
+CONVERSION(half_of_float, u16, "=h", float, "f", "cvt.rn.f16.f32")
+CONVERSION(bfloat_of_float, u16, "=h", float, "f", "cvt.rn.bf16.f32")
+#define FLOAT_OF_HALF float_of_half
+#define HALF_OF_FLOAT half_of_float
+#define BFLOAT_OF_FLOAT bfloat_of_float
+#define ADD_FLOAT_16(word, value) \
+  asm volatile("red.add.noftz.f16 [%0], %1;" : : "l"(word), "h"(half_of_float(value)) : "memory")
+#endif
 
 #ifndef INFINITY
 #define INFINITY __uint_as_float(0x7f800000u)

@@ -7,9 +7,8 @@ KERNEL {
   JOIN_TEAM;
   WALK(base, 3, results, has_row ? row : 0)
   T sum = 0;
-  for (Index k = lane; k < p.k && has_row; k += p.team) {
-    sum = MULTIPLY_ADD(GET(a, base[0] + k * p.a_term), GET(b, base[1] + k * p.b_term), sum);
-  }
+  EACH_READ(0, has_row ? p.k : 0, value = MULTIPLY(GET(a, base[0] + i * p.a_term), GET(b, base[1] + i * p.b_term)),
+            sum = ADD(sum, value))
   MERGE_TEAM(sum, sums, ADD);
-  if (has_row && lane == 0) FINISH(row, p.has_addend ? ADD(sum, GET(addend, base[2])) : sum)
+  if (has_row && lane == 0) FINISH(row, has_addend ? ADD(sum, GET(addend, base[2])) : sum)
 }

@@ -1,7 +1,7 @@
 // Reading and writing elements. Every kernel begins with this.
 //
-// T is what a kernel computes in: float, double or i64. A tensor's dtype is a constant where that
-// is worth a compilation of its own, and otherwise an argument.
+// T is what a kernel computes in: float, double or i64. A tensor's dtype is a constant where the
+// launch is tailored, and otherwise an argument.
 
 // The numbers are those of DType.
 enum {
@@ -14,6 +14,23 @@ enum {
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ELEMENT(type, bytes, i) ((GLOBAL type*)(bytes))[i]
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); ++i)
+
+// `n` is not negative, and `divisor` names an argument. A GPU has no instruction that divides.
+#if IS_WIDE
+#define QUOTIENT(n, divisor) ((n) / p.divisor)
+#else
+#define QUOTIENT(n, divisor) \
+  ((Index)((u64)(u32)(n) * (u32)p.inverse_##divisor >> (p.inverse_##divisor >> 32)))
+#endif
+#define REMAINDER(n, divisor) ((n) - QUOTIENT(n, divisor) * p.divisor)
+
+// A thread may take TURNS elements. It reads for them all before it writes any, since one load at a
+// time leaves half of the memory's speed unused. A turn past the end reads the first one's again.
+#define EACH_TURN UNROLL_LONG_BODY for (int turn = 0; turn < TURNS; ++turn)
+#define TURN_ID(turn) ((GROUP_ID * TURNS + (turn)) * GROUP_SIZE + LOCAL_ID)
+#define HAS_TURN(turn) (TURN_ID(turn) < p.count)
+#define TURN_POSITION (HAS_TURN(turn) ? TURN_ID(turn) : TURN_ID(0))
 
 // Element i of a buffer of a fixed type, of a tensor of T's own kind, and of a tensor of any kind.
 #define AT(type, name, i) ELEMENT(type, BYTES(name), i)
@@ -52,6 +69,15 @@ FUNCTION T maximum(T a, T b) { return IS_NAN(a) || a >= b ? a : b; }
   ((value) >= -9223372036854775808.0f && (value) < 9223372036854775808.0f ? (i64)(value) \
                                                                           : (i64)((u64)1 << 63))
 
+#ifdef FLOAT_OF_HALF
+FUNCTION float widen(int dtype, u32 bits) {
+  return dtype == kBFloat16 ? FLOAT_OF_BITS(bits << 16) : FLOAT_OF_HALF((u16)bits);
+}
+
+FUNCTION u32 narrow(int dtype, float value) {
+  return dtype == kBFloat16 ? BFLOAT_OF_FLOAT(value) : HALF_OF_FLOAT(value);
+}
+#else
 FUNCTION float widen(int dtype, u32 bits) {
   if (dtype == kBFloat16) return FLOAT_OF_BITS(bits << 16);
   const u32 rest = bits & 0x7fff;
@@ -70,6 +96,7 @@ FUNCTION u32 narrow(int dtype, float value) {
                                              : (rest - 0x38000000 + 0xfff + (rest >> 13 & 1)) >> 13;
   return (bits >> 16 & 0x8000) | magnitude;
 }
+#endif
 
 FUNCTION bool fits_float(int dtype) {
   return dtype == kFloat32 || dtype == kFloat16 || dtype == kBFloat16;
@@ -152,8 +179,8 @@ FUNCTION void store_any(GLOBAL char* bytes, int dtype, Index i, T value) {
   }
 }
 
-// An element of any dtype, as it lies in memory.
-typedef struct { u64 low, high; } Bits;
+// An element of any dtype, or several neighbours, as they lie in memory.
+typedef struct { u64 low, high; } __attribute__((aligned(16))) Bits;
 
 FUNCTION Bits load_bits(GLOBAL const char* bytes, int size, Index i) {
   Bits bits = {0, 0};
@@ -183,7 +210,7 @@ FUNCTION void store_bits(GLOBAL char* bytes, int size, Index i, Bits bits) {
   for (Index d_ = 0, rest_ = (position); d_ < name##_rank; ++d_) {                   \
     Index coordinate_ = rest_;                                                       \
     if (d_ + 1 < name##_rank) {                                                      \
-      rest_ /= p.name##_sizes[d_];                                                   \
+      rest_ = QUOTIENT(rest_, name##_sizes[d_]);                                     \
       coordinate_ -= rest_ * p.name##_sizes[d_];                                     \
     }                                                                                \
     UNROLL for (int k_ = 0; k_ < (operands); ++k_) {                                 \

@@ -3,11 +3,22 @@
 #include "steps.cl"
 
 KERNEL {
-  if (THREAD_ID >= p.count) return;
-  WALK(at, OPERANDS, elements, THREAD_ID)
+  if (!HAS_TURN(0)) return;
 #ifdef PROGRAM
-  PROGRAM
+  T inputs[TURNS][OPERANDS];
+  Index places[TURNS];
+  EACH_TURN {
+    WALK(at, OPERANDS, elements, TURN_POSITION)
+    places[turn] = at[0];
+    READ_INPUTS(inputs[turn])
+  }
+  EACH_TURN {
+    if (!HAS_TURN(turn)) break;
+    PROGRAM(inputs[turn])
+    PUT_ANY(y, places[turn], result);
+  }
 #else
+  WALK(at, OPERANDS, elements, THREAD_ID)
   T slots[SLOTS];
   for (int k = 0; k < p.inputs; ++k) {
     GLOBAL const char* bytes = k == 0 ? BYTES(x0) : k == 1 ? BYTES(x1) : k == 2 ? BYTES(x2)

@@ -2,19 +2,29 @@
 
 #define POSITIONS (p.y_sizes[0] * p.y_sizes[1] * p.y_sizes[2])
 
-// Declares c0, c1 and c2: the coordinates of a row-major position among `sizes`.
-#define SPLIT(c, position, sizes)                       \
-  const Index c##2 = (position) % sizes[2];             \
-  const Index c##1 = (position) / sizes[2] % sizes[1];  \
-  const Index c##0 = (position) / sizes[2] / sizes[1]
+// Leaves the quotient in `rest`, and gives the remainder.
+FUNCTION Index take(Index* rest, Index quotient, Index divisor) {
+  const Index left_over = *rest - quotient * divisor;
+  *rest = quotient;
+  return left_over;
+}
 
-// Declares the `sample`, `channel` and coordinates of the element of y that the thread computes.
-#define FIND_ELEMENT                                                                           \
-  if (THREAD_ID >= p.count) return;                                                            \
-  const Index sample = THREAD_ID / (p.channels * POSITIONS);                                   \
-  const Index channel = (p.is_channels_last ? THREAD_ID : THREAD_ID / POSITIONS) % p.channels; \
-  const Index position = (p.is_channels_last ? THREAD_ID / p.channels : THREAD_ID) % POSITIONS; \
-  SPLIT(o, position, p.y_sizes)
+#define TAKE(divisor) take(&rest_, QUOTIENT(rest_, divisor), p.divisor)
+
+// Declares the thread's `sample`, `channel` and coordinates among `sizes`, in the order of y.
+#define FIND_AMONG(sizes)                                                       \
+  if (THREAD_ID >= p.count) return;                                             \
+  Index rest_ = THREAD_ID;                                                      \
+  const Index inner_channel_ = IS_CHANNELS_LAST ? TAKE(channels) : 0;           \
+  const Index o2 = TAKE(sizes[2]), o1 = TAKE(sizes[1]), o0 = TAKE(sizes[0]);    \
+  const Index channel = IS_CHANNELS_LAST ? inner_channel_ : TAKE(channels);     \
+  const Index sample = rest_
+
+#define FIND_ELEMENT FIND_AMONG(y_sizes)
+
+#define PLACE_IN_Y(sample, channel, position)  \
+  ((sample) * POSITIONS * p.channels +         \
+   (IS_CHANNELS_LAST ? (position) * p.channels + (channel) : (channel) * POSITIONS + (position)))
 
 #define PLACE_IN_X(i0, i1, i2) ((i0) * p.x_steps[0] + (i1) * p.x_steps[1] + (i2) * p.x_steps[2])
 

@@ -1,4 +1,4 @@
-// Gathers or scatters one element of the selection. With COMBINES it joins the table's own.
+// Gathers or scatters SIZE bytes of the selection. With COMBINES it joins the table's own.
 
 #if COMBINES
 enum { kAssign, kAdd, kMultiply, kMin, kMax };  // As Combine.
@@ -37,6 +37,9 @@ FUNCTION void update(GLOBAL char* element, int how, int dtype, int size, T value
   if (how == kAdd) { ADD_FLOAT_64(element, value); return; }
 #elif !IS_DOUBLE && defined(ADD_FLOAT_32)
   if (how == kAdd && size == 4) { ADD_FLOAT_32(element, value); return; }
+#ifdef ADD_FLOAT_16
+  if (how == kAdd && dtype == kFloat16) { ADD_FLOAT_16(element, value); return; }
+#endif
 #endif
 #if HAS_WIDE_ATOMICS
   if (size == 8) {
@@ -63,7 +66,7 @@ KERNEL {
   WALK(at, 2 + MOST_INDICES, elements, THREAD_ID)
   Index place = at[1];
   UNROLL for (int k = 0; k < MOST_INDICES; ++k) {
-    if (k >= p.indices) continue;
+    if (k >= INDICES) continue;
     GLOBAL const char* bytes = k == 0 ? BYTES(x0) : k == 1 ? BYTES(x1) : k == 2 ? BYTES(x2)
                              : k == 3 ? BYTES(x3) : BYTES(x4);
     const i64 given = ELEMENT(i64, bytes, at[2 + k]);
@@ -75,13 +78,13 @@ KERNEL {
     place += (Index)coordinate * p.steps[k];
   }
 #if COMBINES
-  update(BYTES(table) + (i64)place * p.size, p.how, selection_dtype, p.size,
+  update(BYTES(table) + (i64)place * SIZE, HOW, selection_dtype, SIZE,
          load(BYTES(selection), selection_dtype, at[0]));
 #else
-  if (p.is_gather) {
-    store_bits(BYTES(selection), p.size, at[0], load_bits(BYTES(table), p.size, place));
+  if (IS_GATHER) {
+    store_bits(BYTES(selection), SIZE, at[0], load_bits(BYTES(table), SIZE, place));
   } else {
-    store_bits(BYTES(table), p.size, place, load_bits(BYTES(selection), p.size, at[0]));
+    store_bits(BYTES(table), SIZE, place, load_bits(BYTES(selection), SIZE, at[0]));
   }
 #endif
 }

@@ -24,7 +24,7 @@ KERNEL {
   JOIN_SLICES
   EACH_RESULT {
     DECLARE_RESULT;
-    if (p.has_addend) sum = ADD(sum, GET(addend, base[2] + row * p.addend_row + column * p.addend_column));
+    if (has_addend) sum = ADD(sum, GET(addend, base[2] + row * p.addend_row + column * p.addend_column));
     FINISH((matrix * p.m + row) * p.n + column, sum)
   }
 }

@@ -5,17 +5,14 @@
 // Declares the team's `set` and `part`, whose elements run from `first` to `end`.
 #define JOIN_PART                                                \
   JOIN_TEAM;                                                     \
-  const Index set = row % p.sets;                                \
-  const Index part = row / p.sets;                               \
+  const Index set = HAS_PARTS ? REMAINDER(row, sets) : row;      \
+  const Index part = HAS_PARTS ? QUOTIENT(row, sets) : 0;        \
   const Index first = part * p.part;                             \
   const Index end = has_row ? MIN(first + p.part, p.length) : 0; \
-  const bool has_summaries = p.parts > 1 && !p.summarizes
+  const bool has_summaries = HAS_PARTS && !SUMMARIZES
 
 #define SUMMARY(type, k) AT(type, summaries, (k) * p.sets + set)
 
-// The thread's share of the part's elements, and its share of whatever the set's statistics come
-// from: those same elements, or else the summaries.
-#define EACH_ELEMENT(i) for (Index i = first + lane; i < end; i += p.team)
-#define EACH_SOURCE(i)                                                                            \
-  for (Index i = (has_summaries ? 0 : first) + lane; i < (has_summaries && has_row ? p.parts : end); \
-       i += p.team)
+// A set's statistics come from the summaries if there are any, and otherwise from its elements.
+#define EACH_SUMMARY(k) for (Index k = lane; has_summaries && has_row && k < p.parts; k += p.team)
+#define EACH_SOURCE(READ, BODY) EACH_READ(first, has_summaries ? 0 : end, READ, BODY)

@@ -22,10 +22,15 @@ FUNCTION Window adaptive(i64 o, i64 size, i64 windows) {
   return window;
 }
 
-#define WINDOW(d, o)                                                                  \
-  (p.is_adaptive ? adaptive(o, p.x_sizes[d], p.y_sizes[d])                            \
-                 : sliding(o * p.stride[d] - p.padding[d], p.taps[d], p.dilation[d],  \
-                           p.x_sizes[d], p.counts_padding ? p.padding[d] : 0))
+#define WINDOW(d, o)                                                      \
+  (IS_ADAPTIVE ? adaptive(o, p.x_sizes[d], p.y_sizes[d])                  \
+               : sliding(o * STRIDE##d - PADDING##d, TAPS##d, DILATION##d, \
+                         p.x_sizes[d], COUNTS_PADDING ? PADDING##d : 0))
+
+// A few taps are all visited, so that a tailored loop unrolls and its loads wait together.
+#define EACH_TAP(d)                                                                                \
+  for (Index k##d = 0, i##d = w##d.first; k##d < (IS_ADAPTIVE || TAPS##d > 4 ? w##d.count : TAPS##d); \
+       ++k##d, i##d += w##d.step)
 
 KERNEL {
   FIND_ELEMENT;
@@ -33,23 +38,20 @@ KERNEL {
   const Index base = sample * p.x_sample + channel * p.x_channel;
   T result = p.start;
   Index found = (w0.first * p.x_sizes[1] + w1.first) * p.x_sizes[2] + w2.first;
-  for (Index k0 = 0, i0 = w0.first; k0 < w0.count; ++k0, i0 += w0.step) {
-    for (Index k1 = 0, i1 = w1.first; k1 < w1.count; ++k1, i1 += w1.step) {
-      for (Index k2 = 0, i2 = w2.first; k2 < w2.count; ++k2, i2 += w2.step) {
-        const T value = GET(x, base + PLACE_IN_X(i0, i1, i2));
-        if (!p.is_max) {
-          result = ADD(result, value);
-        } else if (value > result || IS_NAN(value)) {
-          result = value;
-          found = (i0 * p.x_sizes[1] + i1) * p.x_sizes[2] + i2;
-        }
-      }
+  EACH_TAP(0) EACH_TAP(1) EACH_TAP(2) {
+    const bool is_inside = k0 < w0.count && k1 < w1.count && k2 < w2.count;
+    const T value = is_inside ? GET(x, base + PLACE_IN_X(i0, i1, i2)) : p.start;
+    if (!IS_MAX) {
+      result = ADD(result, value);
+    } else if (value > result || IS_NAN(value)) {
+      result = value;
+      found = (i0 * p.x_sizes[1] + i1) * p.x_sizes[2] + i2;
     }
   }
-  if (!p.is_max) {
+  if (!IS_MAX) {
     const T divisor = p.divisor != 0 ? p.divisor : (T)w0.divisor * (T)w1.divisor * (T)w2.divisor;
     result = divisor == -1 ? SUBTRACT(0, result) : result / divisor;
   }
   PUT(y, THREAD_ID, result);
-  if (p.has_positions) AT(i64, positions, THREAD_ID) = found;
+  if (has_positions) AT(i64, positions, THREAD_ID) = found;
 }

@@ -44,26 +44,21 @@ FUNCTION Total merge(int merging, Total a, Total b) {
   return a;
 }
 
-#define MERGE(a, b) merge(p.merging, a, b)
+#define READ_X { WALK(at, 1, reduced, i) value = GET(x, base[0] + at[0]); }
+#define MERGE(a, b) merge(MERGING, a, b)
 
 KERNEL {
   SHARED Total totals[GROUP_SIZE];
   JOIN_TEAM;
-  const Index result = row % p.results;
-  const Index first = row / p.results * p.part;
+  const Index result = REMAINDER(row, results);
+  const Index first = QUOTIENT(row, results) * p.part;
   const Index end = has_row ? MIN(first + p.part, p.length) : 0;
   WALK(base, 1, kept, result)
   Total total = {0, 0, -1};
-  for (Index i = first + lane; i < end; i += p.team) {
-    Total next;
-    if (p.reads_partial) {
-      next = AT(Total, partial, i * p.results + result);
-    } else {
-      WALK(at, 1, reduced, i)
-      next = lift(p.start, p.merging, GET(x, base[0] + at[0]), i, p.parameter);
-    }
-    total = MERGE(total, next);
+  for (Index i = first + lane; READS_PARTIAL && i < end; i += p.team) {
+    total = MERGE(total, AT(Total, partial, i * p.results + result));
   }
+  EACH_READ(first, READS_PARTIAL ? 0 : end, READ_X, total = MERGE(total, lift(START, MERGING, value, i, p.parameter)))
   MERGE_TEAM(total, totals, MERGE);
   if (!has_row || lane != 0) return;
   if (p.rows > p.results) {
@@ -76,6 +71,6 @@ KERNEL {
   if (p.finish == kRoot) total.value = pow(total.value, 1 / p.parameter);
 #endif
   PUT_ANY(y, row, total.value);
-  if (p.has_positions) AT(i64, positions, row) = total.n;
-  if (p.has_means) PUT(means, row, total.mean);
+  if (has_positions) AT(i64, positions, row) = total.n;
+  if (has_means) PUT(means, row, total.mean);
 }

@@ -41,8 +41,8 @@ FUNCTION T weigh(int filter, bool antialias, Taps taps, Index k) {
   return maximum(1 - fabs(distance), 0);
 }
 
-#define TAPS(d, o) find_taps(p.filter, p.aligns, p.antialias, o, p.steps[d], p.x_sizes[d])
-#define WEIGHT(d) weigh(p.filter, p.antialias, t##d, k##d)
+#define TAPS(d, o) find_taps(FILTER, p.aligns, ANTIALIAS, o, p.steps[d], p.x_sizes[d])
+#define WEIGHT(d) weigh(FILTER, ANTIALIAS, t##d, k##d)
 #define INPUT(d) MIN(MAX(t##d.first + k##d, 0), p.x_sizes[d] - 1)
 
 KERNEL {
@@ -61,5 +61,5 @@ KERNEL {
       }
     }
   }
-  PUT(y, THREAD_ID, p.antialias && total != 0 ? sum / total : sum);
+  PUT(y, THREAD_ID, ANTIALIAS && total != 0 ? sum / total : sum);
 }

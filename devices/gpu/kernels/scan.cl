@@ -31,14 +31,14 @@ KERNEL {
   const Index start = first + lane * stretch;
   const Index stop = MIN(start + stretch, end);
   Total total = {0, -1};
-  for (Index i = start; i < stop && (p.summarizes || lane + 1 < p.team); ++i) {
+  for (Index i = start; i < stop && (SUMMARIZES || lane + 1 < p.team); ++i) {
     const Total next = {GET(x, base + i * p.inner), i};
     total = extend(p.op, total, next);
   }
   totals[LOCAL_ID] = total;
   BARRIER;
   total.position = -1;
-  if (p.summarizes) {
+  if (SUMMARIZES) {
     if (!has_row || lane != 0) return;
     for (int k = 0; k < p.team; ++k) total = extend(p.op, total, OF_LANE(totals, k));
     SUMMARY(Total, part) = total;
@@ -51,6 +51,6 @@ KERNEL {
     const Total next = {GET(x, at), i};
     total = extend(p.op, total, next);
     PUT(y, at, total.value);
-    if (p.has_positions) AT(i64, positions, at) = total.position;
+    if (has_positions) AT(i64, positions, at) = total.position;
   }
 }

@@ -9,8 +9,8 @@ FUNCTION T masked(bool replaces, T score, T mask) {
 }
 
 #define SCORE(product, row, column)                                                              \
-  (p.causal && (column) > (row) ? -INFINITY                                                      \
-   : p.has_mask ? masked(p.mask_replaces, (product) * p.scale, AT(T, mask, PLACE(mask, head, row, column))) \
+  (CAUSAL && (column) > (row) ? -INFINITY                                                      \
+   : has_mask ? masked(MASK_REPLACES, (product) * p.scale, AT(T, mask, PLACE(mask, head, row, column))) \
                 : (product) * p.scale)
 
 // A query that sees no key has a total of 0.

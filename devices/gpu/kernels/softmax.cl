@@ -10,28 +10,26 @@ KERNEL {
   SHARED T peaks[GROUP_SIZE];
   SHARED T sums[GROUP_SIZE];
   JOIN_PART;
-  const Index base = set / p.inner * p.length * p.inner + set % p.inner;
+  const Index base = QUOTIENT(set, inner) * p.length * p.inner + REMAINDER(set, inner);
 
   T peak = -INFINITY;
-  EACH_SOURCE(i) peak = maximum(peak, has_summaries ? SUMMARY(Summary, i).peak : X(i));
+  EACH_SUMMARY(k) peak = maximum(peak, SUMMARY(Summary, k).peak);
+  EACH_SOURCE(value = X(i), peak = maximum(peak, value))
   MERGE_TEAM(peak, peaks, maximum);
 
   const T level = peak == -INFINITY ? 0 : peak;  // So that a hidden part sums to 0, and not NaN.
   T sum = 0;
-  EACH_SOURCE(i) {
-    sum += has_summaries ? SUMMARY(Summary, i).sum * exp(SUMMARY(Summary, i).peak - level) : exp(X(i) - level);
-  }
+  EACH_SUMMARY(k) sum += SUMMARY(Summary, k).sum * exp(SUMMARY(Summary, k).peak - level);
+  EACH_SOURCE(value = X(i), sum += exp(value - level))
   MERGE_TEAM(sum, sums, ADD);
 
-  if (p.summarizes) {
+  if (SUMMARIZES) {
     const Summary summary = {peak, sum};
     if (has_row && lane == 0) SUMMARY(Summary, part) = summary;
     return;
   }
-  const bool is_hidden = p.form == kSafe && peak == -INFINITY;
-  const T scale = p.form == kLog ? log(sum) : 1 / sum;
-  EACH_ELEMENT(i) {
-    const T shifted = X(i) - peak;
-    PUT(y, base + i * p.inner, p.form == kLog ? shifted - scale : is_hidden ? 0 : exp(shifted) * scale);
-  }
+  const bool is_hidden = FORM == kSafe && peak == -INFINITY;
+  const T scale = FORM == kLog ? log(sum) : 1 / sum;
+  EACH_READ(first, end, value = X(i),
+            PUT(y, base + i * p.inner, FORM == kLog ? value - peak - scale : is_hidden ? 0 : exp(value - peak) * scale))
 }

@@ -6,7 +6,9 @@
 #include "sconce/devices/gpu/plan/replay.h"
 #include "sconce/devices/gpu/primitives.h"
 #include "sconce/devices/plan/executor.h"
+#include "sconce/devices/plan/layout.h"
 #include "sconce/devices/plan/passes.h"
+#include "sconce/devices/prim/convolution.h"
 #include "sconce/devices/prim/elementwise.h"
 #include "sconce/devices/prim/normalize.h"
 #include "sconce/devices/status.h"
@@ -27,6 +29,26 @@ void spell_out_batch_norms(Graph& graph) {
       vector.strides = contiguous_strides(vector.sizes);
     }
   }
+}
+
+// Tensor cores read channels innermost, and cuDNN would otherwise transpose around every layer.
+void lay_out_for_tensor_cores(Graph& graph, Gpu& gpu) {
+  const auto has_layers_of = [&gpu](DType dtype) {
+    return dtype == DType::kFloat32 ? gpu.allows_tf32()
+                                    : is_floating(dtype) && element_size(dtype) == 2;
+  };
+  const auto is_layer = [&](const Graph&, const Node& node) {
+    return node.is(Primitive::kConvolution) && has_layers_of(node.outputs[0].dtype) &&
+           plan::count_of(node.outputs[0]) > 0;
+  };
+  const auto goes_to_library = [&](const Node& node) {
+    if (!is_layer(graph, node) ||
+        !suits_library(*node.as<prim::Convolution>(), node.inputs[1].sizes))
+      return false;
+    return gpu.can_convolve({node.outputs[0].dtype, true, {1}, {1}, {1}, {1}, {0}, {1}});
+  };
+  if (std::ranges::any_of(graph.nodes, goes_to_library))
+    plan::put_channels_last(graph, {is_layer, has_layers_of});
 }
 
 // `to` with its dimensions in the order in which `result` has those of `from`, if it has them.
@@ -71,12 +93,14 @@ absl::StatusOr<std::shared_ptr<Executable>> compile_plan(Backend& backend, Gpu& 
                                                          Context& context,
                                                          const Recording& recording) {
   Graph graph(recording);
-  for (const auto pass :
-       {plan::separate_overwrites, plan::remove_unread_results, plan::fuse_attention,
-        plan::skip_plain_copies, write_attention_in_place_of_copies}) {
-    pass(graph);
-  }
+  plan::separate_overwrites(graph);
+  plan::remove_unread_results(graph);
+  plan::fuse_attention(graph);
+  lay_out_for_tensor_cores(graph, gpu);
+  plan::skip_plain_copies(graph);
+  write_attention_in_place_of_copies(graph);
   fold_batch_norms(graph, gpu);
+  lay_out_weights(graph, gpu);
   spell_out_batch_norms(graph);
   fuse_epilogues(graph, gpu, Programs::kKnownToLibraries);  // Before they are joined to others.
   plan::fuse_elementwise(graph);

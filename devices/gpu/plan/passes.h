@@ -17,6 +17,9 @@ using plan::View;
 // Moves a batch norm into the weights of the convolution before it.
 void fold_batch_norms(Graph& graph, Gpu& gpu);
 
+// Lays out the weights of a convolution whose channels are innermost as its kernel reads them.
+void lay_out_weights(Graph& graph, Gpu& gpu);
+
 // Makes one batched product of small layers with the same input, such as attention's three.
 void stack_sibling_products(Graph& graph, Gpu& gpu);
 

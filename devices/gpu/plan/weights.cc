@@ -59,14 +59,28 @@ View add_constant(Graph& graph, const Tensor& tensor) {
   return View::of(tensor, static_cast<int>(graph.buffers.size() - 1));
 }
 
+// Those in which a convolution reads its weight fastest.
+Shape best_weight_strides(const Node& node) {
+  const View& y = node.outputs[0];
+  const View& weight = node.inputs[kWeight];
+  if (plan::has_strides(y, contiguous_strides(y.sizes))) return weight.strides;
+  Shape strides = channels_last_strides(weight.sizes);
+  if (suits_library(*node.as<prim::Convolution>(), weight.sizes)) return strides;
+  // Neighbouring threads give neighbouring channels.
+  for (int64_t& stride : strides) stride *= weight.sizes[0];
+  strides[0] = 1;
+  return strides;
+}
+
 // `given` has the convolution's weight and bias, and then the norm's inputs after its first.
-absl::StatusOr<Weights> fold(Gpu& gpu, const prim::Normalize& norm, Tensors given) {
+absl::StatusOr<Weights> fold(Gpu& gpu, const prim::Normalize& norm, Tensors given,
+                             Ints weight_strides) {
   const Tensor& weight = given[0];
   const DType dtype = weight.dtype();
   SCONCE_ASSIGN_OR_RETURN(const Tensor zeros, gpu.scratch({weight.size(0)}, working_dtype(dtype)));
   SCONCE_RETURN_IF_ERROR(run(gpu, prim::Fill{0}, {}, {zeros}));
-  const auto normalized = [&](const Tensor& x, const Tensor& shift,
-                              const Tensor& mean) -> absl::StatusOr<Tensor> {
+  const auto normalized = [&](const Tensor& x, const Tensor& shift, const Tensor& mean,
+                              Ints strides) -> absl::StatusOr<Tensor> {
     Shape sizes(x.dim(), 1);
     sizes[0] = x.size(0);
     std::vector<Tensor> inputs = {x};
@@ -75,16 +89,15 @@ absl::StatusOr<Weights> fold(Gpu& gpu, const prim::Normalize& norm, Tensors give
       SCONCE_ASSIGN_OR_RETURN(inputs.emplace_back(),
                               view(vector, sizes, contiguous_strides(sizes)));
     }
-    SCONCE_ASSIGN_OR_RETURN(Tensor y, gpu.scratch(x.sizes(), dtype));
-    SCONCE_ASSIGN_OR_RETURN(y, view(y, x.sizes(), x.strides()));
+    SCONCE_ASSIGN_OR_RETURN(Tensor y, gpu.scratch(x.sizes(), dtype, strides));
     SCONCE_RETURN_IF_ERROR(
         run(gpu, channel_program(norm, dtype, given[2].defined(), shift.defined()), inputs, {y}));
     return y;
   };
   Weights folded;
-  SCONCE_ASSIGN_OR_RETURN(folded.weight, normalized(weight, {}, zeros));
-  SCONCE_ASSIGN_OR_RETURN(folded.bias,
-                          normalized(given[1].defined() ? given[1] : zeros, given[3], given[4]));
+  SCONCE_ASSIGN_OR_RETURN(folded.weight, normalized(weight, {}, zeros, weight_strides));
+  SCONCE_ASSIGN_OR_RETURN(
+      folded.bias, normalized(given[1].defined() ? given[1] : zeros, given[3], given[4], {1}));
   return folded;
 }
 
@@ -209,9 +222,12 @@ void fold_batch_norms(Graph& graph, Gpu& gpu) {
         })) {
       continue;
     }
+    const Shape strides = best_weight_strides(node);
+    plan::Key key(strides.begin(), strides.end());
+    key.push_back(std::bit_cast<int64_t>(norm.epsilon));
     const absl::StatusOr<Weights> folded =
-        derive(graph, constants, {std::bit_cast<int64_t>(norm.epsilon)},
-               [&](Tensors given) { return fold(gpu, norm, given); });
+        derive(graph, constants, std::move(key),
+               [&](Tensors given) { return fold(gpu, norm, given, strides); });
     if (!folded.ok()) continue;
     node.inputs = {node.inputs[kX], add_constant(graph, folded->weight),
                    add_constant(graph, folded->bias)};
@@ -220,6 +236,24 @@ void fold_batch_norms(Graph& graph, Gpu& gpu) {
     node.is_removed = true;
   }
   graph.erase_removed_nodes();
+}
+
+void lay_out_weights(Graph& graph, Gpu& gpu) {
+  for (Node& node : graph.nodes) {
+    if (!node.is(Primitive::kConvolution) || !graph.is_constant(node.inputs[kWeight])) continue;
+    View& weight = node.inputs[kWeight];
+    const Shape strides = best_weight_strides(node);
+    if (plan::count_of(weight) == 0 || plan::has_strides(weight, strides)) continue;
+    const absl::StatusOr<Weights> moved =
+        derive(graph, {weight}, plan::Key(strides.begin(), strides.end()),
+               [&](Tensors given) -> absl::StatusOr<Weights> {
+                 SCONCE_ASSIGN_OR_RETURN(const Tensor copy,
+                                         gpu.scratch(weight.sizes, weight.dtype, strides));
+                 SCONCE_RETURN_IF_ERROR(run(gpu, prim::Copy{}, given, {copy}));
+                 return Weights{copy};
+               });
+    if (moved.ok()) weight = add_constant(graph, moved->weight);
+  }
 }
 
 void stack_sibling_products(Graph& graph, Gpu& gpu) {

@@ -100,7 +100,6 @@ class Run:
 
         def figures() -> str:
             calls = [workload.inputs(batch, i) for i in range(count if changes else 1)]
-            calls *= count // len(calls)
             settings = dict([switch.split("=")] if switch else [])
             try:
                 output = self.call_sconce("bench", workload, calls, "--json", **settings)
@@ -108,7 +107,7 @@ class Run:
                 self.report.leave_untimed()
                 return "out of time"
             ours = json.loads(output)["median_ms"]
-            theirs = workloads.milliseconds(workload, calls, self.peer)
+            theirs = workloads.milliseconds(workload, calls * (count // len(calls)), self.peer)
             return f"{ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}"
 
         if self.report.seconds_until(SHARE_FOR_ALL) == 0:

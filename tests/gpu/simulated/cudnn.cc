@@ -1,5 +1,6 @@
 // Stands in for cuDNN's convolutions.
 #include <array>
+#include <map>
 
 #include "sconce/devices/gpu/drivers/library_api.h"
 #include "sconce/devices/scalar.h"
@@ -74,8 +75,9 @@ struct Convolving {
     return holds;
   }
 
-  double sum_at(const Point& out) const {
-    double sum = 0;
+  // Gives the elements of x and the weight that meet in an element of y.
+  void for_each_term(const Point& out,
+                     const std::function<void(const Point&, const Point&)>& visit) const {
     Point tap = {out[1]};
     do {
       Point in = {out[0], out[1] / (y.sizes[1] / window.groups) * weight.sizes[1] + tap[1]};
@@ -84,9 +86,30 @@ struct Convolving {
         in[d] = out[d] * window.stride[d] + tap[d] * window.dilation[d] - window.padding[d];
         is_inside &= in[d] >= 0 && in[d] < x.sizes[d];
       }
-      if (is_inside) sum += x.get(x_data, in) * weight.get(weight_data, tap);
+      if (is_inside) visit(in, tap);
     } while (advance(tap, weight.sizes, 1));
+  }
+
+  double sum_at(const Point& out) const {
+    double sum = 0;
+    for_each_term(out, [&](const Point& in, const Point& tap) {
+      sum += x.get(x_data, in) * weight.get(weight_data, tap);
+    });
     return sum;
+  }
+
+  // From y back to x.
+  void spread(const void* y_data) const {
+    std::map<Point, double> sums;
+    Point point = {};
+    do {
+      for_each_term(point, [&](const Point& in, const Point& tap) {
+        sums[in] += y.get(y_data, point) * weight.get(weight_data, tap);
+      });
+    } while (advance(point, y.sizes));
+    do {
+      Scalar(sums[point]).store(x.dtype(), x.at(x_data, point));
+    } while (advance(point, x.sizes));
   }
 
   Code launch(Handle handle, void* y_data,
@@ -181,6 +204,23 @@ Code cudnnConvolutionForward(Handle handle, const void* alpha, Handle x, const v
   return work.launch(handle, y_data, [scale = work.factor(alpha)](double sum, const Point&) {
     return scale * sum;
   });
+}
+
+Code cudnnGetConvolutionBackwardDataWorkspaceSize(Handle, Handle, Handle, Handle, Handle, int,
+                                                  size_t* bytes) {
+  return give(bytes, kWorkspaceBytes);
+}
+
+Code cudnnConvolutionBackwardData(Handle handle, const void* alpha, Handle weight,
+                                  const void* weight_data, Handle y, const void* y_data,
+                                  Handle window, int, void* workspace, size_t, const void* beta,
+                                  Handle x, void* x_data) {
+  const Convolving work = {as<Array>(x), as<Array>(weight), as<Array>(y), as<Window>(window),
+                           x_data,       weight_data};
+  if (fails(__func__) || !is_allocated(workspace, kWorkspaceBytes) || !work.is_valid() ||
+      work.factor(alpha) != 1 || work.factor(beta) != 0)
+    return kBadParameter;
+  return enqueue(as<Handle>(handle), [work, y_data] { work.spread(y_data); });
 }
 
 Code cudnnConvolutionBiasActivationForward(Handle handle, const void* alpha, Handle x,

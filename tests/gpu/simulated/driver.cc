@@ -39,7 +39,7 @@ constexpr char kPrologue[] = R"(
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define __uint_as_float(x) __builtin_bit_cast(float, (unsigned)(x))
 #define __float_as_uint(x) __builtin_bit_cast(unsigned, (float)(x))
@@ -61,6 +61,39 @@ Bound* bind_to(void (*kernel)(A...), void** arguments, std::index_sequence<k...>
 template <typename... A>
 Bound* bind_to(void (*kernel)(A...), void** arguments) {
   return bind_to(kernel, arguments, std::index_sequence_for<A...>());
+}
+)";
+
+// For the functions of warps.cl. Each thread shows what it has to its warp, between two barriers.
+constexpr char kWarps[] = R"(
+template <typename T> const T* show_to_warp(T mine) {
+  static T all[256];
+  __syncthreads();
+  all[threadIdx.x] = mine;
+  __syncthreads();
+  return all + threadIdx.x / 32 * 32;
+}
+inline float rough_exp(float x) { return expf(x); }
+inline float value_of_other_lane(float value, int bits) { return show_to_warp(value)[threadIdx.x % 32 ^ bits]; }
+inline void load_blocks(unsigned* blocks, const void* row, bool transposes) {
+  const auto rows = show_to_warp((const unsigned short*)row);
+  const int r = threadIdx.x % 32 / 4, c = threadIdx.x % 4 * 2;
+  for (int b = 0; b < 4; ++b) {
+    blocks[b] = transposes ? rows[8 * b + c][r] | rows[8 * b + c + 1][r] << 16
+                           : rows[8 * b + r][c] | rows[8 * b + r][c + 1] << 16;
+  }
+}
+static float widen(int dtype, unsigned bits);
+inline void multiply_blocks(float* sums, const unsigned* a, const unsigned* b, bool is_bfloat) {
+  struct Words { unsigned w[6]; };
+  const Words* lanes = show_to_warp(Words{{a[0], a[1], a[2], a[3], b[0], b[1]}});
+  const auto at = [&](int block, int row, int k) {
+    return widen(is_bfloat ? 15 : 5, lanes[4 * row + k % 8 / 2].w[block] >> k % 2 * 16 & 0xffff);
+  };
+  for (int e = 0; e < 4; ++e) {
+    for (int k = 0; k < 16; ++k)
+      sums[e] += at(e / 2 + k / 8 * 2, threadIdx.x % 32 / 4, k) * at(4 + k / 8, threadIdx.x % 4 * 2 + e % 2, k);
+  }
 }
 )";
 
@@ -330,7 +363,7 @@ Code nvrtcCompileProgram(Handle handle, int, const char* const*) {
   const std::string source = temporary_file();
   const std::string library = temporary_file();
   const std::string log = temporary_file();
-  std::ofstream(source) << kPrologue << program.source
+  std::ofstream(source) << kPrologue << kWarps << program.source
                         << "extern \"C\" Bound* bind_arguments(void** a) { return bind_to("
                         << program.entry << ", a); }\n";
   const std::string command = "g++ -std=c++20 -O1 -w -fPIC -shared -fno-gnu-unique -xc++ " +
