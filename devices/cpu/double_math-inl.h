@@ -1,4 +1,4 @@
-// The exponential and the logarithm of float64 vectors, for sconce_simd_library sources.
+// The exponential, tanh and the logarithm of float64 vectors, for sconce_simd_library sources.
 #ifndef SCONCE_DEVICES_CPU_DOUBLE_MATH_INL_H_
 #define SCONCE_DEVICES_CPU_DOUBLE_MATH_INL_H_
 
@@ -85,6 +85,22 @@ HWY_INLINE Doubles double_exp(Doubles x) {
   if (HWY_LIKELY(hn::AllTrue(kTag<double>, hn::Abs(x) <= wide(kLargestModerateExponent))))
     return value_of(moderate_exp(x));
   return extreme_exp(x);
+}
+
+// NaN stays.
+HWY_INLINE Doubles at_least(Doubles x, double low) {
+  return hn::IfThenElse(x < wide(low), wide(low), x);
+}
+
+// For an x that is not large.
+HWY_INLINE Doubles moderate_expm1(Doubles x) {
+  const auto [power, fraction] = moderate_exp(at_least(x, -kLargestModerateExponent));
+  return hn::MulAdd(power, fraction, power - wide(1));
+}
+
+HWY_INLINE Doubles double_tanh(Doubles x) {
+  const Doubles t = moderate_expm1(hn::Abs(x) * wide(-2));
+  return hn::CopySign(t / (t + wide(2)), x);
 }
 
 // It follows its float32 namesake. The parameter sets the length of the series.

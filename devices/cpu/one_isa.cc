@@ -36,6 +36,7 @@
   SCONCE_OMIT(StepFunction vector_step(DType, prim::Opcode)) \
   SCONCE_OMIT(StepFunction vector_pair(DType, prim::Opcode, prim::Opcode)) \
   SCONCE_OMIT(StepFunction vector_power(DType, double)) \
+  SCONCE_OMIT(ShortProduct short_product(DType)) \
   SCONCE_OMIT(RunCast run_cast(DType, DType)) \
   SCONCE_OMIT(void transpose_tile(size_t, const Tile&, const Tile&, TileSize)) \
   SCONCE_OMIT(const prepared::WinogradKernels& prepared_winograd_kernels(int64_t)) \

@@ -1,5 +1,7 @@
-// Stands in for what graph networks and force fields gain by: bands, and batches of tiny products.
+// Stands in for what graph networks and force fields gain by: bands, batches of tiny products, and
+// products of short rows.
 #include "sconce/devices/cpu/dense/product_kernels.h"
+#include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/cpu/plan/passes.h"
 
 namespace sconce::cpu {
@@ -12,5 +14,6 @@ SCONCE_DECLARE_FOR_EACH_ISA(template <> [[gnu::weak]] SmallProducts<float> small
 SCONCE_DECLARE_FOR_EACH_ISA(template <> [[gnu::weak]] SmallProducts<double> small_products() {
   return nullptr;
 })
+SCONCE_DECLARE_FOR_EACH_ISA([[gnu::weak]] ShortProduct short_product(DType) { return nullptr; })
 
 }  // namespace sconce::cpu

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "sconce/devices/cpu/double_math-inl.h"
 #include "sconce/devices/cpu/lanes-inl.h"
 #include "sconce/devices/cpu/vector_math-inl.h"
 
@@ -10,16 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
 namespace {
 
-// Doubles go through the C library, which keeps their precision.
-HWY_NOINLINE Vector<double> map_lanes(Vector<double> x, double (*function)(double)) {
-  HWY_ALIGN double lanes[kLanesOf<double>];
-  hn::Store(x, kTag<double>, lanes);
-  for (double& lane : lanes) lane = function(lane);
-  return hn::Load(kTag<double>, lanes);
-}
-
 HWY_INLINE Floats tanh_of(Floats x) { return vector_tanh(x); }
-HWY_INLINE Vector<double> tanh_of(Vector<double> x) { return map_lanes(x, std::tanh); }
+HWY_INLINE Doubles tanh_of(Doubles x) { return double_tanh(x); }
 
 // exp(x) for x <= 0 or NaN, which takes half the steps of the general one.
 HWY_INLINE Floats decay_of(Floats x) {
@@ -31,7 +24,7 @@ HWY_INLINE Floats decay_of(Floats x) {
   const Floats series = polynomial(r, 1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1.F, 1.F);
   return hn::IfThenZeroElse(x < splat(-87.F), series * hn::BitCast(kFloats, bits));
 }
-HWY_INLINE Vector<double> decay_of(Vector<double> x) { return map_lanes(x, std::exp); }
+HWY_NOINLINE Doubles decay_of(Doubles x) { return double_exp(x); }
 
 template <typename V>
 HWY_INLINE V sigmoid_of(V x) {

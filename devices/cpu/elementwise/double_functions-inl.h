@@ -12,17 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
 
-// NaN stays.
-HWY_INLINE Doubles at_least(Doubles x, double low) {
-  return hn::IfThenElse(x < wide(low), wide(low), x);
-}
-
-// For an x that is not large.
-HWY_INLINE Doubles moderate_expm1(Doubles x) {
-  const auto [power, fraction] = moderate_exp(at_least(x, -kLargestModerateExponent));
-  return hn::MulAdd(power, fraction, power - wide(1));
-}
-
 HWY_INLINE Doubles double_expm1(Doubles x) {
   const Doubles inside = hn::CopySign(moderate_expm1(x), x);
   const auto is_huge = x > wide(kLargestModerateExponent);
@@ -37,11 +26,6 @@ HWY_INLINE Doubles double_silu(Doubles x) { return x / (wide(1) + double_exp(hn:
 
 HWY_INLINE Doubles double_elu(Doubles x, Doubles alpha) {
   return hn::IfThenElse(x > wide(0), x, moderate_expm1(x) * alpha);
-}
-
-HWY_INLINE Doubles double_tanh(Doubles x) {
-  const Doubles t = moderate_expm1(hn::Abs(x) * wide(-2));
-  return hn::CopySign(t / (t + wide(2)), x);
 }
 
 // e^|x| / 2, which is finite a little further than e^|x| is.

@@ -283,11 +283,32 @@ bool run_single_step(const Elementwise& program, Tensors inputs, const Tensor& o
   return function(call);
 }
 
+// The interpreter would lay short rows end to end first, which takes longer than their product.
+// Returns false for anything else.
+bool run_short_product(ThreadPool* threads, const Elementwise& program, Tensors inputs,
+                       const Tensor& output) {
+  const auto [opcode, operands] = program.steps[0];
+  const DType dtype = output.dtype();
+  if (program.step_count != 1 || opcode != Opcode::kMultiply || inputs.size() != 2 ||
+      operands[0] + operands[1] != 1 || program.dtype != dtype || inputs[0].dtype() != dtype ||
+      inputs[1].dtype() != dtype)
+    return false;
+  const ShortProduct multiply = SCONCE_FOR_ACTIVE_ISA(short_product(dtype));
+  const TileLoop loop(output, inputs);
+  if (multiply == nullptr || !loop.has_small_planes() || loop.column_step(0) != 1 ||
+      (loop.column_step(1) | loop.column_step(2)) != 1)
+    return false;
+  loop.run(threads, kGrain / 2, kGrain, multiply);
+  return true;
+}
+
 }  // namespace
 
 absl::Status run_elementwise(Context& context, const Launch& launch) {
   const Elementwise& program = *launch.as<Elementwise>();
-  if (run_single_step(program, launch.inputs, launch.outputs[0])) return absl::OkStatus();
+  if (run_single_step(program, launch.inputs, launch.outputs[0]) ||
+      run_short_product(context.threads, program, launch.inputs, launch.outputs[0]))
+    return absl::OkStatus();
   return Interpreter(program, launch.inputs, launch.outputs[0]).run(context.threads);
 }
 

@@ -76,6 +76,16 @@ struct Arithmetic {
   static HWY_INLINE V bit_or(V a, V b) { return hn::Or(a, b); }
   static HWY_INLINE V bit_xor(V a, V b) { return hn::Xor(a, b); }
 
+  // For signed integers. A distance that is negative or too far moves every bit out.
+  static constexpr T kLastBit = 8 * sizeof(T) - 1;
+  static HWY_INLINE M is_near(V b) { return is_zero(hn::AndNot(all(kLastBit), b)); }
+  static HWY_INLINE V shift_left(V a, V b) {
+    return hn::IfThenElseZero(is_near(b), hn::Shl(a, hn::And(b, all(kLastBit))));
+  }
+  static HWY_INLINE V shift_right(V a, V b) {
+    return hn::Shr(a, hn::IfThenElse(is_near(b), b, all(kLastBit)));
+  }
+
   // For float and double.
   static HWY_INLINE V divide(V a, V b) { return a / b; }
   static HWY_INLINE V square(V a) { return a * a; }

@@ -159,6 +159,10 @@ StepFunction integer_step(Opcode opcode) {
     case kBitAnd: return kBinary<T, A::bit_and>;
     case kBitOr: return kBinary<T, A::bit_or>;
     case kBitXor: return kBinary<T, A::bit_xor>;
+    case kShiftLeft: case kShiftRight:
+      if constexpr (std::is_signed_v<T> && HWY_TARGET != HWY_SCALAR)
+        return opcode == kShiftLeft ? kBinary<T, A::shift_left> : kBinary<T, A::shift_right>;
+      return nullptr;
     default: return real_step<T>(opcode);
   }
 }

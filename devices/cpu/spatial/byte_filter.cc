@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "sconce/devices/cpu/strided_loop.h"
 #include "sconce/devices/status.h"
@@ -54,6 +55,24 @@ struct Starts {
   std::array<int64_t, kLines> at;
 };
 
+using Square = std::array<uint8_t, kLines * kLines>;
+
+// Four perfect shuffles transpose it, and the compiler makes each of whole vectors.
+void transpose(Square& square) {
+  constexpr size_t kHalf = sizeof(Square) / 2;
+  const auto shuffle = [](const Square& __restrict from, Square& __restrict to) {
+    for (size_t i = 0; i < kHalf; ++i) {
+      to[2 * i] = from[i];
+      to[2 * i + 1] = from[kHalf + i];
+    }
+  };
+  Square other;
+  for (int round = 0; round < 2; ++round) {
+    shuffle(square, other);
+    shuffle(other, square);
+  }
+}
+
 void read_lines(const uint8_t* x, const Starts& starts, int64_t length, int64_t step,
                 Slice* __restrict to) {
   if (starts.are_adjacent()) {
@@ -61,16 +80,32 @@ void read_lines(const uint8_t* x, const Starts& starts, int64_t length, int64_t 
       std::copy_n(x + starts.at[0] + j * step, kLines, to[j].begin());
     return;
   }
+  int64_t done = 0;
+  for (Square square; step == 1 && done + kLines <= length; done += kLines) {
+    for (int64_t i = 0; i < kLines; ++i)
+      std::memcpy(&square[i * kLines], x + starts.at[i] + done, kLines);
+    transpose(square);
+    for (int64_t j = 0; j < kLines; ++j)
+      std::copy_n(&square[j * kLines], kLines, to[done + j].begin());
+  }
   for (int64_t i = 0; i < kLines; ++i) {
 #pragma GCC unroll 4
-    for (int64_t j = 0; j < length; ++j) to[j][i] = x[starts.at[i] + j * step];
+    for (int64_t j = done; j < length; ++j) to[j][i] = x[starts.at[i] + j * step];
   }
 }
 
 void write_lines(const Filter& filter, const Slice* inputs, uint8_t* y, const Starts& starts,
                  int64_t length, int64_t step) {
   const bool are_adjacent = starts.are_adjacent();
-  for (int64_t j = 0; j < length; ++j) {
+  int64_t done = 0;
+  for (Square square; step == 1 && done + kLines <= length; done += kLines) {
+    for (int64_t j = 0; j < kLines; ++j)
+      std::ranges::copy(filter.apply(inputs, done + j), &square[j * kLines]);
+    transpose(square);
+    for (int64_t i = 0; i < kLines; ++i)
+      std::memcpy(y + starts.at[i] + done, &square[i * kLines], kLines);
+  }
+  for (int64_t j = done; j < length; ++j) {
     const Slice result = filter.apply(inputs, j);
     if (are_adjacent) {
       std::ranges::copy(result, y + starts.at[0] + j * step);

@@ -108,18 +108,34 @@ void fold_rows(const WindowJob<T>& job, int64_t begin, int64_t end) {
   }
 }
 
-// Sums the input rows of each output row first, so that windows share that work.
-void sum_double_rows(const WindowJob<double>& job, int64_t begin, int64_t end,
-                     double* __restrict sums) {
-  const auto& [depth, height, width] = std::tie(job.depth, job.height, job.width);
+// Whether output position i has the window of the one before it, as in an enlarged picture.
+bool repeats_window(const AxisWindows<double>& axis, int64_t i) {
+  return i > 0 && axis.weights == nullptr && axis.divisors == nullptr &&
+         axis.first[i] == axis.first[i - 1] && axis.count[i] == axis.count[i - 1];
+}
+
+// Joins the input rows of each output row first, so that windows share that work.
+template <bool kTakesMaximum>
+void fold_double_rows(const WindowJob<double>& job, int64_t begin, int64_t end,
+                      double* __restrict joined) {
+  constexpr double kStart = kTakesMaximum ? -std::numeric_limits<double>::infinity() : 0;
+  const auto join = [](double total, double x, double weight) {
+    if constexpr (kTakesMaximum) return std::isnan(x) ? x : std::max(total, x);
+    return total + x * weight;
+  };
+  const auto [depth, height, width] = std::make_tuple(job.depth, job.height, job.width);
   const int64_t length = job.input_row();
   const int64_t channels = job.channels;
-  double* __restrict out = job.output + begin * job.output_row();
   for (int64_t row = begin; row < end; ++row) {
+    double* out = job.output + row * job.output_row();
     const int64_t y = row % height.output_size;
+    if (row > begin && repeats_window(height, y)) {
+      std::copy(out - job.output_row(), out, out);
+      continue;
+    }
     const int64_t z = row / height.output_size % depth.output_size;
     const int64_t plane = row / height.output_size / depth.output_size;
-    std::fill_n(sums, length, 0);
+    std::fill_n(joined, length, kStart);
     for (int64_t i = 0; i < depth.count[z]; ++i) {
       const int64_t slice = plane * depth.input_size + depth.first[z] + i * depth.dilation;
       for (int64_t j = 0; j < height.count[y]; ++j) {
@@ -127,18 +143,18 @@ void sum_double_rows(const WindowJob<double>& job, int64_t begin, int64_t end,
             job.input +
             (slice * height.input_size + height.first[y] + j * height.dilation) * length;
         const double weight = depth.weight(z, i) * height.weight(y, j);
-        for (int64_t k = 0; k < length; ++k) sums[k] += line[k] * weight;
+        for (int64_t k = 0; k < length; ++k) joined[k] = join(joined[k], line[k], weight);
       }
     }
     const double outer_divisor = depth.divisor(z) * height.divisor(y);
-    for (int64_t x = 0; x < width.output_size; ++x) {
-      const double divisor = outer_divisor * width.divisor(x);
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        const double* first = sums + width.first[x] * channels + channel;
-        double total = 0;
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      for (int64_t x = 0; x < width.output_size; ++x) {
+        const double* first = joined + width.first[x] * channels + channel;
+        double total = kStart;
         for (int64_t k = 0; k < width.count[x]; ++k)
-          total += first[k * width.dilation * channels] * width.weight(x, k);
-        *out++ = divisor == 1 ? total : total / divisor;
+          total = join(total, first[k * width.dilation * channels], width.weight(x, k));
+        out[x * channels + channel] =
+            width.divisors == nullptr ? total : total / (outer_divisor * width.divisor(x));
       }
     }
   }
@@ -212,8 +228,11 @@ absl::Status WindowRunner<T>::compute(Context& context, int64_t rows) {
                               SCONCE_FOR_ACTIVE_ISA(window_kernel()));
     }
   } else if constexpr (std::is_same_v<T, double>) {
-    if (!job_.takes_maximum)
-      return run_with_buffers(context, job_, rows, rows_per_task, sum_double_rows);
+    if (job_.indices == nullptr) {
+      return run_with_buffers(
+          context, job_, rows, rows_per_task,
+          job_.takes_maximum ? fold_double_rows<true> : fold_double_rows<false>);
+    }
   }
   const auto fold = [&](int64_t begin, int64_t end) {
     if (job_.takes_maximum) return fold_rows<Maximum<T>>(job_, begin, end);
