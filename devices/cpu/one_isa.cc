@@ -8,6 +8,7 @@
 #include "sconce/devices/cpu/prepared/kernels.h"
 #include "sconce/devices/cpu/quantized/integer_kernels.h"
 #include "sconce/devices/cpu/reduce/line_kernels.h"
+#include "sconce/devices/cpu/reduce/short_sums.h"
 #include "sconce/devices/cpu/spatial/windows.h"
 #include "sconce/devices/cpu/spectral/fft_kernels.h"
 
@@ -37,6 +38,7 @@
   SCONCE_OMIT(StepFunction vector_pair(DType, prim::Opcode, prim::Opcode)) \
   SCONCE_OMIT(StepFunction vector_power(DType, double)) \
   SCONCE_OMIT(ShortProduct short_product(DType)) \
+  SCONCE_OMIT(ShortSums short_sums(DType)) \
   SCONCE_OMIT(RunCast run_cast(DType, DType)) \
   SCONCE_OMIT(void transpose_tile(size_t, const Tile&, const Tile&, TileSize)) \
   SCONCE_OMIT(const prepared::WinogradKernels& prepared_winograd_kernels(int64_t)) \

@@ -1,8 +1,9 @@
 // Stands in for what graph networks and force fields gain by: bands, batches of tiny products, and
-// products of short rows.
+// products and sums of short rows.
 #include "sconce/devices/cpu/dense/product_kernels.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/cpu/plan/passes.h"
+#include "sconce/devices/cpu/reduce/short_sums.h"
 
 namespace sconce::cpu {
 
@@ -15,5 +16,6 @@ SCONCE_DECLARE_FOR_EACH_ISA(template <> [[gnu::weak]] SmallProducts<double> smal
   return nullptr;
 })
 SCONCE_DECLARE_FOR_EACH_ISA([[gnu::weak]] ShortProduct short_product(DType) { return nullptr; })
+SCONCE_DECLARE_FOR_EACH_ISA([[gnu::weak]] ShortSums short_sums(DType) { return nullptr; })
 
 }  // namespace sconce::cpu

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "sconce/devices/cpu/double_math-inl.h"
-#include "sconce/devices/cpu/elementwise/step_loop-inl.h"
+#include "sconce/devices/cpu/elementwise/vector_arithmetic-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sconce::cpu::SCONCE_ISA {
@@ -100,15 +100,7 @@ HWY_INLINE Doubles double_sine(Doubles x) {
 
 HWY_INLINE Doubles double_tan(Doubles x) { return double_sine<0>(x) / double_sine<1>(x); }
 
-// As vector_atan2.
-HWY_NOINLINE inline Doubles double_atan2(Doubles y, Doubles x) {
-  const Doubles height = hn::Abs(y);
-  const Doubles width = hn::Abs(x);
-  const auto is_steep = height > width;
-  const Doubles ratio =
-      hn::IfThenElse(is_steep, width, height) / hn::IfThenElse(is_steep, height, width);
-  const Doubles t =
-      hn::IfThenElse(height == width, hn::IfThenElseZero(width > wide(0), wide(1)), ratio);
+HWY_INLINE Doubles atan_up_to_one(Doubles t) {
   const Doubles z = t * t;
   const Doubles series = polynomial(
       z, -1.1832505417555692e-05, 0.0001368724853148122, -0.0007518472526973822,
@@ -117,10 +109,11 @@ HWY_NOINLINE inline Doubles double_atan2(Doubles y, Doubles x) {
       0.04752086773576656, -0.05261265735709454, 0.05882074956371294, -0.06666636435777692,
       0.07692305354678655, -0.09090908969557403, 0.11111111107234799, -0.14285714285648404,
       0.19999999999999554, -0.3333333333333333);
-  Doubles angle = hn::MulAdd(t * z, series, t);
-  angle = hn::IfThenElse(is_steep, wide(std::numbers::pi / 2) - angle, angle);
-  angle = hn::IfThenElse(hn::CopySign(wide(1), x) < wide(0), wide(std::numbers::pi) - angle, angle);
-  return hn::CopySign(angle, y);
+  return hn::MulAdd(t * z, series, t);
+}
+
+HWY_INLINE Doubles double_atan2(Doubles y, Doubles x) {
+  return Arithmetic<double>::atan2<atan_up_to_one>(y, x);
 }
 
 HWY_INLINE Doubles other_leg(Doubles x) { return hn::Sqrt((wide(1) - x) * (wide(1) + x)); }

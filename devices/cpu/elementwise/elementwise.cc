@@ -20,6 +20,7 @@ using prim::Opcode;
 
 constexpr size_t kArenaBytes = 32768;
 constexpr size_t kLargestBuffer = 4096;
+constexpr size_t kLargestTransposedBuffer = 16384;  // Both of its sides take whole cache lines.
 constexpr size_t kLineBytes = 64;
 
 // Enough float32 additions to be worth another thread.
@@ -62,14 +63,16 @@ class Interpreter {
   Interpreter(const Elementwise& program, Tensors inputs, const Tensor& output)
       : program_(program), inputs_(inputs), output_(output), loop_(output, inputs) {
     choose_functions();
+    find_short_products();
     pair_steps();
     for (int i = 0; i < program.constant_count; ++i) load_constant(i);
     writes_directly_ = output.dtype() == lanes_ && loop_.column_step(0) == 1 && !is_repacked(0);
     buffers_ = program.step_count -
                std::count(functions_, functions_ + program.step_count, nullptr) -
                (writes_directly_ ? 1 : 0);
-    for (int k = 0; k < std::ssize(inputs); ++k) buffers_ += reads_directly(k) ? 0 : 1;
-    buffer_bytes_ = std::min(kLargestBuffer, kArenaBytes / std::max(buffers_, 1) & -kLineBytes);
+    for (int k = 0; k < std::ssize(inputs); ++k) buffers_ += needs_buffer(k) ? 1 : 0;
+    buffer_bytes_ = std::min(loop_.transposes() ? kLargestTransposedBuffer : kLargestBuffer,
+                             kArenaBytes / std::max(buffers_, 1) & -kLineBytes);
   }
 
   absl::Status run(ThreadPool* threads) {
@@ -114,6 +117,26 @@ class Interpreter {
     }
   }
 
+  // Laying short rows end to end takes longer than their product, so that reads them where they
+  // lie.
+  void find_short_products() {
+    if (loop_.has_small_planes()) short_product_ = SCONCE_FOR_ACTIVE_ISA(short_product(lanes_));
+    const auto is_factor = [this](int slot) {
+      return slot < std::ssize(inputs_) && inputs_[slot].dtype() == lanes_ &&
+             loop_.column_step(1 + slot) <= 1;
+    };
+    for (int i = 0; i < program_.step_count; ++i) {
+      const auto [opcode, operands] = program_.steps[i];
+      const int a = operands[0], b = operands[1];
+      is_short_product_[i] = short_product_ != nullptr && opcode == Opcode::kMultiply &&
+                             is_factor(a) && is_factor(b) &&
+                             (is_repacked(1 + a) || is_repacked(1 + b)) &&
+                             loop_.column_step(1 + a) + loop_.column_step(1 + b) > 0;
+      for (int k = 0; k < traits_of(opcode).arity && !is_short_product_[i]; ++k)
+        is_read_by_steps_[operands[k]] = true;
+    }
+  }
+
   // Where one kernel does a step and the only one that reads it, the first is left out.
   void pair_steps() {
     uint8_t readings[Elementwise::kSlots] = {};
@@ -126,7 +149,8 @@ class Interpreter {
       const auto [opcode, operands] = steps_[i];
       for (int k = 0; k < 2 && !is_paired[i]; ++k) {
         const int first = operands[k] - Elementwise::kFirstStep;
-        if (first < 0 || readings[operands[k]] != 1 || is_paired[first]) continue;
+        if (first < 0 || readings[operands[k]] != 1 || is_paired[first] || is_short_product_[first])
+          continue;
         const StepFunction both =
             SCONCE_FOR_ACTIVE_ISA(vector_pair(lanes_, steps_[first].opcode, opcode));
         if (both == nullptr) continue;
@@ -157,9 +181,9 @@ class Interpreter {
            loop_.row_step(operand) != loop_.column_step(operand) * loop_.plane().columns;
   }
 
-  bool reads_directly(int input) const {
-    return inputs_[input].dtype() == lanes_ && loop_.column_step(1 + input) <= 1 &&
-           !is_repacked(1 + input);
+  bool needs_buffer(int input) const {
+    return is_read_by_steps_[input] && (inputs_[input].dtype() != lanes_ ||
+                                        loop_.column_step(1 + input) > 1 || is_repacked(1 + input));
   }
 
   // For one element, in float32 additions.
@@ -196,7 +220,7 @@ class Interpreter {
     Tile slots[Elementwise::kSlots];
     for (int k = 0; k < std::ssize(inputs_); ++k) {
       const Tile input = slots[k] = for_steps(tiles[1 + k]);
-      if (reads_directly(k)) continue;
+      if (!needs_buffer(k)) continue;
       const bool repacks = is_repacked(1 + k);
       const auto [buffer, distinct] =
           arena.take(repacks ? Tile{nullptr, input.row_step, 1} : input, size);
@@ -215,6 +239,14 @@ class Interpreter {
     for (int i = 0; i <= last; ++i) {
       if (functions_[i] == nullptr) continue;
       const uint8_t* operands = steps_[i].operands;
+      if (is_short_product_[i]) {
+        Tile& result = slots[Elementwise::kFirstStep + i];
+        result = i == last && writes_directly_ ? for_steps(tiles[0])
+                                               : arena.take({nullptr, 1, 1}, size).first;
+        short_product_(as_planes(result, whole), tiles[1 + operands[0]], tiles[1 + operands[1]],
+                       whole);
+        continue;
+      }
       StepCall call = {
           {slots[operands[0]], slots[operands[1]], slots[operands[2]]}, for_steps(tiles[0]), size};
       if (i < last || !writes_directly_) {
@@ -247,6 +279,9 @@ class Interpreter {
   Elementwise::Step steps_[Elementwise::kMaxSteps];
   StepFunction functions_[Elementwise::kMaxSteps];  // Null for the first of a pair.
   alignas(double) char constants_[Elementwise::kMaxConstants][2 * sizeof(double)];
+  ShortProduct short_product_ = nullptr;
+  bool is_short_product_[Elementwise::kMaxSteps];
+  bool is_read_by_steps_[Elementwise::kSlots] = {};  // Other than by those.
   bool writes_directly_;
   int buffers_;
   size_t buffer_bytes_;
@@ -283,32 +318,11 @@ bool run_single_step(const Elementwise& program, Tensors inputs, const Tensor& o
   return function(call);
 }
 
-// The interpreter would lay short rows end to end first, which takes longer than their product.
-// Returns false for anything else.
-bool run_short_product(ThreadPool* threads, const Elementwise& program, Tensors inputs,
-                       const Tensor& output) {
-  const auto [opcode, operands] = program.steps[0];
-  const DType dtype = output.dtype();
-  if (program.step_count != 1 || opcode != Opcode::kMultiply || inputs.size() != 2 ||
-      operands[0] + operands[1] != 1 || program.dtype != dtype || inputs[0].dtype() != dtype ||
-      inputs[1].dtype() != dtype)
-    return false;
-  const ShortProduct multiply = SCONCE_FOR_ACTIVE_ISA(short_product(dtype));
-  const TileLoop loop(output, inputs);
-  if (multiply == nullptr || !loop.has_small_planes() || loop.column_step(0) != 1 ||
-      (loop.column_step(1) | loop.column_step(2)) != 1)
-    return false;
-  loop.run(threads, kGrain / 2, kGrain, multiply);
-  return true;
-}
-
 }  // namespace
 
 absl::Status run_elementwise(Context& context, const Launch& launch) {
   const Elementwise& program = *launch.as<Elementwise>();
-  if (run_single_step(program, launch.inputs, launch.outputs[0]) ||
-      run_short_product(context.threads, program, launch.inputs, launch.outputs[0]))
-    return absl::OkStatus();
+  if (run_single_step(program, launch.inputs, launch.outputs[0])) return absl::OkStatus();
   return Interpreter(program, launch.inputs, launch.outputs[0]).run(context.threads);
 }
 

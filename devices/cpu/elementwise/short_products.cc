@@ -35,15 +35,13 @@ void multiply_rows(Tile result, Tile a, Tile b, TileSize size) {
 }
 
 template <typename T, int kWidth = kLanesOf<T>>
-void multiply(const Tile* tiles, TileSize size) {
+void multiply(Tile result, Tile a, Tile b, TileSize size) {
   if constexpr (kWidth > 1) {
-    if (size.columns < kWidth) return multiply<T, kWidth / 2>(tiles, size);
+    if (size.columns < kWidth) return multiply<T, kWidth / 2>(result, a, b, size);
   }
-  Tile a = tiles[1];
-  Tile b = tiles[2];
   if (b.column_step == 0) std::swap(a, b);
-  (a.column_step == 0 ? multiply_rows<T, kWidth, true>
-                      : multiply_rows<T, kWidth, false>)(tiles[0], a, b, size);
+  (a.column_step == 0 ? multiply_rows<T, kWidth, true> : multiply_rows<T, kWidth, false>)(result, a,
+                                                                                          b, size);
 }
 
 }  // namespace

@@ -82,13 +82,14 @@ void TileLoop::choose_row_axis() {
 }
 
 TileSize TileLoop::tile_size(int64_t capacity) const {
-  constexpr int64_t kTransposedColumns = 32;
+  constexpr int64_t kLeastSide = 32;
   constexpr int64_t kWholeVectors = 16;
   const int64_t rows = axes_[1].size;
   int64_t columns = std::min(axes_[0].size, capacity);
   if (transposes_ && !has_small_planes_) {
-    columns = std::min(
-        columns, std::max(kTransposedColumns, capacity / rows / kWholeVectors * kWholeVectors));
+    // Other inputs lie as the output does, and want long rows.
+    const int64_t least = std::max(kLeastSide, operands_ > 2 ? capacity / kWholeVectors : 0);
+    columns = std::min(columns, std::max(least, capacity / rows) / kWholeVectors * kWholeVectors);
   }
   const int64_t planes = has_small_planes_ ? capacity / (rows * axes_[0].size) : 1;
   return {std::min(rows, capacity / columns), columns,

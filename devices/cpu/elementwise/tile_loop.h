@@ -29,6 +29,9 @@ class TileLoop {
   // Only then can a tile have several planes. It then has whole rows, or a part of one.
   bool has_small_planes() const { return has_small_planes_; }
 
+  // Whether an input is contiguous along another axis than the output.
+  bool transposes() const { return transposes_; }
+
   // Visits tiles of at most `capacity` elements, giving a thread no fewer than `grain` elements.
   void run(ThreadPool* threads, int64_t capacity, int64_t grain, Body body) const;
 

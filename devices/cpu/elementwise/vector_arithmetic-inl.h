@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "sconce/devices/cpu/elementwise/step_loop-inl.h"
@@ -114,6 +115,22 @@ struct Arithmetic {
   static HWY_INLINE V round_to_even(V a) { return hn::Round(a); }
 #endif
   static HWY_INLINE V trunc_divide(V a, V b) { return round_inward(a / b); }
+
+  // The angle of the point (x, y), given the arctangent of numbers from 0 to 1.
+  template <V (*kArctangent)(V)>
+  static HWY_NOINLINE V atan2(V y, V x) {
+    const V height = hn::Abs(y);
+    const V width = hn::Abs(x);
+    const M is_steep = height > width;
+    const V ratio =
+        hn::IfThenElse(is_steep, width, height) / hn::IfThenElse(is_steep, height, width);
+    // Zeros and infinities have no ratio.
+    V angle = kArctangent(hn::IfThenElse(height == width, one_if(width > all(0)), ratio));
+    angle = hn::IfThenElse(is_steep, all(std::numbers::pi_v<T> / 2) - angle, angle);
+    angle =
+        hn::IfThenElse(hn::CopySign(all(1), x) < all(0), all(std::numbers::pi_v<T>) - angle, angle);
+    return hn::CopySign(angle, y);
+  }
 
   // While the quotient is small, it is right or one too large, and a fused a - qb is exact.
   static HWY_NOINLINE V fmod(V a, V b) {

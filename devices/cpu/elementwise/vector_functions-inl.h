@@ -149,25 +149,17 @@ HWY_INLINE Floats vector_sin(Floats x) { return sine_of_any_size<0>(x); }
 HWY_INLINE Floats vector_cos(Floats x) { return sine_of_any_size<1>(x); }
 HWY_INLINE Floats vector_tan(Floats x) { return vector_sin(x) / vector_cos(x); }
 
-// Folds the plane into the octant where the ratio is from 0 to 1, which a minimax fit covers.
-HWY_NOINLINE inline Floats vector_atan2(Floats y, Floats x) {
-  const Floats height = hn::Abs(y);
-  const Floats width = hn::Abs(x);
-  const Mask is_steep = height > width;
-  const Floats ratio =
-      hn::IfThenElse(is_steep, width, height) / hn::IfThenElse(is_steep, height, width);
-  // Zeros and infinities have no ratio.
-  const Floats t =
-      hn::IfThenElse(height == width, hn::IfThenElseZero(width > splat(0), splat(1)), ratio);
+// A minimax fit.
+HWY_INLINE Floats atan_up_to_one(Floats t) {
   const Floats z = t * t;
-  Floats angle =
-      hn::MulAdd(t * z,
-                 polynomial(z, 0.0029205115F, -0.0163672078F, 0.0432106965F, -0.0755211651F,
-                            0.106659593F, -0.14211044F, 0.199937715F, -0.333331527F),
-                 t);
-  angle = hn::IfThenElse(is_steep, splat(1.57079633F) - angle, angle);
-  angle = hn::IfThenElse(hn::CopySign(splat(1), x) < splat(0), splat(3.14159265F) - angle, angle);
-  return hn::CopySign(angle, y);
+  return hn::MulAdd(t * z,
+                    polynomial(z, 0.0029205115F, -0.0163672078F, 0.0432106965F, -0.0755211651F,
+                               0.106659593F, -0.14211044F, 0.199937715F, -0.333331527F),
+                    t);
+}
+
+HWY_INLINE Floats vector_atan2(Floats y, Floats x) {
+  return Arithmetic<float>::atan2<atan_up_to_one>(y, x);
 }
 
 HWY_INLINE Floats other_leg(Floats x) { return hn::Sqrt((splat(1) - x) * (splat(1) + x)); }

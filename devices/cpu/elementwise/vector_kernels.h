@@ -24,9 +24,9 @@ SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_power(DType lanes, double expone
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_function_step(prim::Opcode opcode))
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_softplus_step())
 
-// tiles[0] = tiles[1] * tiles[2], with no cost for each row. The column steps are 1, or 0 for one
+// result = a * b, with no cost for each row. The column steps are 1, or 0 for one
 // of the factors.
-using ShortProduct = void (*)(const Tile* tiles, TileSize size);
+using ShortProduct = void (*)(Tile result, Tile a, Tile b, TileSize size);
 SCONCE_DECLARE_FOR_EACH_ISA(ShortProduct short_product(DType dtype))  // It may give null.
 
 // Casts `count` neighbouring elements.

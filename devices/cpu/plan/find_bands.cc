@@ -20,6 +20,7 @@ constexpr int64_t kLeastRows = 64;
 
 // Of the widest operand: a few such blocks fit the second-level cache.
 constexpr int64_t kBytesOfABlock = int64_t{96} << 10;
+constexpr int64_t kLineBytes = 64;
 constexpr int64_t kRowsOfTiles = 24;  // A multiple of the height of every product's tiles.
 
 class IndexCheck final : public sconce::plan::Fusion, public sconce::plan::Kernel {
@@ -174,8 +175,13 @@ class BandFinder {
     int64_t least = 1;
     for (const auto& [node, split] : members_) {
       for_each_view(node, &split, [&](const View& view, int64_t dim, bool) {
-        if (dim != kWhole && view.strides[dim] != 0)
-          widest = std::max<int64_t>(widest, count_of(view) * element_size(view.dtype) / rows_);
+        if (dim == kWhole || view.strides[dim] == 0) return;
+        const auto element_bytes = static_cast<int64_t>(element_size(view.dtype));
+        const int64_t row_bytes = count_of(view) * element_bytes / rows_;
+        widest = std::max(widest, row_bytes);
+        // Where the rows lie side by side, a block takes whole cache lines.
+        if (row_bytes > kBytesOfABlock / kLineBytes)
+          least = std::max(least, kLineBytes / (view.strides[dim] * element_bytes));
       });
       // A weight is read once for each block.
       const bool has_weight = node.primitive == Primitive::kMatmul &&

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/cpu/reduce/short_sums.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/view.h"
@@ -292,6 +293,24 @@ void* element_at(const Tensor& x, int64_t offset) {
   return elements<char>(x) + offset * element_size(x.dtype());
 }
 
+// For [planes, a few rows, a few columns], where starting each plane's tile would be most of the
+// work. Returns false for anything else.
+bool sum_short_columns(ThreadPool* pool, const Launch& launch, const Tensor& x,
+                       const StridedLoop& starts, int64_t length, int64_t step) {
+  const int64_t width = starts.run_length();
+  const ShortSums sum = SCONCE_FOR_ACTIVE_ISA(short_sums(x.dtype()));
+  if (sum == nullptr || launch.as<Reduce>()->op != Reduce::kSum || width < 2 || step != width ||
+      length > kLongestShortSum || width > kMaxLines || !x.is_contiguous())
+    return false;
+  parallel_for(pool, starts.count() / width, kElementsPerTask / (width * length) + 1,
+               [&](int64_t begin, int64_t end) {
+                 sum({width, 1, length, step}, end - begin, width * length,
+                     element_at(x, begin * width * length),
+                     element_at(launch.outputs[0], begin * width));
+               });
+  return true;
+}
+
 void reduce_lines(Context& context, const Launch& launch, const Tensor& x,
                   const StridedLoop& starts, int64_t length, int64_t step) {
   const auto reducer = reducer_for(x.dtype());
@@ -338,7 +357,8 @@ absl::Status reduce_in_working_dtype(Context& context, const Launch& launch) {
   if (line.run_length() < length || (step != 1 && starts.run_stride(0) != 1) || is_vast) {
     return reduce_rearranged(context, launch, length);
   }
-  reduce_lines(context, launch, x, starts, length, step);
+  if (!sum_short_columns(context.threads, launch, x, starts, length, step))
+    reduce_lines(context, launch, x, starts, length, step);
   return absl::OkStatus();
 }
 

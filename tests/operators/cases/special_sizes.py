@@ -23,18 +23,33 @@ FORMULAS = [
         case("[x.pow(n) for n in [-3, -2, -1, 0, 3, 4, 5, 6, 7, 12]]", x=floats(19, dtype=d)),
         *[
             case(
-                "a * b, a * b + a",
+                "a * b, a * b + a, torch.addcmul(b, a, b), (a + b).mul_(b), (a + b)[:, 1:].mul_(b)",
                 a=whole(41, rows, 1, dtype=d),
                 b=whole(41, 1, columns, dtype=d),
             )
-            for rows, columns in ((3, 3), (5, 2), (7, 9))
+            for rows, columns in ((3, 3), (5, 2), (7, 9), (2, 5), (3, 17), (2, 35))
         ],
         case("torch.cat([a, b, a], 1)", a=whole(50, 3, dtype=d), b=whole(50, 1, dtype=d)),
+        case("a + b.t()", a=whole(19, 270, dtype=d), b=whole(270, 19, dtype=d)),
         case("x.t().contiguous()", x=whole(19, 13, dtype=d)),
     )
 ]
 
+SHIFTS = [
+    case(
+        "a << b, a >> b",
+        a=torch.tensor([[-(2**31)], [-5], [0], [5], [2**31 - 1]], dtype=d),
+        b=torch.tensor([-1, 0, 1, 30, 31, 32, 33, 63, 64, 65], dtype=d),
+    )
+    for d in (torch.int32, torch.int64)
+]
+
 REDUCTIONS = [
+    *[
+        case("x.sum(1), x[1:].sum(1), x[:, 1:].sum(1)", x=whole(3, rows, columns, dtype=d))
+        for d in REALS
+        for rows, columns in ((4, 2), (2, 3), (32, 5), (33, 5), (3, 9), (2, 35))
+    ],
     *[
         case(
             "x.sum(1), x.amax(1), x.amin(1), x.sum(0), x.amax(0), x.amin(0), x.sum()",
@@ -141,6 +156,14 @@ IMAGES = [
         for mode in ("bilinear", "bicubic")
         for channels, layout in ((1, torch.Tensor.contiguous), (3, channels_last))
     ],
+    *[
+        case(
+            "F.interpolate(x, [11, 13]), F.interpolate(x, [2, 3]), F.max_pool2d(x, 3, 2, 1), "
+            "F.adaptive_max_pool2d(x, 7)[0], F.avg_pool2d(x, 2), F.interpolate(x, 6, mode='area')",
+            x=layout(whole(1, 3, 4, 5, dtype=torch.float64).where(whole(4, 5) < 2, torch.nan)),
+        )
+        for layout in (torch.Tensor.contiguous, channels_last)
+    ],
 ]
 
-CASES = FORMULAS + REDUCTIONS + INDEXING + PRODUCTS + IMAGES
+CASES = FORMULAS + SHIFTS + REDUCTIONS + INDEXING + PRODUCTS + IMAGES
