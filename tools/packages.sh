@@ -34,7 +34,9 @@ has_package() {
     opencl-c-headers) test -e /usr/include/CL/cl.h ;;
     libpython3-dev) pkg-config --exists python3 ;;
     qemu-user) command -v qemu-aarch64 ;;
-    libc6-arm64-cross | wine64 | g++-mingw-*) dpkg --status "$1" ;;
+    libc6-arm64-cross | wine64 | g++-mingw-* | bochs-term | *bios | isolinux | *-common | *-static)
+      dpkg --status "$1"
+      ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
   esac >/dev/null 2>&1

@@ -3,6 +3,7 @@
 #define SCONCE_DEVICES_CPU_TESTED_ISAS_H_
 
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "sconce/devices/cpu/isa.h"
@@ -10,7 +11,8 @@
 
 namespace sconce::cpu {
 
-// Those that this CPU has. The first call prints the others, so that a pass claims no more.
+// Those that this CPU has, or the one that SCONCE_ISA names. The first call prints the others, so
+// that a pass claims no more.
 inline const std::vector<Isa>& tested_isas() {
   static const std::vector<Isa> isas = [] {
     const auto is_tested = [](const char* name, bool is_present) {
@@ -25,7 +27,7 @@ inline const std::vector<Isa>& tested_isas() {
     is_tested("avx512 VNNI", has.avx512_vnni);
     is_tested("avx512 BF16", has.avx512_bfloat16);
     is_tested("neon dot products", has.neon_dot_product);
-    return present;
+    return std::getenv("SCONCE_ISA") == nullptr ? present : std::vector{active_isa()};
   }();
   return isas;
 }
