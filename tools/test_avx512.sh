@@ -16,9 +16,13 @@ trap 'rm -rf "$scratch"' EXIT
 
 commands=("$@")
 if (($# == 0)); then
-  mapfile -t commands < <(cd bazel-bin && compgen -G 'devices/cpu/*/*_test')
   for fixture in tests/operators/fixtures/*.pt.gz; do
-    commands+=("tests/operators/replay $fixture")
+    commands+=("tests/operators/replay $fixture --gtest_filter=*.cpu")
+  done
+  commands+=('tests/runtime/runtime_test --gtest_filter=Bands.*:Plans.*')
+  # Bochs gets the x87's functions wrong, which the tests of steps take for the truth.
+  for program in $(cd bazel-bin && compgen -G 'devices/cpu/*/*_test'); do
+    commands+=("$program --gtest_filter=-*/portable:*/avx2:*StepsFollowTheLibrary*")
   done
 fi
 
