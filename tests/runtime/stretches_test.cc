@@ -48,6 +48,22 @@ TEST_F(Stretches, UseWinogradAtNewSizesUnlessItIsRuledOut) {
   }
 }
 
+TEST_F(Stretches, LeaveWinogradOutWhereItsWeightsWouldBeVast) {
+  for (const auto& [outputs, fits] : {std::pair(512, true), std::pair(1664, false)}) {
+    Module module = must(jit_load(path_));
+    ASSERT_TRUE(succeeds(
+        module.set_attribute("wide.weight", must(Tensor::full({outputs, 1024, 3, 3}, 1)))));
+    StepCounter steps;
+    for (int i = 0; i < kCalls; ++i) {
+      steps = {};
+      must(internal::run_method(module.program(), module.object(), "convolve",
+                                {noise({1, 1024, 12, 12})}, {}, &steps));
+    }
+    EXPECT_GT(steps.planned, 0);
+    EXPECT_EQ(steps.used("inograd"), fits) << outputs;
+  }
+}
+
 TEST_F(Stretches, PackLayersOf16Bits) {
   // Sums in another order may round to the next number.
   for (const auto& [name, step] : {std::pair("float16", 0x1p-10), std::pair("bfloat16", 0x1p-7)}) {
