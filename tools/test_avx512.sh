@@ -17,6 +17,7 @@ trap 'rm -rf "$scratch"' EXIT
 commands=("$@")
 if (($# == 0)); then
   for fixture in tests/operators/fixtures/*.pt.gz; do
+    [[ $fixture != */images.* ]] || continue # The guest has no decoders.
     commands+=("tests/operators/replay $fixture --gtest_filter=*.cpu")
   done
   commands+=('tests/runtime/runtime_test --gtest_filter=Bands.*:Plans.*')
