@@ -36,6 +36,7 @@
   SCONCE_OMIT(HalfDots half_dots(DType)) \
   SCONCE_OMIT(StepFunction vector_step(DType, prim::Opcode)) \
   SCONCE_OMIT(StepFunction vector_pair(DType, prim::Opcode, prim::Opcode)) \
+  SCONCE_OMIT(StepFunction vector_ramp(DType, bool)) \
   SCONCE_OMIT(StepFunction vector_power(DType, double)) \
   SCONCE_OMIT(ShortProduct short_product(DType)) \
   SCONCE_OMIT(ShortSums short_sums(DType)) \

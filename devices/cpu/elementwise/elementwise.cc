@@ -7,6 +7,7 @@
 
 #include "sconce/devices/cpu/elementwise/convert.h"
 #include "sconce/devices/cpu/elementwise/scalar_steps.h"
+#include "sconce/devices/cpu/elementwise/step_kernels.h"
 #include "sconce/devices/cpu/elementwise/tile_loop.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/cpu/kernels.h"
@@ -61,15 +62,17 @@ void join_rows(StepCall& call) {
 class Interpreter {
  public:
   Interpreter(const Elementwise& program, Tensors inputs, const Tensor& output)
-      : program_(program), inputs_(inputs), output_(output), loop_(output, inputs) {
-    choose_functions();
+      : program_(program),
+        inputs_(inputs),
+        output_(output),
+        loop_(output, inputs),
+        kernels_(program, output.dtype()),
+        lanes_(kernels_.lanes()) {
     find_short_products();
-    pair_steps();
+    kernels_.join_steps(is_short_product_);
     for (int i = 0; i < program.constant_count; ++i) load_constant(i);
     writes_directly_ = output.dtype() == lanes_ && loop_.column_step(0) == 1 && !is_repacked(0);
-    buffers_ = program.step_count -
-               std::count(functions_, functions_ + program.step_count, nullptr) -
-               (writes_directly_ ? 1 : 0);
+    buffers_ = kernels_.count() - (writes_directly_ ? 1 : 0);
     for (int k = 0; k < std::ssize(inputs); ++k) buffers_ += needs_buffer(k) ? 1 : 0;
     buffer_bytes_ = std::min(loop_.transposes() ? kLargestTransposedBuffer : kLargestBuffer,
                              kArenaBytes / std::max(buffers_, 1) & -kLineBytes);
@@ -86,37 +89,6 @@ class Interpreter {
   }
 
  private:
-  bool try_functions(DType lanes) {
-    lanes_ = lanes;
-    for (int i = 0; i < program_.step_count; ++i) {
-      const Opcode opcode = program_.steps[i].opcode;
-      const int exponent = program_.steps[i].operands[1] - Elementwise::kFirstConstant;
-      functions_[i] = nullptr;
-      if (opcode == Opcode::kPow && exponent >= 0 && exponent < program_.constant_count) {
-        functions_[i] =
-            SCONCE_FOR_ACTIVE_ISA(vector_power(lanes, program_.constants[exponent].to_double()));
-      }
-      if (functions_[i] == nullptr) functions_[i] = step_function(lanes, opcode);
-      if (functions_[i] == nullptr) return false;
-    }
-    return true;
-  }
-
-  // The narrowest lanes that have every step.
-  void choose_functions() {
-    const DType dtype = program_.dtype;
-    // Narrow integers wrap on the way, which a wider result would show.
-    const bool may_wrap = output_.dtype() == dtype || output_.dtype() == DType::kBool;
-    if ((may_wrap || !is_integer(dtype)) && try_functions(dtype)) return;
-    if (is_complex(dtype)) {
-      try_functions(DType::kComplex128);
-    } else if (is_integer(dtype)) {
-      try_functions(DType::kInt64);
-    } else if (!try_functions(DType::kFloat32)) {
-      try_functions(DType::kFloat64);
-    }
-  }
-
   // Laying short rows end to end takes longer than their product, so that reads them where they
   // lie.
   void find_short_products() {
@@ -134,33 +106,6 @@ class Interpreter {
                              loop_.column_step(1 + a) + loop_.column_step(1 + b) > 0;
       for (int k = 0; k < traits_of(opcode).arity && !is_short_product_[i]; ++k)
         is_read_by_steps_[operands[k]] = true;
-    }
-  }
-
-  // Where one kernel does a step and the only one that reads it, the first is left out.
-  void pair_steps() {
-    uint8_t readings[Elementwise::kSlots] = {};
-    for (int i = 0; i < program_.step_count; ++i) {
-      steps_[i] = program_.steps[i];
-      for (int k = 0; k < traits_of(steps_[i].opcode).arity; ++k) ++readings[steps_[i].operands[k]];
-    }
-    bool is_paired[Elementwise::kMaxSteps] = {};
-    for (int i = 1; i < program_.step_count; ++i) {
-      const auto [opcode, operands] = steps_[i];
-      for (int k = 0; k < 2 && !is_paired[i]; ++k) {
-        const int first = operands[k] - Elementwise::kFirstStep;
-        if (first < 0 || readings[operands[k]] != 1 || is_paired[first] || is_short_product_[first])
-          continue;
-        const StepFunction both =
-            SCONCE_FOR_ACTIVE_ISA(vector_pair(lanes_, steps_[first].opcode, opcode));
-        if (both == nullptr) continue;
-        const uint8_t* earlier = steps_[first].operands;
-        const uint8_t other = traits_of(opcode).arity == 1 ? earlier[0] : operands[1 - k];
-        steps_[i] = {opcode, {earlier[0], earlier[1], other}};
-        functions_[i] = both;
-        functions_[first] = nullptr;
-        is_paired[i] = true;
-      }
     }
   }
 
@@ -237,8 +182,8 @@ class Interpreter {
     }
     const int last = program_.step_count - 1;
     for (int i = 0; i <= last; ++i) {
-      if (functions_[i] == nullptr) continue;
-      const uint8_t* operands = steps_[i].operands;
+      if (kernels_.function(i) == nullptr) continue;
+      const uint8_t* operands = kernels_.operands(i);
       if (is_short_product_[i]) {
         Tile& result = slots[Elementwise::kFirstStep + i];
         result = i == last && writes_directly_ ? for_steps(tiles[0])
@@ -254,7 +199,7 @@ class Interpreter {
       }
       slots[Elementwise::kFirstStep + i] = call.result;
       if (call.size.rows > 1) join_rows(call);
-      if (!functions_[i](call)) {
+      if (!kernels_.function(i)(call)) {
         failed_.store(program_.steps[i].opcode, std::memory_order_relaxed);
         return;
       }
@@ -275,9 +220,8 @@ class Interpreter {
   const Tensors inputs_;
   const Tensor& output_;
   const TileLoop loop_;
-  DType lanes_;  // What the steps compute in.
-  Elementwise::Step steps_[Elementwise::kMaxSteps];
-  StepFunction functions_[Elementwise::kMaxSteps];  // Null for the first of a pair.
+  StepKernels kernels_;
+  const DType lanes_;
   alignas(double) char constants_[Elementwise::kMaxConstants][2 * sizeof(double)];
   ShortProduct short_product_ = nullptr;
   bool is_short_product_[Elementwise::kMaxSteps];

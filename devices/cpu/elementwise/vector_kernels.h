@@ -17,10 +17,13 @@ SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_step(DType lanes, prim::Opcode o
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_pair(DType lanes, prim::Opcode first,
                                                      prim::Opcode second))
 
+// clamp(a + 3, 0, 6) * (1 / 6), which is hardsigmoid, or that times a. It may give null.
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_ramp(DType lanes, bool times_input))
+
 // Null unless a power with this exponent is plain arithmetic, as it is in PyTorch.
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_power(DType lanes, double exponent))
 
-// Parts of the first two. Each may give null.
+// Parts of vector_step and vector_pair. Each may give null.
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_function_step(prim::Opcode opcode))
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_softplus_step())
 

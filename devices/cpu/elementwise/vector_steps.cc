@@ -61,6 +61,18 @@ StepFunction arithmetic_pair(Opcode first, Opcode second) {
   return second == kMultiply ? pair_ending_in<T, A::multiply>(first) : nullptr;
 }
 
+template <typename T, bool kTimesInput, typename A = Arithmetic<T>>
+HWY_INLINE Vector<T> ramp(Vector<T> a) {
+  const Vector<T> share =
+      A::clamp_to_numbers(a + A::all(3), A::all(0), A::all(6)) * A::all(T{1} / 6);
+  return kTimesInput ? a * share : share;
+}
+
+template <typename T>
+StepFunction ramp_step(bool times_input) {
+  return times_input ? kUnary<T, ramp<T, true>> : kUnary<T, ramp<T, false>>;
+}
+
 // clang-format off
 template <typename T, typename A = Arithmetic<T>>
 StepFunction real_step(Opcode opcode) {
@@ -222,6 +234,11 @@ StepFunction vector_pair(DType lanes, Opcode first, Opcode second) {
     return is_softplus ? kUnary<float, vector_softplus> : arithmetic_pair<float>(first, second);
   if (lanes != DType::kFloat64) return nullptr;
   return is_softplus ? double_softplus_step() : arithmetic_pair<double>(first, second);
+}
+
+StepFunction vector_ramp(DType lanes, bool times_input) {
+  if (lanes == DType::kFloat32) return ramp_step<float>(times_input);
+  return lanes == DType::kFloat64 ? ramp_step<double>(times_input) : nullptr;
 }
 
 StepFunction vector_power(DType lanes, double exponent) {

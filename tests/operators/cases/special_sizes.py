@@ -20,6 +20,10 @@ FORMULAS = [
             "F.softplus(x), F.softplus(x, 2.0, 1.0), F.silu(x), x * x + x, torch.erfc(x)",
             x=floats(37, dtype=d) * 9,
         ),
+        case(
+            "F.hardswish(x), F.hardsigmoid(x), (x + 3).clamp(0, 6) * 0.25, F.hardswish(x[::2])",
+            x=torch.tensor([-torch.inf, -3, -0.0, 3, torch.inf, torch.nan, *range(-4, 9)], dtype=d),
+        ),
         case("[x.pow(n) for n in [-3, -2, -1, 0, 3, 4, 5, 6, 7, 12]]", x=floats(19, dtype=d)),
         *[
             case(
