@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs the tests of kernels and operators on an emulated CPU with AVX-512 and VNNI, for a Debian
-# machine that lacks them. QEMU cannot emulate those, so it boots Linux in Bochs. Arguments are
-# commands to run there instead, such as 'devices/cpu/dense/dense_test --gtest_filter=*Attention*'.
+# machine that lacks them. QEMU cannot emulate those, so it boots Linux in Bochs, which takes
+# most of an hour. Arguments are commands to run there instead, such as
+# 'devices/cpu/dense/dense_test --gtest_filter=*Attention*'.
 set -euo pipefail
 # shellcheck source=tools/packages.sh
 source "$(dirname "$(readlink -f "$0")")/packages.sh"
@@ -9,8 +10,10 @@ source "$(dirname "$(readlink -f "$0")")/packages.sh"
 require_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev bochs bochs-term bochsbios vgabios \
   isolinux syslinux-common xorriso busybox-static cpio
 cd "$ROOT"
-run_bazel build --disk_cache="$CACHE/bazel" //devices/cpu/... //tests/operators:replay \
-  //tests/runtime:runtime_test
+# Bochs refuses a gather whose indices are in one of the upper 16 registers.
+run_bazel build --disk_cache="$CACHE/bazel" \
+  --per_file_copt="window_kernels@$(seq -s , -f -ffixed-xmm%g 16 31)" \
+  //devices/cpu/... //tests/operators:replay //tests/runtime:runtime_test
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -21,9 +24,10 @@ if (($# == 0)); then
     commands+=("tests/operators/replay $fixture --gtest_filter=*.cpu")
   done
   commands+=('tests/runtime/runtime_test --gtest_filter=Bands.*:Plans.*')
-  # Bochs gets the x87's functions wrong, which the tests of steps take for the truth.
+  # Bochs gets the x87's functions wrong, which the tests of steps take for the truth, and it rounds
+  # some ties to float16 the wrong way.
   for program in $(cd bazel-bin && compgen -G 'devices/cpu/*/*_test'); do
-    commands+=("$program --gtest_filter=-*/portable:*/avx2:*StepsFollowTheLibrary*")
+    commands+=("$program --gtest_filter=-*/portable:*/avx2:*StepsFollowTheLibrary*:*CastsRound*")
   done
 fi
 
