@@ -189,7 +189,11 @@ class Layer {
     const int64_t channel = group * round_up(shape_.out, kPanel) + column;
     IntegerBlock block = block_;
     block.columns = columns;
-    block.weights = elements_from<int32_t>(inputs[1], channel * inputs[1].size(2));
+    // A layer without inputs reads no weights, but its kernel still points into a panel.
+    static constexpr int32_t kNoWeights[kPanel] = {};
+    block.weights = inputs[1].numel() == 0
+                        ? kNoWeights
+                        : elements_from<int32_t>(inputs[1], channel * inputs[1].size(2));
     block.sums = elements_from<int32_t>(inputs[2], channel);
     block.zero_points = elements_from<int32_t>(inputs[3], channel);
     block.scales = elements_from<float>(inputs[4], channel);

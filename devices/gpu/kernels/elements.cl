@@ -25,8 +25,8 @@ enum {
 #endif
 #define REMAINDER(n, divisor) ((n) - QUOTIENT(n, divisor) * p.divisor)
 
-// A thread may take TURNS elements. It reads for them all before it writes any, since one load at a
-// time leaves half of the memory's speed unused. A turn past the end reads the first one's again.
+// A thread may take TURNS elements. It reads for them all before it writes any, so that their loads
+// wait together. A turn past the end reads the first one's again.
 #define EACH_TURN UNROLL_LONG_BODY for (int turn = 0; turn < TURNS; ++turn)
 #define TURN_ID(turn) ((GROUP_ID * TURNS + (turn)) * GROUP_SIZE + LOCAL_ID)
 #define HAS_TURN(turn) (TURN_ID(turn) < p.count)
