@@ -71,15 +71,19 @@ Call& Call::define(Name name, int64_t value) {
   return *this;
 }
 
+bool Call::can_fix(int64_t choice) const {
+  return is_tailored_ && std::abs(choice) <= kLargestFixedChoice;
+}
+
 Call& Call::choice(Name name, int64_t value) {
-  add_choice(name, {}, value, is_tailored_ && std::abs(value) <= kLargestFixedChoice);
+  add_choice(name, {}, value, can_fix(value));
   return *this;
 }
 
 Call& Call::choices(Name name, Ints three) {
   constexpr Name kAxes[] = {"0", "1", "2"};
   for (size_t d = 0; d < std::size(kAxes); ++d)
-    add_choice(name, kAxes[d], three[d], is_tailored_ && std::abs(three[d]) <= kLargestFixedChoice);
+    add_choice(name, kAxes[d], three[d], can_fix(three[d]));
   return *this;
 }
 

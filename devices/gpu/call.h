@@ -112,6 +112,7 @@ class Call {
   void add_field(Name name, Name suffix, Type type, bool is_array, Ints values);
   void add_divisors(Name name, Name suffix, bool is_array, Ints values);
   void add_choice(Name name, Name suffix, int64_t value, bool is_fixed);
+  bool can_fix(int64_t choice) const;
   int64_t turns() const { return is_tailored_ ? 4 : 1; }
   int64_t bits_of(Scalar number) const;
   size_t size_of(Type type) const;

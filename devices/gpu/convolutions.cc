@@ -12,8 +12,7 @@ namespace {
 constexpr int64_t kRowsOfThread = 4;
 constexpr int64_t kMostUnrolledTaps = 49;
 
-// A library wastes most of its tile on a layer with few outputs, and still wins if the sums are
-// long.
+// With few outputs a library wastes most of its tile, but our thin kernel sums term by term.
 constexpr int64_t kLeastTermsForLibrary = 64;
 
 // Nothing if y has positions that only more padding at the far end gives.

@@ -59,7 +59,7 @@ absl::Status run_search(Gpu& gpu, const Launch& launch);
 absl::Status run_matmul(Gpu& gpu, const Launch& launch, Epilogue epilogue = {});
 absl::Status run_convolution(Gpu& gpu, const Launch& launch, Epilogue epilogue = {});
 
-// Whether a vendor's library, if there is one, is faster at it than our kernels.
+// Whether a vendor's library, if there is one, is preferred to our kernels.
 bool suits_library(const prim::Convolution& convolution, Ints weight_sizes);
 
 // attention.cc
