@@ -304,8 +304,7 @@ bool sum_short_columns(ThreadPool* pool, const Launch& launch, const Tensor& x,
     return false;
   parallel_for(pool, starts.count() / width, kElementsPerTask / (width * length) + 1,
                [&](int64_t begin, int64_t end) {
-                 sum({width, 1, length, step}, end - begin, width * length,
-                     element_at(x, begin * width * length),
+                 sum(end - begin, length, width, element_at(x, begin * width * length),
                      element_at(launch.outputs[0], begin * width));
                });
   return true;

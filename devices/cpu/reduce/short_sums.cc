@@ -8,25 +8,24 @@ namespace {
 
 // A plane takes vectors no wider than itself, of which the last overlaps the one before.
 template <typename T, int kWidth = kLanesOf<T>>
-void sum_planes(Lines columns, int64_t planes, int64_t plane_step, const void* x, void* sums) {
+void sum_planes(int64_t planes, int64_t rows, int64_t columns, const void* x, void* sums) {
   if constexpr (kWidth > 1) {
-    if (columns.count < kWidth)
-      return sum_planes<T, kWidth / 2>(columns, planes, plane_step, x, sums);
+    if (columns < kWidth) return sum_planes<T, kWidth / 2>(planes, rows, columns, x, sums);
   }
   const hn::CappedTag<T, kWidth> tag;
-  const int64_t last = columns.count - kWidth;
+  const int64_t last = columns - kWidth;
   for (int64_t plane = 0; plane < planes; ++plane) {
-    const T* const from = static_cast<const T*>(x) + plane * plane_step;
-    T* const to = static_cast<T*>(sums) + plane * columns.count;
+    const T* const from = static_cast<const T*>(x) + plane * rows * columns;
+    T* const to = static_cast<T*>(sums) + plane * columns;
     // Two at a time, so that one adds while the other waits.
-    for (int64_t i = 0; i < columns.count; i += 2 * kWidth) {
+    for (int64_t i = 0; i < columns; i += 2 * kWidth) {
       const int64_t left = HWY_MIN(i, last);
       const int64_t right = HWY_MIN(i + kWidth, last);
       auto left_sums = hn::Zero(tag);
       auto right_sums = hn::Zero(tag);
-      for (int64_t j = 0; j < columns.length; ++j) {
-        left_sums += hn::LoadU(tag, from + j * columns.step + left);
-        right_sums += hn::LoadU(tag, from + j * columns.step + right);
+      for (int64_t j = 0; j < rows; ++j) {
+        left_sums += hn::LoadU(tag, from + j * columns + left);
+        right_sums += hn::LoadU(tag, from + j * columns + right);
       }
       hn::StoreU(left_sums, tag, to + left);
       hn::StoreU(right_sums, tag, to + right);

@@ -1,7 +1,9 @@
 #ifndef SCONCE_DEVICES_CPU_REDUCE_SHORT_SUMS_H_
 #define SCONCE_DEVICES_CPU_REDUCE_SHORT_SUMS_H_
 
-#include "sconce/devices/cpu/reduce/line_kernels.h"
+#include <cstdint>
+
+#include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/dtype.h"
 
 namespace sconce::cpu {
@@ -9,9 +11,9 @@ namespace sconce::cpu {
 // A longer sum would lose digits, since these do not move on to a double.
 inline constexpr int64_t kLongestShortSum = 32;
 
-// Sums the columns of `planes` small planes, which start `plane_step` elements apart, with no cost
-// for each plane. The sums are contiguous.
-using ShortSums = void (*)(Lines columns, int64_t planes, int64_t plane_step, const void* x,
+// Sums each plane of a contiguous [planes, rows, columns] into one row, with no cost for each
+// plane.
+using ShortSums = void (*)(int64_t planes, int64_t rows, int64_t columns, const void* x,
                            void* sums);
 SCONCE_DECLARE_FOR_EACH_ISA(ShortSums short_sums(DType dtype))  // It may give null.
 
