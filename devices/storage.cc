@@ -23,8 +23,9 @@ std::atomic<uint64_t> storages_made = 0;
 
 int memory_index(Device device) { return std::max(device.index(), 0); }
 
-absl::StatusOr<Ref<Storage>> read_to_host(const StorageSource& source, size_t bytes) {
-  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> host, Storage::allocate(host_memory(), Device(), bytes));
+absl::StatusOr<Ref<Storage>> read_to_host(const StorageSource& source, size_t bytes,
+                                          DeviceMemory& memory = host_memory()) {
+  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> host, Storage::allocate(memory, Device(), bytes));
   if (bytes > 0) SCONCE_RETURN_IF_ERROR(source.read(host->handle(), bytes));
   return host;
 }
@@ -131,7 +132,8 @@ absl::Status Storage::place(DeviceMemory& memory, Device device) {
   if (!source_) return absl::OkStatus();
   SCONCE_ASSIGN_OR_RETURN(const bool is_borrowed, device.is_cpu() ? borrow() : false);
   if (is_borrowed) return absl::OkStatus();
-  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> placed, read_to_host(*source_, size_));
+  SCONCE_ASSIGN_OR_RETURN(Ref<Storage> placed,
+                          read_to_host(*source_, size_, device.is_cpu() ? memory : host_memory()));
   if (!device.is_cpu()) {
     const Ref<Storage> host = std::move(placed);
     SCONCE_ASSIGN_OR_RETURN(placed, allocate(memory, device, size_));

@@ -16,6 +16,7 @@ void drop_whole_pages(void* data, size_t bytes);
 
 // Advice, which a system may ignore.
 void prefer_huge_pages(void* pages, size_t bytes);
+void make_no_more_huge_pages(void* pages, size_t bytes);  // Those that it has stay.
 void fault_in(void* data, size_t bytes);  // Several times faster than a fault for each page.
 
 }  // namespace sconce::platform

@@ -11,12 +11,12 @@
 #include "sconce/devices/support/headroom.h"
 #include "sconce/devices/support/mutex.h"
 #include "sconce/devices/support/pages.h"
+#include "sconce/devices/support/slab.h"
 
 namespace sconce {
 namespace {
 
 constexpr size_t kAlignment = 64;
-constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kLargestBlock = size_t{1} << 46;
 
 // The system allocator hands blocks this large back to the kernel, so that the next call of a

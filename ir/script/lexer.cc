@@ -1,6 +1,7 @@
 #include "sconce/ir/script/lexer.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -10,9 +11,16 @@
 namespace sconce::ir {
 namespace {
 
-bool is_name_letter(char c) {
-  return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c);
-}
+constexpr std::array<bool, 256> kNameLetters = [] {
+  std::array<bool, 256> letters = {};
+  for (int c = 0; c < 256; ++c) {
+    letters[c] = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                 c == '_' || c > 127;
+  }
+  return letters;
+}();
+
+bool is_name_letter(char c) { return kNameLetters[static_cast<uint8_t>(c)]; }
 
 // PyTorch escapes a byte above 127 as a negative number, whose digits are the letters before '0'.
 std::optional<char> negative_octal(std::string_view digits) {
@@ -30,6 +38,9 @@ class Lexer {
   Lexer(std::string_view source, CodeBudget* budget) : source_(source), budget_(budget) {}
 
   absl::StatusOr<std::vector<Token>> run() {
+    constexpr size_t kUsualBytesOfAToken = 3;
+    constexpr size_t kMostReserved = 4096;  // The budget has yet to allow more.
+    tokens_.reserve(std::min(source_.size() / kUsualBytesOfAToken + 2, kMostReserved));
     while (at_ < source_.size()) {
       SCONCE_RETURN_IF_ERROR(indentation());
       SCONCE_RETURN_IF_ERROR(logical_line());
@@ -40,7 +51,7 @@ class Lexer {
   }
 
  private:
-  char peek(size_t ahead = 0) const {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE char peek(size_t ahead = 0) const {
     return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\n';
   }
 
@@ -99,7 +110,9 @@ class Lexer {
       while (absl::ascii_isalnum(peek()) || peek() == '.' || is_exponent_sign()) ++at_;
       add(Token::Kind::kNumber, start);
     } else if (is_name_letter(c)) {
-      while (is_name_letter(peek())) ++at_;
+      at_ = std::find_if_not(source_.begin() + at_, source_.end(),
+                             [](char letter) { return is_name_letter(letter); }) -
+            source_.begin();
       SCONCE_REQUIRE(at_ - start <= kMaxNameBytes, line_, ": a name is longer than ", kMaxNameBytes,
                      " bytes");
       add(Token::Kind::kName, start);

@@ -66,7 +66,7 @@ void unwrap_first(std::vector<Statement>& branch, std::string_view name, int lin
 class Parser {
  public:
   explicit Parser(std::vector<Token> tokens)
-      : tokens_(std::move(tokens)), letters_(tokens_.size()) {
+      : tokens_(std::move(tokens)), letters_(tokens_.size() + kFarthestLook) {
     std::ranges::transform(tokens_, letters_.begin(), [](const Token& token) {
       return token.kind == Token::Kind::kString ? 0 : letters_of(token.text);
     });
@@ -91,15 +91,22 @@ class Parser {
   }
 
  private:
-  const Token& peek(size_t ahead = 0) const {
+  static constexpr size_t kFarthestLook = 4;
+
+  const Token& peek() const { return tokens_[at_]; }
+  const Token& peek(size_t ahead) const {
     return tokens_[std::min(at_ + ahead, tokens_.size() - 1)];
   }
-  const Token& next() { return tokens_[std::min(at_++, tokens_.size() - 1)]; }
-
-  bool sees(Word word, size_t ahead = 0) const {
-    return at_ + ahead < letters_.size() && letters_[at_ + ahead] == word.letters;
+  const Token& next() {
+    const Token& token = tokens_[at_];
+    if (token.kind != Token::Kind::kEnd) ++at_;
+    return token;
   }
-  bool take(Word word) { return sees(word) && (next(), true); }
+
+  ABSL_ATTRIBUTE_ALWAYS_INLINE bool sees(Word word, size_t ahead = 0) const {
+    return letters_[at_ + ahead] == word.letters;
+  }
+  bool take(Word word) { return sees(word) && (++at_, true); }
   bool take(Token::Kind kind) { return peek().kind == kind && (next(), true); }
 
   absl::Status expected(std::string_view what) const {
@@ -213,6 +220,8 @@ class Parser {
   // Makes `inner` the first child of a new expression, in its place.
   static void wrap(Expression& inner, ExpressionKind kind) {
     Expression outer{kind, inner.line};
+    constexpr size_t kUsualChildrenOfACall = 4;
+    outer.children.reserve(kind == ExpressionKind::kCall ? kUsualChildrenOfACall : 1);
     outer.children.push_back(std::move(inner));
     inner = std::move(outer);
   }
@@ -366,7 +375,7 @@ class Parser {
   }
 
   std::vector<Token> tokens_;
-  std::vector<uint64_t> letters_;  // Of each token.
+  std::vector<uint64_t> letters_;  // Of each token, and then zeros to look ahead into.
   size_t at_ = 0;
   int deepest_ = 0;  // The depth of the lowest leaf of the current expression.
 };

@@ -42,8 +42,7 @@ absl::Status place_program(Context& context, const Deadline& deadline, const ir:
     }
     return absl::OkStatus();
   }));
-  SCONCE_RETURN_IF_ERROR(
-      place_storages(context, tensors, [&deadline] { return deadline.check(); }));
+  SCONCE_RETURN_IF_ERROR(place_weights(context, tensors, [&deadline] { return deadline.check(); }));
   for (size_t i = tensors.size(); i-- > 0;) {  // Backwards, so that the first name stays.
     const Tensor& tensor = tensors[i].as_tensor();
     // On meta a label marks a weight that must not meet real tensors, and here none is real.

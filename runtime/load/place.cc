@@ -13,6 +13,7 @@
 #include "sconce/devices/tensors/tensor_encoding.h"
 #include "sconce/devices/tensors/tracking.h"
 #include "sconce/ir/passes/value_walk.h"
+#include "sconce/runtime/load/weight_slab.h"
 #include "sconce/runtime/move_value.h"
 
 namespace sconce {
@@ -34,29 +35,10 @@ absl::Status resolve_flags(Context& context, const Tensor& tensor) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Value> transfer(const Value& value, Device device, bool always_copies) {
-  SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
-  std::unordered_map<const Storage*, Ref<Storage>> moved;
-  const auto move_storage = [&](const Ref<Storage>& storage) {
-    Ref<Storage>& copy = moved[storage.get()];
-    const bool stays =
-        (storage->device() == device && !always_copies) || storage->device().is_meta();
-    if (!copy) copy = stays ? storage : storage->deferred_copy(device);
-    return copy;
-  };
-  const auto replace = [&](const Value& leaf, const ir::Site&) -> absl::StatusOr<Value> {
-    return leaf.is_tensor() ? replace_storages(leaf.as_tensor(), move_storage) : leaf;
-  };
-  SCONCE_ASSIGN_OR_RETURN(Value result, ir::ValueRewriter().rewrite(value, {}, replace));
-  Context context;
-  SCONCE_RETURN_IF_ERROR(place_storages(context, {result}));
-  return result;
-}
+enum class Kind : uint8_t { kValues, kWeights };
 
-}  // namespace
-
-absl::Status place_storages(Context& context, absl::Span<const Value> values,
-                            absl::FunctionRef<absl::Status()> may_go_on) {
+absl::Status place(Context& context, absl::Span<const Value> values, Kind kind,
+                   absl::FunctionRef<absl::Status()> may_go_on) {
   std::optional<RuntimeScope> scope;
   if (!RuntimeScope::is_active()) scope.emplace();
   std::vector<Tensor> tensors;
@@ -87,6 +69,8 @@ absl::Status place_storages(Context& context, absl::Span<const Value> values,
     bytes += storage->size();
   }
 
+  std::optional<WeightSlab> slab;
+  if (kind == Kind::kWeights) slab.emplace(deferred);
   std::vector<absl::Status> results(deferred.size());
   std::atomic<bool> failed = false;
   MemoryBudget* const budget = MemoryBudget::current();
@@ -95,13 +79,45 @@ absl::Status place_storages(Context& context, absl::Span<const Value> values,
               if (failed) return;
               const MemoryBudget::Scope charged(budget);
               results[i] = may_go_on();
-              if (results[i].ok())
-                results[i] = deferred[i]->place(*find_backend(devices[i]), devices[i]);
+              DeviceMemory* memory = slab ? slab->memory_for(i) : nullptr;
+              if (memory == nullptr)
+                memory = devices[i].is_cpu() ? &host_memory() : find_backend(devices[i]);
+              if (results[i].ok()) results[i] = deferred[i]->place(*memory, devices[i]);
               if (!results[i].ok()) failed = true;
             });
   for (const absl::Status& result : results) SCONCE_RETURN_IF_ERROR(result);
   for (const Tensor& tensor : tensors) SCONCE_RETURN_IF_ERROR(resolve_flags(context, tensor));
   return absl::OkStatus();
+}
+
+absl::StatusOr<Value> transfer(const Value& value, Device device, bool always_copies) {
+  SCONCE_ASSIGN_OR_RETURN(device, resolve_device(device));
+  std::unordered_map<const Storage*, Ref<Storage>> moved;
+  const auto move_storage = [&](const Ref<Storage>& storage) {
+    Ref<Storage>& copy = moved[storage.get()];
+    const bool stays =
+        (storage->device() == device && !always_copies) || storage->device().is_meta();
+    if (!copy) copy = stays ? storage : storage->deferred_copy(device);
+    return copy;
+  };
+  const auto replace = [&](const Value& leaf, const ir::Site&) -> absl::StatusOr<Value> {
+    return leaf.is_tensor() ? replace_storages(leaf.as_tensor(), move_storage) : leaf;
+  };
+  SCONCE_ASSIGN_OR_RETURN(Value result, ir::ValueRewriter().rewrite(value, {}, replace));
+  Context context;
+  SCONCE_RETURN_IF_ERROR(place_storages(context, {result}));
+  return result;
+}
+
+}  // namespace
+
+absl::Status place_storages(Context& context, absl::Span<const Value> values) {
+  return place(context, values, Kind::kValues, absl::OkStatus);
+}
+
+absl::Status place_weights(Context& context, absl::Span<const Value> values,
+                           absl::FunctionRef<absl::Status()> may_go_on) {
+  return place(context, values, Kind::kWeights, may_go_on);
 }
 
 absl::StatusOr<Value> to_device(const Value& value, Device device) {

@@ -11,9 +11,13 @@
 namespace sconce {
 
 // Copies each deferred storage that `values` reach onto its device, once. Checks first that all of
-// those devices are present, and asks `may_go_on`, from any thread, before each.
-absl::Status place_storages(Context& context, absl::Span<const Value> values,
-                            absl::FunctionRef<absl::Status()> may_go_on = absl::OkStatus);
+// those devices are present.
+absl::Status place_storages(Context& context, absl::Span<const Value> values);
+
+// The same for a model's, which are placed together and stay. Asks `may_go_on`, from any thread,
+// before each.
+absl::Status place_weights(Context& context, absl::Span<const Value> values,
+                           absl::FunctionRef<absl::Status()> may_go_on);
 
 // Like to_device, but the result shares no storage with `value`.
 absl::StatusOr<Value> copy_to_device(const Value& value, Device device);

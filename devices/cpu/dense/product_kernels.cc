@@ -134,7 +134,12 @@ void multiply(const Product<T>& product) {
   if constexpr (!kPacked && kPanelVectors < 4 && kLanesOf < T >> 1) {
     // With so few rows, a narrow panel has too few sums to hide the latency of adding.
     constexpr int64_t kWide = 4 * kLanesOf<T>;
-    const bool is_thin = product.rows <= 2 && product.right_rows == nullptr;
+    const bool is_listed = product.right_rows != nullptr;
+    for (; is_listed && product.rows == 1 && column + 2 * kWide <= product.columns;
+         column += 2 * kWide) {
+      multiply_tile<T, 1, 8, true>(product, {column, product.right.data + column, 0}, 0);
+    }
+    const bool is_thin = product.rows <= 2 && !is_listed;
     for (; is_thin && product.rows == 1 && column + 2 * kWide <= product.columns;
          column += 2 * kWide) {
       multiply_tile<T, 1, 8, false>(

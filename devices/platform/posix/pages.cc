@@ -37,6 +37,12 @@ void prefer_huge_pages(void* pages, size_t bytes) {
 #endif
 }
 
+void make_no_more_huge_pages(void* pages, size_t bytes) {
+#ifdef MADV_NOHUGEPAGE
+  madvise(pages, bytes, MADV_NOHUGEPAGE);
+#endif
+}
+
 void fault_in(void* data, size_t bytes) {
 #ifdef __linux__
   constexpr int kPopulateWrite = 23;  // Old headers lack the name, and old kernels ignore it.

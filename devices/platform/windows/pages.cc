@@ -24,6 +24,7 @@ void drop_whole_pages(void* data, size_t bytes) {
 
 // Large pages need a privilege that users seldom have.
 void prefer_huge_pages(void* pages, size_t bytes) {}
+void make_no_more_huge_pages(void* pages, size_t bytes) {}
 void fault_in(void* data, size_t bytes) {}
 
 }  // namespace sconce::platform

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstring>
 
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/table/parts.h"
@@ -10,36 +9,10 @@
 namespace sconce::internal {
 namespace {
 
-using Definitions = std::vector<const ops::OpDef*>;
-
-struct ByName {
-  bool operator()(const ops::OpDef* a, std::string_view b) const { return name_of(*a) < b; }
-  bool operator()(std::string_view a, const ops::OpDef* b) const { return a < name_of(*b); }
-};
-
-Definitions sorted(const std::vector<ops::OpDefs>& tables) {
-  std::vector<std::pair<std::string_view, const ops::OpDef*>> named;
-  for (const ops::OpDefs table : tables) {
-    for (const ops::OpDef& definition : table) named.emplace_back(name_of(definition), &definition);
-  }
-  std::stable_sort(named.begin(), named.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  Definitions definitions;
-  definitions.reserve(named.size());
-  for (const auto& entry : named) definitions.push_back(entry.second);
-  return definitions;
-}
-
-absl::Span<const ops::OpDef* const> named(const Definitions& definitions, std::string_view name) {
-  const auto [begin, end] =
-      std::equal_range(definitions.begin(), definitions.end(), name, ByName());
-  return absl::MakeConstSpan(definitions).subspan(begin - definitions.begin(), end - begin);
-}
-
 // An override for this very overload wins over one for the whole name.
-Operator::Function find_override(const Definitions& overrides, const ir::Schema& schema) {
+Operator::Function find_override(const DefinitionIndex& overrides, const ir::Schema& schema) {
   Operator::Function found = nullptr;
-  for (const ops::OpDef* candidate : named(overrides, schema.name)) {
+  for (const ops::OpDef* candidate : overrides.named(schema.name)) {
     if (candidate->schema == concat(schema.name, ".", schema.overload)) return candidate->invoke;
     if (candidate->schema == schema.name) found = candidate->invoke;
   }
@@ -60,19 +33,15 @@ const Operator* find_custom_method(const Value& object, std::string_view name) {
   return nullptr;
 }
 
-std::string_view name_of(const ops::OpDef& definition) {
-  return {definition.schema, std::strcspn(definition.schema, ".(")};
-}
-
 OperatorTable& OperatorTable::instance() {
   static auto* const table = new OperatorTable;
   return *table;
 }
 
 OperatorTable::OperatorTable()
-    : definitions_(sorted(linked_parts().operators)),
-      sparse_overrides_(sorted(linked_parts().sparse_overrides)),
-      quantized_overrides_(sorted(linked_parts().quantized_overrides)) {}
+    : definitions_(linked_parts().operators),
+      sparse_overrides_(linked_parts().sparse_overrides),
+      quantized_overrides_(linked_parts().quantized_overrides) {}
 
 std::vector<const ir::Schema*> OperatorTable::overloads(std::string_view name,
                                                         int file_version) const {
@@ -125,7 +94,7 @@ const OperatorTable::Operators& OperatorTable::find(const std::string& name) con
 }
 
 void OperatorTable::add_defined(const std::string& name, Operators& out) const {
-  for (const ops::OpDef* definition : named(definitions_, name)) {
+  for (const ops::OpDef* definition : definitions_.named(name)) {
     if (definition->alias_of != nullptr) {
       const Operators& targets = find(definition->alias_of);
       out.insert(out.end(), targets.begin(), targets.end());
@@ -156,7 +125,7 @@ void OperatorTable::add_derived(const std::string& name, Operators& out) const {
   };
   if (name.ends_with("_") && !name.ends_with("__")) {
     const std::string base = name.substr(0, name.size() - 1);
-    for (const ops::OpDef* definition : named(definitions_, base)) {
+    for (const ops::OpDef* definition : definitions_.named(base)) {
       // An alias shares the in-place forms that were written by hand, too.
       if (definition->alias_of != nullptr) add_defined(concat(definition->alias_of, "_"), out);
     }

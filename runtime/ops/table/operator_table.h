@@ -12,6 +12,7 @@
 #include "sconce/devices/support/mutex.h"
 #include "sconce/ir/schema.h"
 #include "sconce/runtime/ops/op.h"
+#include "sconce/runtime/ops/table/definition_index.h"
 #include "sconce/runtime/ops/table/operator.h"
 
 namespace sconce::internal {
@@ -29,7 +30,7 @@ class OperatorTable final : public ir::SchemaTable {
   absl::Status add(Operator custom);
 
   // The built-in definitions, for documentation and tests.
-  const std::vector<const ops::OpDef*>& definitions() const { return definitions_; }
+  std::vector<const ops::OpDef*> definitions() const { return definitions_.in_order_of_names(); }
 
  private:
   using Operators = std::vector<const Operator*>;
@@ -39,9 +40,9 @@ class OperatorTable final : public ir::SchemaTable {
   void add_defined(const std::string& name, Operators& out) const;
   void add_derived(const std::string& name, Operators& out) const;
 
-  std::vector<const ops::OpDef*> definitions_;  // Sorted by name, and stable within one.
-  std::vector<const ops::OpDef*> sparse_overrides_;
-  std::vector<const ops::OpDef*> quantized_overrides_;
+  const DefinitionIndex definitions_;
+  const DefinitionIndex sparse_overrides_;
+  const DefinitionIndex quantized_overrides_;
 
   mutable Mutex mutex_;
   mutable std::deque<Operator> operators_;
@@ -50,9 +51,6 @@ class OperatorTable final : public ir::SchemaTable {
 
 // What the application has registered as that method of `object`, or null.
 const Operator* find_custom_method(const Value& object, std::string_view name);
-
-// "aten::add" for a definition of aten::add.Tensor.
-std::string_view name_of(const ops::OpDef& definition);
 
 }  // namespace sconce::internal
 
