@@ -103,8 +103,8 @@ HWY_INLINE Doubles double_tanh(Doubles x) {
   return hn::CopySign(t / (t + wide(2)), x);
 }
 
-// It follows its float32 namesake. The parameter sets the length of the series.
-template <int kDegree = 21>
+// It follows scaled_log of float32. The first parameter sets the length of the series.
+template <int kDegree = 21, bool kToBaseTwo = false>
 HWY_INLINE Doubles double_log(Doubles x) {
   const auto is_subnormal = x < wide(0x1p-1022);
   const Doubles normal = hn::IfThenElse(is_subnormal, x * wide(0x1p54), x);
@@ -116,8 +116,10 @@ HWY_INLINE Doubles double_log(Doubles x) {
   const Doubles f = m - wide(1);
   const Doubles s = f / (m + wide(1));
   const Doubles tail = s * s * atanh_series<3, kDegree>(s * s);
+  const Doubles scale = wide(1.4426950408889634);
   const Doubles result =
-      hn::MulAdd(n, wide(kLn2High), hn::MulAdd(s, tail - f, n * wide(kLn2Low)) + f);
+      kToBaseTwo ? n + hn::MulAdd(f, scale, s * (tail - f) * scale)
+                 : hn::MulAdd(n, wide(kLn2High), hn::MulAdd(s, tail - f, n * wide(kLn2Low)) + f);
   const Doubles edge =
       hn::IfThenElse(x == wide(0), wide(-INFINITY), hn::IfThenElse(x < wide(0), wide(NAN), x));
   return hn::IfThenElse(hn::And(x > wide(0), x < wide(INFINITY)), result, edge);

@@ -7,8 +7,10 @@
 #include "sconce/devices/cpu/index/row_sums.h"
 #include "sconce/devices/cpu/prepared/kernels.h"
 #include "sconce/devices/cpu/quantized/integer_kernels.h"
+#include "sconce/devices/cpu/reduce/integer_folds.h"
 #include "sconce/devices/cpu/reduce/line_kernels.h"
 #include "sconce/devices/cpu/reduce/short_sums.h"
+#include "sconce/devices/cpu/spatial/byte_kernels.h"
 #include "sconce/devices/cpu/spatial/windows.h"
 #include "sconce/devices/cpu/spectral/fft_kernels.h"
 
@@ -33,10 +35,13 @@
   SCONCE_OMIT_KERNELS_OF(float) \
   SCONCE_OMIT_KERNELS_OF(double) \
   template <> SCONCE_OMIT(void sum_rows(const RowSums<uint8_t, float>&, int64_t, int64_t)) \
+  template <> SCONCE_OMIT(void fold_integers(IntegerFold, const Lines&, const int32_t*, int32_t*)) \
+  template <> SCONCE_OMIT(void fold_integers(IntegerFold, const Lines&, const int64_t*, int64_t*)) \
+  SCONCE_OMIT(ByteLineFilter byte_line_filter()) \
   SCONCE_OMIT(HalfDots half_dots(DType)) \
   SCONCE_OMIT(StepFunction vector_step(DType, prim::Opcode)) \
   SCONCE_OMIT(StepFunction vector_pair(DType, prim::Opcode, prim::Opcode)) \
-  SCONCE_OMIT(StepFunction vector_ramp(DType, bool)) \
+  SCONCE_OMIT(StepFunction vector_idiom(DType, Idiom)) \
   SCONCE_OMIT(StepFunction vector_power(DType, double)) \
   SCONCE_OMIT(ShortProduct short_product(DType)) \
   SCONCE_OMIT(ShortSums short_sums(DType)) \

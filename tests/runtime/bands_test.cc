@@ -32,6 +32,25 @@ TEST_F(Bands, GiveTheInterpretersAnswersWithAnyThreadsAndEdges) {
   }
 }
 
+TEST_F(Bands, ComputeRowsAgainOnlyFromWhatIsUnchanged) {
+  for (const bool edits : {false, false, true, true}) {
+    std::vector<Value> arguments = graph(5000 + static_cast<int64_t>(random_() % 1000));
+    arguments.emplace_back(edits);
+    call("there_and_back", arguments);
+  }
+}
+
+TEST_F(Bands, StoreNoRowsThatTheyCanComputeAgain) {
+  constexpr int64_t kEdges = 60000;
+  constexpr size_t kBytesOfRows = kEdges * 32 * sizeof(float);  // An operator's result, at first.
+  planned_ = must(jit_load(path_, {.threads = 1, .max_memory = kBytesOfRows * 3 / 2}));
+  for (const int64_t edges : {int64_t{100}, kEdges}) {
+    std::vector<Value> arguments = graph(edges);
+    arguments.emplace_back(false);
+    EXPECT_EQ(call("there_and_back", arguments).used("band"), edges == kEdges);
+  }
+}
+
 TEST_F(Bands, SumInTheSameOrderOnEveryCall) {
   const std::vector<Value> arguments = graph(20000);
   for (int i = 0; i < 3; ++i) call("forward", arguments);

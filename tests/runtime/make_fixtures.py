@@ -339,6 +339,17 @@ class Messages(nn.Module):
         energy = F.softplus(apart[:, :8]).sum(1) * apart[:, 8:].square().sum(1).cos()
         return torch.autograd.grad([energy.sum()], [x])[0]
 
+    @torch.jit.export
+    def there_and_back(self, x: Tensor, senders: Tensor, receivers: Tensor, edit: bool) -> Tensor:
+        """The second pass over the edges needs the sums of the first, and what that gathered."""
+        sent, received = x[senders], x[receivers]
+        both = sent * received
+        sums = torch.zeros_like(x).index_add_(0, receivers, (both + both.sin()) * sent)
+        if edit:
+            x.mul_(2)
+        back = (sums.tanh()[senders] * sent + received) * both
+        return torch.zeros_like(x).index_add_(0, senders, back)
+
 
 class Halves(nn.Module):
     def __init__(self) -> None:

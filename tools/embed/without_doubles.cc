@@ -7,5 +7,6 @@ SCONCE_DECLARE_FOR_EACH_ISA([[gnu::weak]] StepFunction double_function_step(prim
   return nullptr;
 })
 SCONCE_DECLARE_FOR_EACH_ISA([[gnu::weak]] StepFunction double_softplus_step() { return nullptr; })
+SCONCE_DECLARE_FOR_EACH_ISA([[gnu::weak]] StepFunction double_idiom_step(Idiom) { return nullptr; })
 
 }  // namespace sconce::cpu

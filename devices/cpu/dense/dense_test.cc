@@ -129,6 +129,7 @@ TEST_P(DenseTest, MultipliesAcrossBlocks) {
   for (int turn = 0; turn < 3; ++turn) {
     check_matmul(1, 70, 67, 1601);
     check_matmul(1, 20, 1100, 130);
+    check_matmul(1, 55, 800, 1024);
     check_matmul(2, 530, 40, 60);
     check_matmul(1, 1, 300, 900);
     check_matmul(1, 90, 2, 4200);

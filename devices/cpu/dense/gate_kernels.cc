@@ -82,11 +82,16 @@ HWY_INLINE Vector<T> lstm_output(const Units<T, 4>& units) {
 }
 
 template <typename T, int kGates, Vector<T> (*kCell)(const Units<T, kGates>&)>
-HWY_INLINE void map_units(const CellStep<T>& step, T* to) {
-  for (int64_t first = 0; first < step.units; first += kLanesOf<T>) {
-    const Units<T, kGates> units = {step, first, HWY_MIN(step.units - first, kLanesOf<T>)};
+HWY_INLINE void map_units(const CellStep<T>& shared, T* to) {
+  const CellStep<T> step = shared;  // No store can change a copy.
+  int64_t first = 0;
+  for (; first + kLanesOf<T> <= step.units; first += kLanesOf<T>) {
+    const Units<T, kGates> units = {step, first, kLanesOf<T>};
     units.store(kCell(units), to);
   }
+  if (first == step.units) return;
+  const Units<T, kGates> rest = {step, first, step.units - first};
+  rest.store(kCell(rest), to);
 }
 
 template <typename T, int kGates, Vector<T> (*kCell)(const Units<T, kGates>&)>

@@ -22,10 +22,6 @@ constexpr int64_t kStripRows = 48;
 // With so few rows each element of the right operand is used once, and packing it gains nothing.
 constexpr int64_t kMostRowsUnpacked = 8;
 
-// Elements of a row of `left` that lie this far apart crowd into few sets of the cache, so each
-// strip is first gathered.
-constexpr int64_t kLeastStrideToGather = 128;
-
 // Handing work to another thread costs about a quarter of this.
 constexpr int64_t kLeastCyclesPerJob = 6000;
 constexpr int64_t kJobsPerThread = 4;
@@ -104,6 +100,26 @@ void share_among_threads(const Product<T>& product, const ProductKernels<T>& ker
   }
 }
 
+// Elements far apart, or rows a whole number of pages apart, crowd into few sets of the cache.
+template <typename T>
+void choose_copy_of_left(const Product<T>& product, const ProductKernels<T>& kernels,
+                         Blocking& blocking) {
+  constexpr int64_t kFarApart = 128;
+  constexpr int64_t kPage = 4096 / sizeof(T);
+  constexpr int64_t kLine = 64 / sizeof(T);
+  constexpr int64_t kPanelsToRepay = 12;
+  const Matrix<const T>& left = product.left;
+  if (left.column_stride >= kFarApart && product.rows > 1) {
+    blocking.copy_row_stride = 1;
+    blocking.copy_column_stride = kStripRows;
+  } else if (left.column_stride == 1 && left.row_stride % kPage == 0 &&
+             product.rows > kMostRowsUnpacked &&
+             blocking.block_columns >= kPanelsToRepay * kernels.panel_columns) {
+    blocking.copy_row_stride = round_up(blocking.block_depth, kLine) | kLine;
+    blocking.copy_column_stride = 1;
+  }
+}
+
 template <typename T>
 Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads,
                          bool may_transpose) {
@@ -118,7 +134,6 @@ Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads
   const Product<T> product = blocking.transposes ? model.transposed() : model;
   blocking.dot_columns = count_dot_columns(product, kernels.lanes);
   blocking.vector_columns = product.columns - blocking.dot_columns;
-  blocking.gathers_left = product.left.column_stride >= kLeastStrideToGather && product.rows > 1;
   fit_to_cache(product, kernels, blocking);
 
   const double worthwhile = cycles * static_cast<double>(count) / kLeastCyclesPerJob;
@@ -137,6 +152,7 @@ Blocking choose_blocking(const Product<T>& model, int64_t count, int64_t threads
   blocking.column_blocks = std::max<int64_t>(divide_up(columns, blocking.block_columns), 1);
   blocking.block_rows = part_size(product.rows, blocking.row_blocks, product.rows >= 128 ? 16 : 4);
   blocking.row_blocks = divide_up(product.rows, blocking.block_rows);
+  choose_copy_of_left(product, kernels, blocking);
   return blocking;
 }
 
@@ -145,7 +161,8 @@ struct Workspace {
   Workspace(const Blocking& blocking, int64_t depth, int64_t lanes)
       : dots(blocking.vector_columns == 0 ? 0 : blocking.block_depth * blocking.block_columns),
         left(dots + blocking.block_depth * blocking.dot_columns),
-        sums(left + (blocking.gathers_left ? blocking.block_depth * kStripRows : 0)),
+        sums(left + std::max(blocking.copy_row_stride * kStripRows,
+                             blocking.copy_column_stride * blocking.block_depth)),
         sums_stride(blocking.block_columns + lanes),
         size(sums + sums_stride * (depth > blocking.block_depth
                                        ? blocking.block_rows
@@ -290,10 +307,11 @@ class alignas(64) Multiplier<T>::Worker {
                       Matrix<T> sums) {
     Product<T> strip = {rows, block.padded_columns, block.depth, product_.left.from(row, block.k),
                         {},   sums.as_const(),      sums};
-    if (blocking_.gathers_left) {
-      const Matrix<T> gathered = {memory() + workspace.left, 1, kStripRows};
-      kernels_.copy(strip.left, rows, block.depth, gathered);
-      strip.left = gathered.as_const();
+    if (blocking_.copy_row_stride != 0) {
+      const Matrix<T> copy = {memory() + workspace.left, blocking_.copy_row_stride,
+                              blocking_.copy_column_stride};
+      kernels_.copy(strip.left, rows, block.depth, copy);
+      strip.left = copy.as_const();
     }
     if (block.k == 0) {
       const Matrix<const T> addend = product_.addend.from(row, block.column);

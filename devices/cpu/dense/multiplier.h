@@ -25,7 +25,9 @@ struct ColumnGrid {
 // How products of one shape are cut up. A task is a block of rows by a block of columns.
 struct Blocking {
   bool transposes = false;  // The rest describes the transposed product.
-  bool gathers_left = false;
+  // The strides of a copy that is made of each strip of `left`, or else 0.
+  int64_t copy_row_stride = 0;
+  int64_t copy_column_stride = 0;
   int64_t dot_columns = 0;     // The last few, which do not fill a vector.
   int64_t vector_columns = 0;  // The others.
   int64_t block_depth = 0;

@@ -15,6 +15,7 @@ constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
 constexpr int tile_rows(int vectors) { return vectors == kPanelVectors ? 6 : 8; }
 
 constexpr int64_t kCacheLine = 64;
+constexpr int64_t kPageBytes = 4096;
 
 // The last few panels share out the vectors evenly, because a narrow one loads more than it sums.
 template <typename T>
@@ -82,10 +83,12 @@ HWY_NOINLINE void multiply_tile(const Product<T>& product, const Panel<T>& panel
   const int64_t left_step = product.left.column_stride;
   const T* left = product.left.at(row, 0);
   const T* right = panel.right;
+  const int64_t lag = left_stride * sizeof(T) % (kPageBytes / 2) == 0 ? 2 * kLine : 0;
   for (int64_t k = 0; k < product.depth;) {
-    // `left` is usually a weight that comes from memory, so the next tile's rows are sent for.
+    // `left` is usually a weight that comes from memory, so the next tile's rows are sent for. They
+    // lag behind: rows a page apart share a set of the cache, which has no room for both tiles'.
     SCONCE_UNROLL for (int r = kRows; r < 2 * kRows; ++r) {
-      __builtin_prefetch(left + r * left_stride, 0, 2);
+      __builtin_prefetch(left + r * left_stride - lag, 0, 2);
     }
     const int64_t end = HWY_MIN(k + kLine, product.depth);
     do {
@@ -220,7 +223,7 @@ template <typename T, int kVectors>
 void multiply_streamed(const Product<T>& product, const T* next) {
   constexpr int kMostRows = kHas32Registers ? 4 : 3;
   constexpr int64_t kColumns = kVectors * kLanesOf<T>;
-  constexpr int64_t kStretchBytes = 8 << 10;
+  constexpr int64_t kStretchBytes = 16 << 10;
   const int64_t passes = divide_up(product.rows, kMostRows);
   const int64_t most = passes == 1 ? product.depth : kStretchBytes / (kColumns * sizeof(T));
   int64_t k = 0;
@@ -231,9 +234,7 @@ void multiply_streamed(const Product<T>& product, const T* next) {
                           divide_up(kColumns, passes)};
     if (passes == 1) stretch.ahead = product.right.at(16, 0);
     for (int64_t pass = passes, row = 0; pass > 0; --pass) {
-      const int64_t rows = product.rows - row == kMostRows + 1
-                               ? (kMostRows + 1) / 2
-                               : HWY_MIN(product.rows - row, kMostRows);
+      const int64_t rows = HWY_MIN(product.rows - row, kMostRows);
       multiply_stretch_of<T, kVectors, kMostRows>(rows, product, stretch, row);
       stretch.ahead += depth * stretch.ahead_step;
       row += rows;

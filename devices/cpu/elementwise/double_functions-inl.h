@@ -48,6 +48,8 @@ HWY_INLINE Doubles double_sinh(Doubles x) {
   return hn::CopySign(hn::IfThenElse(is_far, half_exp(x), near), x);
 }
 
+HWY_INLINE Doubles double_log2(Doubles x) { return double_log<21, true>(x); }
+
 // What rounding 1 + x loses comes back as a first-order correction.
 HWY_INLINE Doubles double_log1p(Doubles x) {
   const Doubles sum = x + wide(1);

@@ -1,6 +1,7 @@
 // The functions of float64 that run on whole vectors. scalar_steps.cc has them all too, so a
 // selective build can leave these out.
 #include "sconce/devices/cpu/elementwise/double_functions-inl.h"
+#include "sconce/devices/cpu/elementwise/vector_idioms-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,6 +15,7 @@ StepFunction double_function_step(prim::Opcode opcode) {
     case kExp: return kUnary<double, double_exp>;
     case kExpm1: return kUnary<double, double_expm1>;
     case kLog: return kUnary<double, double_log<>>;
+    case kLog2: return kUnary<double, double_log2>;
     case kLog1p: return kUnary<double, double_log1p>;
     case kSin: return kUnary<double, double_sine<0>>;
     case kCos: return kUnary<double, double_sine<1>>;
@@ -38,6 +40,11 @@ StepFunction double_function_step(prim::Opcode opcode) {
 
 StepFunction double_softplus_step() {
   return HWY_TARGET == HWY_SCALAR ? nullptr : kUnary<double, double_softplus>;
+}
+
+StepFunction double_idiom_step(Idiom idiom) {
+  return HWY_TARGET == HWY_SCALAR ? nullptr
+                                  : Idioms<double, double_softplus, double_sigmoid>::step(idiom);
 }
 
 }  // namespace sconce::cpu::SCONCE_ISA

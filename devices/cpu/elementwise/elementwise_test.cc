@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <random>
 #include <vector>
@@ -194,6 +195,53 @@ TEST_P(ElementwiseTest, PowersOfTenAndTheirLogarithmsAreExact) {
   for (int i = 0; i < exponents.numel(); ++i) {
     EXPECT_EQ(powers.data<float>()[i], std::pow(10.0, i));
     EXPECT_EQ(logarithms.data<float>()[i], i);
+  }
+}
+
+// Evaluating a part by itself breaks the idiom up.
+TEST_P(ElementwiseTest, IdiomsGiveWhatTheirStepsDo) {
+  using Formula = Expr (*)(const Expr& a, const Expr& b, const std::function<Expr(Expr)>& part);
+  constexpr Formula kFormulas[] = {
+      [](auto& a, auto& b, auto& part) { return part(clamp(part(a + 3), 0, 6)) * (1.0 / 6); },
+      [](auto& a, auto& b, auto& part) { return a * (part(clamp(a + 3, 0, 6)) * (1.0 / 6)); },
+      [](auto& a, auto& b, auto& part) { return where(a > b, a, part(log1p(exp(a)))); },
+      [](auto& a, auto& b, auto& part) { return where(a > 2, b, b * part(sigmoid(a))); },
+      [](auto& a, auto& b, auto& part) { return where(equal(a, a), part(clamp(a, -1, 9)), 0); },
+      [](auto& a, auto& b, auto& part) { return where(equal(a, a), part(clamp(a, -1, 9)), -0.0); },
+      [](auto& a, auto& b, auto& part) { return where(equal(a, a), part(clamp(a, b, 9)), 0); },
+      [](auto& a, auto& b, auto& part) { return a + part(part(-a + b) * 0.3); },
+      // Within a longer program, and with an inner step that is read again.
+      [](auto& a, auto& b, auto& part) {
+        const Expr x = a * b;
+        return (x + part((-x + b) * 0.3)) * a + b;
+      },
+      [](auto& a, auto& b, auto& part) {
+        const Expr span = part(-a + b);
+        return (a + span * 0.3) * span;
+      }};
+  const auto element = [](const Tensor& x, int64_t i) {
+    return Scalar::load(x.dtype(), static_cast<char*>(x.raw_data()) + i * element_size(x.dtype()))
+        .to_double();
+  };
+  const std::vector<double> edges(std::begin(kEdges), std::end(kEdges));
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const auto edges_as = [&](Ints sizes) {
+      return *prim::to_dtype(context_, *Tensor::from_vector(edges, sizes), dtype);
+    };
+    const Expr a = edges_as({std::ssize(edges)});
+    const Expr b = edges_as({std::ssize(edges), 1});
+    for (const Formula formula : kFormulas) {
+      const Tensor whole = *prim::evaluate(context_, formula(a, b, [](Expr x) { return x; }));
+      const Tensor apart = *prim::evaluate(
+          context_, formula(a, b, [&](Expr x) { return Expr(*prim::evaluate(context_, x)); }));
+      for (int64_t i = 0; i < whole.numel(); ++i) {
+        const double got = element(whole, i);
+        const double want = element(apart, i);
+        ASSERT_TRUE(std::isnan(want) ? std::isnan(got)
+                                     : got == want && std::signbit(got) == std::signbit(want))
+            << "element " << i << " is " << got << ", not " << want;
+      }
+    }
   }
 }
 

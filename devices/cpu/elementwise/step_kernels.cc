@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sconce/devices/cpu/elementwise/idioms.h"
 #include "sconce/devices/cpu/elementwise/scalar_steps.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 
@@ -40,47 +41,43 @@ StepKernels::StepKernels(const Elementwise& program, DType result) : program_(pr
   }
 }
 
-// Returns whether the program is hardsigmoid or hardswish, and so needs only its last step.
-bool StepKernels::join_ramp() {
-  constexpr int kFirst = Elementwise::kFirstStep;
-  const int last = program_.step_count - 1;
-  const auto is_step = [this](int i, Opcode opcode, int first, absl::Span<const double> constants) {
-    const auto [found, operands] = program_.steps[i];
-    const auto is_constant = [this](double value, int slot) {
-      const int at = slot - Elementwise::kFirstConstant;
-      return at >= 0 && at < program_.constant_count && program_.constants[at].to_double() == value;
-    };
-    return found == opcode && operands[0] == first &&
-           std::equal(constants.begin(), constants.end(), operands + 1, is_constant);
-  };
-  const bool times_input = last == 3 && is_step(3, Opcode::kMultiply, 0, {}) &&
-                           program_.steps[3].operands[1] == kFirst + 2;
-  if ((last != 2 && !times_input) || !is_step(0, Opcode::kAdd, 0, {3}) ||
-      !is_step(1, Opcode::kClamp, kFirst, {0, 6}) ||
-      !is_step(2, Opcode::kMultiply, kFirst + 1, {1.0 / 6}))
-    return false;
-  const StepFunction ramp = SCONCE_FOR_ACTIVE_ISA(vector_ramp(lanes_, times_input));
-  if (ramp == nullptr) return false;
-  std::fill_n(functions_, last, nullptr);
-  functions_[last] = ramp;
-  steps_[last] = {};
-  return true;
+// It goes from the end, so that the longest idiom is found first.
+uint32_t StepKernels::join_idioms(uint32_t available) {
+  constexpr int kLeastSteps = 3;
+  uint32_t joined = 0;
+  for (int i = program_.step_count - 1; i + 1 >= kLeastSteps; --i) {
+    const std::optional<FoundIdiom> found =
+        (joined >> i & 1) != 0 ? std::nullopt : find_idiom(program_, i, available);
+    const StepFunction whole =
+        found ? SCONCE_FOR_ACTIVE_ISA(vector_idiom(lanes_, found->idiom)) : nullptr;
+    if (whole == nullptr) continue;
+    functions_[i] = whole;
+    std::ranges::copy(found->operands, steps_[i].operands);
+    joined |= found->inner_steps | 1U << i;
+    for (int inner = 0; inner < i; ++inner) {
+      if ((found->inner_steps >> inner & 1) != 0) functions_[inner] = nullptr;
+    }
+  }
+  return joined;
 }
 
 void StepKernels::join_steps(absl::Span<const bool> stays_apart) {
-  if (join_ramp()) return;
   uint8_t readings[Elementwise::kSlots] = {};
   for (int i = 0; i < program_.step_count; ++i) {
     steps_[i] = program_.steps[i];
     for (int k = 0; k < traits_of(steps_[i].opcode).arity; ++k) ++readings[steps_[i].operands[k]];
   }
-  bool is_paired[Elementwise::kMaxSteps] = {};
+  uint32_t available = 0;  // The steps that can vanish into the one that reads them.
+  for (int i = 0; i < program_.step_count; ++i) {
+    if (readings[Elementwise::kFirstStep + i] == 1 && !stays_apart[i]) available |= 1U << i;
+  }
+  const uint32_t in_idioms = join_idioms(available);
+  available &= ~in_idioms;
   for (int i = 1; i < program_.step_count; ++i) {
     const auto [opcode, operands] = steps_[i];
-    for (int k = 0; k < 2 && !is_paired[i]; ++k) {
+    for (int k = 0; k < 2 && (in_idioms >> i & 1) == 0; ++k) {
       const int first = operands[k] - Elementwise::kFirstStep;
-      if (first < 0 || readings[operands[k]] != 1 || is_paired[first] || stays_apart[first])
-        continue;
+      if (first < 0 || (available >> first & 1) == 0) continue;
       const StepFunction both =
           SCONCE_FOR_ACTIVE_ISA(vector_pair(lanes_, steps_[first].opcode, opcode));
       if (both == nullptr) continue;
@@ -89,7 +86,8 @@ void StepKernels::join_steps(absl::Span<const bool> stays_apart) {
       steps_[i] = {opcode, {earlier[0], earlier[1], other}};
       functions_[i] = both;
       functions_[first] = nullptr;
-      is_paired[i] = true;
+      available &= ~(1U << i);
+      break;
     }
   }
 }

@@ -14,7 +14,7 @@ class StepKernels {
  public:
   StepKernels(const prim::Elementwise& program, DType result);
 
-  // Where one kernel does a step and the only one that reads it, the first is left out. It must be
+  // Where one kernel does several steps, all but the last are left out. It must be
   // called once, before the steps are asked for.
   void join_steps(absl::Span<const bool> stays_apart);
 
@@ -29,7 +29,7 @@ class StepKernels {
 
  private:
   bool try_functions(DType lanes);
-  bool join_ramp();
+  uint32_t join_idioms(uint32_t available);  // Both have a bit for each step.
 
   const prim::Elementwise& program_;
   DType lanes_;

@@ -17,15 +17,25 @@ SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_step(DType lanes, prim::Opcode o
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_pair(DType lanes, prim::Opcode first,
                                                      prim::Opcode second))
 
-// clamp(a + 3, 0, 6) * (1 / 6), which is hardsigmoid, or that times a. It may give null.
-SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_ramp(DType lanes, bool times_input))
+// Several steps of a common operator, done as one. idioms.cc spells each out.
+enum class Idiom : uint8_t {
+  kHardSigmoid,
+  kHardSwish,
+  kSoftplus,
+  kSoftplusGradient,
+  kNanToZero,
+  kLerp
+};
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_idiom(DType lanes,
+                                                      Idiom idiom))  // It may give null.
 
 // Null unless a power with this exponent is plain arithmetic, as it is in PyTorch.
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction vector_power(DType lanes, double exponent))
 
-// Parts of vector_step and vector_pair. Each may give null.
+// Parts of vector_step, vector_pair and vector_idiom. Each may give null.
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_function_step(prim::Opcode opcode))
 SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_softplus_step())
+SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_idiom_step(Idiom idiom))
 
 // result = a * b, with no cost for each row. The column steps are 1, or 0 for one
 // of the factors.

@@ -1,6 +1,7 @@
 // The steps of elementwise programs that run on whole vectors.
 #include "sconce/devices/cpu/elementwise/vector_arithmetic-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_functions-inl.h"
+#include "sconce/devices/cpu/elementwise/vector_idioms-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -59,18 +60,6 @@ template <typename T, typename A = Arithmetic<T>>
 StepFunction arithmetic_pair(Opcode first, Opcode second) {
   if (second == kAdd) return pair_ending_in<T, A::add>(first);
   return second == kMultiply ? pair_ending_in<T, A::multiply>(first) : nullptr;
-}
-
-template <typename T, bool kTimesInput, typename A = Arithmetic<T>>
-HWY_INLINE Vector<T> ramp(Vector<T> a) {
-  const Vector<T> share =
-      A::clamp_to_numbers(a + A::all(3), A::all(0), A::all(6)) * A::all(T{1} / 6);
-  return kTimesInput ? a * share : share;
-}
-
-template <typename T>
-StepFunction ramp_step(bool times_input) {
-  return times_input ? kUnary<T, ramp<T, true>> : kUnary<T, ramp<T, false>>;
 }
 
 // clang-format off
@@ -236,9 +225,9 @@ StepFunction vector_pair(DType lanes, Opcode first, Opcode second) {
   return is_softplus ? double_softplus_step() : arithmetic_pair<double>(first, second);
 }
 
-StepFunction vector_ramp(DType lanes, bool times_input) {
-  if (lanes == DType::kFloat32) return ramp_step<float>(times_input);
-  return lanes == DType::kFloat64 ? ramp_step<double>(times_input) : nullptr;
+StepFunction vector_idiom(DType lanes, Idiom idiom) {
+  if (lanes == DType::kFloat32) return Idioms<float, vector_softplus, full_sigmoid>::step(idiom);
+  return lanes == DType::kFloat64 ? double_idiom_step(idiom) : nullptr;
 }
 
 StepFunction vector_power(DType lanes, double exponent) {

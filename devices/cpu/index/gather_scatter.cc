@@ -55,11 +55,33 @@ void copy_elements(const Rows& rows) {
   });
 }
 
+template <size_t kBytes>
+void gather_reversed(const Rows& rows) {
+  using Words [[gnu::vector_size(16)]] = uint32_t;
+  const char* from = static_cast<const char*>(rows.table) + (rows.table_offsets[0] + 1) * kBytes;
+  char* to = static_cast<char*>(rows.selection);
+  const size_t row_bytes = rows.count * kBytes;
+  const char* const end = to + row_bytes;
+#pragma GCC unroll 4
+  for (Words w; end - to >= sizeof w; to += sizeof w) {
+    __builtin_prefetch(from + row_bytes);  // The next row, which the processor does not expect.
+    std::memcpy(&w, from -= sizeof w, sizeof w);
+    w = kBytes == 4 ? Words{w[3], w[2], w[1], w[0]} : Words{w[2], w[3], w[0], w[1]};
+    std::memcpy(to, &w, sizeof w);
+  }
+  for (; to < end; to += kBytes) std::memcpy(to, from -= kBytes, kBytes);
+}
+
 template <Direction kDirection>
 void copy_rows(const Rows& shared) {
   const Rows rows = shared;
   const size_t bytes = rows.length * rows.element_size;
   if (rows.length == 1) {
+    if (kDirection == Direction::kFromTable && rows.descends && rows.selection_stride == 1 &&
+        rows.repeats == 1) {
+      if (bytes == 4) return gather_reversed<4>(rows);
+      if (bytes == 8) return gather_reversed<8>(rows);
+    }
     if (bytes == 1) return copy_elements<kDirection, 1>(rows);
     if (bytes == 2) return copy_elements<kDirection, 2>(rows);
     if (bytes == 4) return copy_elements<kDirection, 4>(rows);

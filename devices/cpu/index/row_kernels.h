@@ -24,6 +24,8 @@ struct Rows {
   int64_t repeats = 1;
   int64_t table_step = 0;
   int64_t selection_step = 0;
+
+  bool descends = false;  // Each offset is one less than the last, as in a flip.
 };
 
 using RowFunction = void (*)(const Rows& rows);

@@ -60,6 +60,17 @@ const int64_t* add_steps(Coordinates index, int64_t count, Base base, int64_t* o
   return nullptr;
 }
 
+// For values that are offsets as they stand. Returns whether all are in range.
+bool copy_coordinates(const int64_t* __restrict values, int64_t count, int64_t limit,
+                      int64_t* __restrict offsets) {
+  uint64_t signs = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    offsets[i] = values[i];
+    signs |= values[i] | (limit - 1 - static_cast<uint64_t>(values[i]));
+  }
+  return static_cast<int64_t>(signs) >= 0;
+}
+
 }  // namespace
 
 // The places of some rows, from the first one's position in the table. They are kept for as long as
@@ -68,6 +79,7 @@ struct RowWalk::Places {
   int64_t count = 0;
   int64_t starts[prim::Addressing::kMaxIndices];  // Of the indices that they were made from.
   int64_t offsets[kRowsAtOnce];
+  bool descends = false;
 };
 
 RowWalk::RowWalk(const prim::Addressing& addressing, const Tensor& table, const Tensor& selection,
@@ -166,12 +178,21 @@ std::optional<RowWalk::Stray> RowWalk::locate(const int64_t* starts, int64_t cou
     const auto [values, dim] = indices_[k];
     const Coordinates coordinates{values + starts[k], inner_stride(kFirstIndex + k),
                                   table_.size(dim), table_.stride(dim), wraps_};
+    const bool are_offsets =
+        k == 0 && table_stride == 0 && coordinates.step == 1 && coordinates.stride == 1;
+    if (are_offsets &&
+        copy_coordinates(coordinates.values, count, coordinates.limit, places.offsets))
+      continue;
     const int64_t* stray = k == 0 ? add_steps(coordinates, count, position, places.offsets)
                                   : add_steps(coordinates, count, so_far, places.offsets);
     if (stray != nullptr) return Stray{*stray, dim};
   }
   std::copy(starts, starts_end, places.starts);
   places.count = count;
+  const auto is_other_step = [](int64_t a, int64_t b) { return b != a - 1; };
+  places.descends = count > kShortRun &&
+                    std::adjacent_find(places.offsets, places.offsets + count, is_other_step) ==
+                        places.offsets + count;
   return std::nullopt;
 }
 
@@ -193,6 +214,7 @@ std::optional<RowWalk::Stray> RowWalk::visit_run(const int64_t* offsets, int64_t
     }
     rows.count = std::min(kRowsAtOnce, count - done);
     if (const auto stray = locate(starts + kFirstIndex, rows.count, places)) return stray;
+    rows.descends = places.descends;
     rows.table = table_data_ + starts[kTable] * element_size_;
     rows.selection = selection_data_ + starts[kSelection] * element_size_;
     function(rows);

@@ -2,12 +2,10 @@
 // else ends it.
 #include <algorithm>
 #include <climits>
-#include <map>
 #include <numeric>
 
-#include "sconce/devices/cpu/plan/band.h"
 #include "sconce/devices/cpu/plan/passes.h"
-#include "sconce/devices/plan/index_check.h"
+#include "sconce/devices/cpu/plan/segment.h"
 
 namespace sconce::cpu::plan {
 namespace {
@@ -23,70 +21,11 @@ constexpr int64_t kBytesOfABlock = int64_t{96} << 10;
 constexpr int64_t kLineBytes = 64;
 constexpr int64_t kRowsOfTiles = 24;  // A multiple of the height of every product's tiles.
 
-class IndexCheck final : public sconce::plan::Fusion, public sconce::plan::Kernel {
- public:
-  IndexCheck(prim::Addressing addressing, Shape table_sizes)
-      : addressing_(addressing), table_sizes_(std::move(table_sizes)) {}
-
-  absl::StatusOr<std::unique_ptr<Kernel>> prepare(Context& context) const override {
-    return std::make_unique<IndexCheck>(addressing_, table_sizes_);
-  }
-
-  std::string_view name() const override { return "index check"; }
-  double flops() const override { return 0; }
-  size_t scratch_bytes() const override { return 0; }
-  absl::Status run(Context& context, Tensors inputs, Tensors outputs,
-                   void* scratch) const override {
-    return sconce::plan::check_indices(addressing_, table_sizes_, inputs);
-  }
-
- private:
-  const prim::Addressing addressing_;
-  const Shape table_sizes_;
-};
-
-bool is_indexing(const Node& node) {
-  return node.is(Primitive::kGather) || node.is(Primitive::kScatter);
-}
-
-Node check_of(const Node& indexing) {
-  const View& table = indexing.is(Primitive::kGather) ? indexing.inputs[0] : indexing.outputs[0];
-  Node check;
-  check.inputs.assign(indexing.inputs.begin() + 1, indexing.inputs.end());
-  check.origin = indexing.origin;
-  check.fusion = std::make_shared<IndexCheck>(*sconce::plan::addressing_of(indexing.launch({}, {})),
-                                              table.sizes);
-  return check;
-}
-
-// Calls visit(view, its divided dimension, whether it is written).
-template <typename SomeNode, typename Visit>
-void for_each_view(SomeNode& node, const RowSplit* split, Visit visit) {
-  for (size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.inputs[i].defined())
-      visit(node.inputs[i], split == nullptr ? kWhole : split->input_dims[i], false);
-  }
-  for (size_t i = 0; i < node.outputs.size(); ++i) {
-    if (node.outputs[i].defined())
-      visit(node.outputs[i], split == nullptr ? kWhole : split->output_dims[i], true);
-  }
-}
-
 class BandFinder {
  public:
-  BandFinder(Graph& graph, Backend& backend)
-      : graph_(graph),
-        backend_(backend),
-        uses_(graph.buffers.size()),
-        views_of_(graph.buffers.size()) {
-    for (const Node& node : graph.nodes)
-      for_each_view(node, nullptr,
-                    [this](const View& view, int64_t, bool) { ++views_of_[view.buffer]; });
-  }
+  explicit BandFinder(const Graph& graph) : graph_(graph), uses_(graph.buffers.size()) {}
 
-  void run() {
-    std::vector<Node> nodes = std::exchange(graph_.nodes, {});
-    graph_.nodes.reserve(nodes.size());
+  std::vector<Segment> run(std::vector<Node> nodes) {
     for (Node& node : nodes) {
       std::optional<RowSplit> split = split_by_rows(node);
       if (split && split->rows < kLeastRows) split.reset();
@@ -100,7 +39,7 @@ class BandFinder {
             (split && split->rows > rows_))
           close();
         if (!split || !members_.empty() || !can_join(node, *split)) {
-          graph_.nodes.push_back(std::move(node));
+          leave_out({std::move(node)});
           continue;
         }
       }
@@ -108,23 +47,13 @@ class BandFinder {
       if (is_seen) close();
     }
     close();
+    return std::move(segments_);
   }
 
  private:
-  // How the open band's members use a buffer.
-  struct Use {
-    static constexpr int64_t kNotByRows = -1;
-
-    int views = 0;
-    int64_t extent = 0;  // What all of those views have, if they keep their rows apart.
-    bool is_written = false;
-  };
-
-  static Use with_view(Use use, const View& view, int64_t dim, bool is_written) {
-    const int64_t extent =
-        dim != kWhole && keeps_rows_apart(view, dim) ? extent_along(view, dim) : Use::kNotByRows;
-    return {use.views + 1, use.views == 0 || use.extent == extent ? extent : Use::kNotByRows,
-            use.is_written || is_written};
+  void leave_out(Band::Member member) {
+    if (segments_.empty() || segments_.back().is_band()) segments_.emplace_back();
+    segments_.back().members.push_back(std::move(member));
   }
 
   // A buffer that is written must be divided alike by all, unless it is the table of one scatter.
@@ -139,14 +68,14 @@ class BandFinder {
     const auto is_pending = [this](const View& index) { return uses_[index.buffer].is_written; };
     if (is_indexing(node) && std::any_of(node.inputs.begin() + 1, node.inputs.end(), is_pending))
       return false;
-    absl::InlinedVector<std::pair<int, Use>, 10> changed;
+    absl::InlinedVector<std::pair<int, RowUse>, 10> changed;
     bool fits = true;
     for_each_view(node, &split, [&](const View& view, int64_t dim, bool is_written) {
-      Use before = uses_[view.buffer];
+      RowUse before = uses_[view.buffer];
       for (const auto& [buffer, use] : changed) before = buffer == view.buffer ? use : before;
-      const Use use = with_view(before, view, dim, is_written);
+      const RowUse use = before.with(view, dim, is_written);
       changed.emplace_back(view.buffer, use);
-      fits &= !use.is_written || use.extent != Use::kNotByRows || use.views == 1;
+      fits &= !use.is_written || use.extent != RowUse::kNotByRows || use.views == 1;
     });
     return fits;
   }
@@ -161,10 +90,10 @@ class BandFinder {
 
   void join(Node node, RowSplit split) {
     for_each_view(node, &split, [&](const View& view, int64_t dim, bool is_written) {
-      Use& use = uses_[view.buffer];
+      RowUse& use = uses_[view.buffer];
       if (use.is_written && !is_written)
         bytes_handed_on_ += count_of(view) * element_size(view.dtype);
-      use = with_view(use, view, dim, is_written);
+      use = use.with(view, dim, is_written);
     });
     rows_ = members_.empty() ? split.rows : std::min(rows_, split.rows);
     members_.push_back({std::move(node), std::move(split)});
@@ -200,61 +129,18 @@ class BandFinder {
       for_each_view(member.node, nullptr,
                     [&](const View& view, int64_t, bool) { used.push_back(view.buffer); });
     if (block_rows > 0 && rows_ >= kLeastBlocks * block_rows) {
-      add_band(block_rows);
+      segments_.push_back({std::move(members_), rows_, block_rows});
     } else {
-      for (Band::Member& member : members_) graph_.nodes.push_back(std::move(member.node));
+      for (Band::Member& member : members_) leave_out(std::move(member));
     }
     for (const int buffer : used) uses_[buffer] = {};
     members_.clear();
     rows_ = bytes_handed_on_ = 0;
   }
 
-  void add_band(int64_t block_rows) {
-    for (const Band::Member& member : members_) {
-      if (is_indexing(member.node) && !graph_.has_checked_indices)
-        graph_.nodes.push_back(check_of(member.node));
-    }
-    auto band = std::make_shared<Band>(backend_);
-    band->rows = rows_;
-    band->block_rows = block_rows;
-    Node whole;
-    whole.origin = members_.back().node.origin;
-    // A buffer that is only read may be divided in several ways, each with a number of its own.
-    std::map<std::pair<int, int64_t>, int> numbers;
-    std::vector<int> written;
-    const auto add_buffer = [&](int buffer, int64_t extent) {
-      const Recording::Buffer& original = graph_.buffers[buffer];
-      const Use& use = uses_[buffer];
-      const bool is_inner =
-          original.is_temporary() && use.views == views_of_[buffer] && use.extent > 0;
-      Band::Buffer& added =
-          band->buffers.emplace_back(Band::Buffer{{original.bytes}, extent / rows_});
-      if (original.constant && extent == 0) added.whole.constant = original.constant;
-      if (is_inner || added.whole.constant) return;
-      std::vector<View>& operands = use.is_written ? whole.outputs : whole.inputs;
-      added.whole.external = static_cast<int>(operands.size());
-      operands.push_back({buffer, DType::kUInt8, {static_cast<int64_t>(original.bytes)}, {1}});
-      if (use.is_written) written.push_back(static_cast<int>(band->buffers.size() - 1));
-    };
-    for (Band::Member& member : members_) {
-      for_each_view(member.node, &member.split, [&](View& view, int64_t dim, bool) {
-        const int64_t extent = dim == kWhole ? 0 : extent_along(view, dim);
-        const auto [place, is_new] = numbers.try_emplace({view.buffer, extent}, numbers.size());
-        if (is_new) add_buffer(view.buffer, extent);
-        view.buffer = place->second;
-      });
-    }
-    for (const int buffer : written)
-      band->buffers[buffer].whole.external += static_cast<int>(whole.inputs.size());
-    band->members = std::move(members_);
-    whole.fusion = std::move(band);
-    graph_.nodes.push_back(std::move(whole));
-  }
-
-  Graph& graph_;
-  Backend& backend_;
-  std::vector<Use> uses_;
-  std::vector<int> views_of_;  // Each buffer, in the whole graph.
+  const Graph& graph_;
+  std::vector<Segment> segments_;
+  std::vector<RowUse> uses_;  // This and the rest are of the open band.
   std::vector<Band::Member> members_;
   int64_t rows_ = 0;
   int64_t bytes_handed_on_ = 0;
@@ -270,9 +156,12 @@ void find_bands(Graph& graph, Backend& backend) {
   const auto is_convolution = [](const Node& node) {
     return node.primitive == Primitive::kConvolution;
   };
-  if (std::ranges::any_of(graph.buffers, is_large) &&
-      std::ranges::none_of(graph.nodes, is_convolution))
-    BandFinder(graph, backend).run();
+  if (std::ranges::none_of(graph.buffers, is_large) ||
+      std::ranges::any_of(graph.nodes, is_convolution))
+    return;
+  std::vector<Segment> segments = BandFinder(graph).run(std::exchange(graph.nodes, {}));
+  recompute_rows(graph, segments);
+  add_segments(graph, backend, std::move(segments));
 }
 
 }  // namespace sconce::cpu::plan

@@ -49,12 +49,10 @@ struct Product {
   const float* upcoming = nullptr;
   int64_t upcoming_count = 0;
 
-  // Null, or kStreams - 1 more products of the same single row. All have the widest panels.
-  const Product* beside = nullptr;
+  // A single row may meet more panels, which follow this one. All are whole and of the widest kind.
+  int64_t panels = 1;
+  int64_t panel_stride = 0;
 };
-
-// One row waits for memory, which is a third faster when read at several places far apart.
-inline constexpr int kStreams = 4;
 
 // to[row_of[j] * to_stride + i] = from[i * from_stride + j * from_step] * scale[i], for i < count
 // and j < length. Rows of `to` are padded with zeros to whole vectors if `pads`.

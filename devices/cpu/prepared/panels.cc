@@ -279,32 +279,25 @@ Product PanelWeights::product_of(const Rows& rows, const Panel& panel, Range dep
           .scale = scale_.empty() ? nullptr : scale_.data() + panel.channel};
 }
 
-// Each stream runs through its own share of the panels.
 void PanelWeights::multiply_row(const Rows& rows, Range panels, Range depth,
                                 const Output& output) const {
-  const int64_t turns = divide_up(panels.size(), kStreams);
-  for (int64_t turn = 0; turn < turns; ++turn) {
-    Product products[kStreams];
-    int count = 0;
-    for (int64_t i = panels.begin + turn; i < panels.end; i += turns) {
-      const Panel& panel = panels_[i];
-      products[count] = product_of(rows, panel, depth,
-                                   output.at(0, panel.channel - panels_[panels.begin].channel));
-      panel.width == machine_.panel_columns() ? void(++count)
-                                              : machine_.products.multiply(products[count]);
-    }
-    if (count == 0) continue;
-    // A stream that has ended repeats another, which stores the same again.
-    std::fill(products + count, products + kStreams, products[0]);
-    products[0].beside = products + 1;
-    machine_.products.multiply(products[0]);
+  const auto is_whole = [&](int64_t i) {
+    return i < panels.end && panels_[i].columns == machine_.panel_columns();
+  };
+  for (int64_t i = panels.begin; i < panels.end;) {
+    const Panel& panel = panels_[i];
+    Product product =
+        product_of(rows, panel, depth, output.at(0, panel.channel - panels_[panels.begin].channel));
+    while (is_whole(i) && is_whole(i + product.panels)) ++product.panels;
+    product.panel_stride = panel.width * depth_ / weights_in_a_float_;
+    machine_.products.multiply(product);
+    i += product.panels;
   }
 }
 
 void PanelWeights::multiply(const Rows& rows, Range panels, Range depth, const Output& output,
                             bool is_cached) const {
-  const Panel& last = panels_.back();
-  if (rows.count == 1 && last.group == 0 && last.before * depth_ > machine_.l2_floats / 2)
+  if (rows.count == 1 && panels_.back().group == 0)
     return multiply_row(rows, panels, depth, output);
   // A block of a panel, the next one and the rows should all stay in the second-level cache,
   // but a single pass over the result is worth filling it.

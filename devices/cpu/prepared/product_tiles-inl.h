@@ -120,12 +120,14 @@ HWY_INLINE void finish_tile(const Output& output, int64_t row, int64_t columns,
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void scale_sums(const Product& product, Floats (&sums)[kRows][kVectors]) {
+HWY_INLINE void scale_sums(const Product& product, int64_t column,
+                           Floats (&sums)[kRows][kVectors]) {
   const float* bias = product.output.bias;
   SCONCE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Floats factor =
-        product.scale == nullptr ? splat(1) : hn::LoadU(kFloats, product.scale + v * kWidth);
-    const Floats term = bias == nullptr ? splat(0) : hn::LoadU(kFloats, bias + v * kWidth);
+    const Floats factor = product.scale == nullptr
+                              ? splat(1)
+                              : hn::LoadU(kFloats, product.scale + column + v * kWidth);
+    const Floats term = bias == nullptr ? splat(0) : hn::LoadU(kFloats, bias + column + v * kWidth);
     SCONCE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = hn::MulAdd(sums[r][v], factor, term);
   }
 }
@@ -177,39 +179,45 @@ void multiply_tiles(const Product& product, int64_t tiles, Progress& progress) {
         sums[i / kVectors][i % kVectors] += others[i / kVectors][i % kVectors];
       }
     }
-    if (product.scale != nullptr) scale_sums(product, sums);
+    if (product.scale != nullptr) scale_sums(product, 0, sums);
     finish_tile(product.output, progress.row, product.columns, sums);
   }
 }
 
+// One row waits for memory, which is a third faster when read at several places far apart. So each
+// of a few streams runs through its own share of the panels.
 template <typename Form>
-HWY_NOINLINE void multiply_streams(const Product& first) {
-  constexpr int kStreams = prepared::kStreams;
-  const auto product_at = [&first](int s) -> const Product& {
-    return s == 0 ? first : first.beside[s - 1];
-  };
-  const float* const rows[] = {first.x + first.row_offsets[0]};
-  const typename Form::Element* weights[kStreams];
-  Floats sums[kStreams][1][kMostVectors];
-  SCONCE_UNROLL for (int s = 0; s < kStreams; ++s) {
-    weights[s] = reinterpret_cast<const typename Form::Element*>(product_at(s).weights);
-    SCONCE_UNROLL for (Floats& sum : sums[s][0]) sum = splat(0);
-  }
-  for (int64_t k = 0; k < first.depth; ++k) {
+HWY_NOINLINE void multiply_streams(const Product& product) {
+  constexpr int kStreams = 4;
+  constexpr int64_t kColumns = kMostVectors * kWidth;
+  const float* const rows[] = {product.x + product.row_offsets[0]};
+  const int64_t turns = (product.panels + kStreams - 1) / kStreams;
+  for (int64_t turn = 0; turn < turns; ++turn) {
+    const typename Form::Element* weights[kStreams];
+    Floats sums[kStreams][1][kMostVectors];
     SCONCE_UNROLL for (int s = 0; s < kStreams; ++s) {
-      add_step<Form>(rows, first.depth_offsets[k], weights[s] + k * kMostVectors * kWidth, sums[s]);
+      // A stream that has ended repeats the first.
+      const int64_t panel = turn + s * turns < product.panels ? turn + s * turns : turn;
+      weights[s] = reinterpret_cast<const typename Form::Element*>(product.weights +
+                                                                   panel * product.panel_stride);
+      SCONCE_UNROLL for (Floats& sum : sums[s][0]) sum = splat(0);
+    }
+    for (int64_t k = 0; k < product.depth; ++k) {
+      SCONCE_UNROLL for (int s = 0; s < kStreams; ++s) {
+        add_step<Form>(rows, product.depth_offsets[k], weights[s] + k * kColumns, sums[s]);
+      }
+    }
+    Floats stored[kStreams][1][kMostVectors];  // Indexing `sums` would keep them out of registers.
+    SCONCE_UNROLL for (int i = 0; i < kStreams * kMostVectors; ++i) {
+      stored[i / kMostVectors][0][i % kMostVectors] = sums[i / kMostVectors][0][i % kMostVectors];
+    }
+    for (int64_t s = 0, panel = turn; panel < product.panels; ++s, panel += turns) {
+      scale_sums(product, panel * kColumns, stored[s]);
+      finish_tile(product.output.at(0, panel * kColumns), 0, kColumns, stored[s]);
     }
   }
-  Floats stored[kStreams][1][kMostVectors];  // Indexing `sums` would keep them out of registers.
-  SCONCE_UNROLL for (int i = 0; i < kStreams * kMostVectors; ++i) {
-    stored[i / kMostVectors][0][i % kMostVectors] = sums[i / kMostVectors][0][i % kMostVectors];
-  }
-  for (int s = 0; s < kStreams; ++s) {
-    const Product& product = product_at(s);
-    scale_sums(product, stored[s]);
-    finish_tile(product.output, 0, product.columns, stored[s]);
-    if (needs_second_pass(product.output)) activate_rows(product.output, 1, product.columns);
-  }
+  if (needs_second_pass(product.output))
+    activate_rows(product.output, 1, product.panels * kColumns);
 }
 
 using TileKernel = void (*)(const Product&, int64_t, Progress&);
@@ -229,7 +237,7 @@ template <typename Form>
 void multiply(const Product& product) {
   static constexpr auto kTileKernels =
       tile_kernels<Form>(std::make_integer_sequence<int, kMostRows * kMostVectors>());
-  if (product.beside != nullptr) return multiply_streams<Form>(product);
+  if (product.panels > 1) return multiply_streams<Form>(product);
   const int vectors = static_cast<int>((product.columns + kWidth - 1) / kWidth);
   const TileKernel* kernels = &kTileKernels[(vectors - 1) * kMostRows];
   const auto rows = static_cast<uint32_t>(product.rows);

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/cpu/reduce/integer_folds.h"
 #include "sconce/devices/cpu/reduce/short_sums.h"
 #include "sconce/devices/cpu/reduce/tiles.h"
 #include "sconce/devices/prim/copy.h"
@@ -206,34 +207,18 @@ void reduce_reals(const Job& job) {
   if (finds_position(op)) locate_extremes<T>(job);
 }
 
-// For a `join` whose order does not matter: one long row is folded as four.
-template <typename Total, typename Join>
-void fold_integers(const Job& job, Total start, Join join) {
-  constexpr int64_t kParts = 4;
-  if (job.lines.count > 1 || job.lines.length < kParts) return fold<int64_t>(job, start, join);
-  int64_t totals[kParts];
-  const auto [count, spacing, length, step] = job.lines;
-  const int64_t part = length / kParts;
-  fold<int64_t>({job.reduce, job.pool, {kParts, part * step, part, step}, job.x, totals}, start,
-                join);
-  for (const int64_t total : totals) start = join(start, total);
-  for (int64_t j = kParts * part; j < length; ++j)
-    start = join(start, job.line<int64_t>(0)[j * step]);
-  *static_cast<int64_t*>(job.results) = static_cast<int64_t>(start);
-}
-
+template <typename T>
 void reduce_integers(const Job& job) {
   const Reduce::Op op = job.reduce.op;
-  if (op == Reduce::kProd) return multiply<int64_t, uint64_t>(job);
-  if (op == Reduce::kSum) {
-    return fold_integers(job, uint64_t{0}, [](uint64_t total, int64_t x) { return total + x; });
+  if constexpr (std::is_same_v<T, int64_t>) {
+    if (op == Reduce::kProd) return multiply<T, uint64_t>(job);
   }
-  if (wants_largest(op)) {
-    fold_integers(job, INT64_MIN, [](int64_t best, int64_t x) { return std::max(best, x); });
-  } else {
-    fold_integers(job, INT64_MAX, [](int64_t best, int64_t x) { return std::min(best, x); });
-  }
-  if (finds_position(op)) locate_extremes<int64_t>(job);
+  const IntegerFold fold = op == Reduce::kSum  ? IntegerFold::kSum
+                           : wants_largest(op) ? IntegerFold::kMax
+                                               : IntegerFold::kMin;
+  SCONCE_FOR_ACTIVE_ISA(
+      fold_integers(fold, job.lines, job.line<T>(0), static_cast<T*>(job.results)));
+  if (finds_position(op)) locate_extremes<T>(job);
 }
 
 void reduce_complex(const Job& job) {
@@ -285,7 +270,8 @@ void reduce_truths(const Job& job) {
 auto* reducer_for(DType dtype) {
   if (dtype == DType::kFloat32) return &reduce_reals<float>;
   if (dtype == DType::kFloat64) return &reduce_reals<double>;
-  if (dtype == DType::kInt64) return &reduce_integers;
+  if (dtype == DType::kInt64) return &reduce_integers<int64_t>;
+  if (dtype == DType::kInt32) return &reduce_integers<int32_t>;
   return dtype == DType::kBool ? &reduce_truths : &reduce_complex;
 }
 
@@ -368,6 +354,9 @@ absl::Status run_reduce(Context& context, const Launch& launch) {
   if (op == Reduce::kSum && launch.inputs[0].dtype() == DType::kBool) {
     return reduce_in_working_dtype(context, launch);
   }
+  const bool picks = op == Reduce::kMin || op == Reduce::kMax || finds_position(op);
+  if (picks && launch.inputs[0].dtype() == DType::kInt32)
+    return reduce_in_working_dtype(context, launch);
   const bool is_logical = op == Reduce::kAny || op == Reduce::kAll;
   const DType dtype = is_logical ? DType::kBool : working_dtype(launch.inputs[0].dtype());
   return run_in_dtype(context, launch, dtype, op == Reduce::kVariance ? 2 : 1,

@@ -7,6 +7,7 @@
 
 #include "gtest/gtest.h"
 #include "sconce/devices/cpu/reduce/kernel_checks.h"
+#include "sconce/devices/prim/expr.h"
 #include "sconce/devices/prim/normalize.h"
 #include "sconce/devices/prim/sort.h"
 #include "sconce/devices/status.h"
@@ -101,6 +102,26 @@ TEST(ReduceTest, FindsTheFirstExtremeOrNan) {
     x.data<float>()[x.numel() - 1] = NAN;
     expect_everywhere([&](Context& c) { return prim::reduce(c, Reduce::kArgMax, x, {1}); },
                       map_lines(x, [](Line line) { return Line{order_of(line, true)[0]}; }), 0);
+  }
+}
+
+TEST(ReduceTest, FoldsIntegers) {
+  for (const Shape& shape : line_shapes()) {
+    for (const DType dtype : {DType::kInt32, DType::kInt64}) {
+      SCOPED_TRACE(concat(shape, dtype));
+      Context context;
+      const Tensor x = *prim::evaluate(context, (prim::Expr(noise(shape)) * 1e9).to(dtype));
+      const auto expect = [&](Reduce::Op op, double (*fold)(const Line&)) {
+        expect_everywhere([&](Context& c) { return prim::reduce(c, op, x, {1}); },
+                          map_lines(x, [fold](Line line) { return Line{fold(line)}; }), 0);
+      };
+      expect(Reduce::kMin, [](const Line& line) { return std::ranges::min(line); });
+      expect(Reduce::kMax, [](const Line& line) { return std::ranges::max(line); });
+      expect(Reduce::kArgMax, [](const Line& line) { return order_of(line, true)[0]; });
+      if (dtype == DType::kInt64)
+        expect(Reduce::kSum,
+               [](const Line& line) { return std::accumulate(line.begin(), line.end(), 0.0); });
+    }
   }
 }
 

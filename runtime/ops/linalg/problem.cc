@@ -18,6 +18,7 @@ Ints batch_of(const Launch& launch) {
 
 Complex read_element(DType dtype, const char* element) {
   if (dtype == DType::kFloat32) return *reinterpret_cast<const float*>(element);
+  if (dtype == DType::kFloat64) return *reinterpret_cast<const double*>(element);
   const Scalar value = Scalar::load(dtype, element);
   return {value.to_double(), value.imag()};
 }
@@ -25,6 +26,8 @@ Complex read_element(DType dtype, const char* element) {
 void write_element(DType dtype, char* element, double value) {
   if (dtype == DType::kFloat32) {
     *reinterpret_cast<float*>(element) = static_cast<float>(value);
+  } else if (dtype == DType::kFloat64) {
+    *reinterpret_cast<double*>(element) = value;
   } else {
     Scalar(value).store(dtype, element);
   }

@@ -1,0 +1,25 @@
+// Finds the idioms in an elementwise program.
+#ifndef SCONCE_DEVICES_CPU_ELEMENTWISE_IDIOMS_H_
+#define SCONCE_DEVICES_CPU_ELEMENTWISE_IDIOMS_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "sconce/devices/cpu/elementwise/vector_kernels.h"
+#include "sconce/devices/prim/elementwise.h"
+
+namespace sconce::cpu {
+
+struct FoundIdiom {
+  Idiom idiom;
+  uint8_t operands[3];       // Slots. Those past its arity repeat the first.
+  uint32_t inner_steps = 0;  // A bit for each but the last.
+};
+
+// The idiom that ends in step `last`, if its inner steps all have their bits in `available`.
+std::optional<FoundIdiom> find_idiom(const prim::Elementwise& program, int last,
+                                     uint32_t available);
+
+}  // namespace sconce::cpu
+
+#endif  // SCONCE_DEVICES_CPU_ELEMENTWISE_IDIOMS_H_
