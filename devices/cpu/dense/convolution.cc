@@ -161,6 +161,29 @@ absl::Status convolve_windows(ThreadPool* pool, const Windows& windows) {
   return absl::OkStatus();
 }
 
+// The stride from one position to the next, in a contiguous or channels-last tensor.
+int64_t position_step(const Tensor& x) { return x.is_contiguous() ? 1 : x.size(1); }
+
+template <typename T>
+absl::Status convolve_pointwise(ThreadPool* pool, const Windows& windows) {
+  const GroupProducts<T> products(windows, product(windows.y.sizes().subspan(2)),
+                                  position_step(windows.x), position_step(windows.y));
+  return multiply(pool, products[0], windows.count(),
+                  [&](int64_t index, int) { return products[index]; });
+}
+
+// All that depends on the type of the elements.
+struct Algorithms {
+  using Algorithm = absl::Status (*)(ThreadPool* pool, const Windows& windows);
+
+  Algorithm pointwise;
+  Algorithm by_windows;
+  Algorithm by_folding;
+};
+
+template <typename T>
+constexpr Algorithms kAlgorithms = {convolve_pointwise<T>, convolve_windows<T>, add_by_folding<T>};
+
 // Narrows an axis of a transposed convolution to the outputs that tap `first` reaches. They lie a
 // stride apart, and every `period`-th tap from there reaches the same ones, so on them it is an
 // ordinary convolution with its taps reversed. Returns the first of those outputs.
@@ -182,8 +205,8 @@ int64_t period_of(const WindowAxis& axis) {
 
 // `windows` describes the whole transposed convolution, with its weight as [groups, outputs,
 // inputs, taps...] in any strides. `phase` counts through the first taps of all axes.
-template <typename T>
-absl::Status convolve_phase(Context& context, Windows windows, int64_t phase) {
+absl::Status convolve_phase(Context& context, const Algorithms& algorithms, Windows windows,
+                            int64_t phase) {
   for (int64_t d = -1; d >= 2 - windows.x.dim(); --d) {
     WindowAxis& axis = windows.axes[3 + d];
     const int64_t period = period_of(axis);
@@ -198,7 +221,7 @@ absl::Status convolve_phase(Context& context, Windows windows, int64_t phase) {
   }
   SCONCE_ASSIGN_OR_RETURN(windows.weight, prim::contiguous(context, windows.weight));
   windows.reverses_taps = true;
-  return convolve_windows<T>(context.threads, windows);
+  return algorithms.by_windows(context.threads, windows);
 }
 
 absl::Status fill_with_bias(Context& context, const Tensor& y, const Tensor& bias) {
@@ -207,11 +230,10 @@ absl::Status fill_with_bias(Context& context, const Tensor& y, const Tensor& bia
   return prim::copy(context, channels_last, bias);
 }
 
-template <typename T>
-absl::Status convolve_transposed(Context& context, Windows windows) {
+absl::Status convolve_transposed(Context& context, const Algorithms& algorithms, Windows windows) {
   if (suits_folding(windows)) {
     SCONCE_RETURN_IF_ERROR(fill_with_bias(context, windows.y, windows.bias));
-    return add_by_folding<T>(context.threads, windows);
+    return algorithms.by_folding(context.threads, windows);
   }
   Shape sizes = to_shape(windows.weight.sizes());
   sizes[0] /= windows.groups;
@@ -227,7 +249,7 @@ absl::Status convolve_transposed(Context& context, Windows windows) {
   }
   if (!reaches_all) SCONCE_RETURN_IF_ERROR(fill_with_bias(context, windows.y, windows.bias));
   for (int64_t phase = 0; phase < phases; ++phase) {
-    SCONCE_RETURN_IF_ERROR(convolve_phase<T>(context, windows, phase));
+    SCONCE_RETURN_IF_ERROR(convolve_phase(context, algorithms, windows, phase));
   }
   return absl::OkStatus();
 }
@@ -238,26 +260,14 @@ bool is_pointwise(const WindowAxes& axes) {
   });
 }
 
-// The stride from one position to the next, in a contiguous or channels-last tensor.
-int64_t position_step(const Tensor& x) { return x.is_contiguous() ? 1 : x.size(1); }
-
-template <typename T>
-absl::Status convolve_pointwise(Context& context, Windows windows) {
-  if (windows.x.strides() != channels_last_strides(windows.x.sizes())) {
-    SCONCE_ASSIGN_OR_RETURN(windows.x, prim::contiguous(context, windows.x));
-  }
-  const GroupProducts<T> products(windows, product(windows.y.sizes().subspan(2)),
-                                  position_step(windows.x), position_step(windows.y));
-  return multiply(context.threads, products[0], windows.count(),
-                  [&](int64_t index, int) { return products[index]; });
-}
-
-template <typename T>
-absl::Status convolve_images(Context& context, const prim::Convolution& parameters,
-                             Windows windows) {
+absl::Status convolve_images(Context& context, const Algorithms& algorithms,
+                             const prim::Convolution& parameters, Windows windows) {
   const Tensor y = windows.y;
   if (!parameters.transposed && is_pointwise(axes_of(parameters, windows.x, windows.weight, y))) {
-    return convolve_pointwise<T>(context, std::move(windows));
+    if (windows.x.strides() != channels_last_strides(windows.x.sizes())) {
+      SCONCE_ASSIGN_OR_RETURN(windows.x, prim::contiguous(context, windows.x));
+    }
+    return algorithms.pointwise(context.threads, windows);
   }
 
   // Windows are read and written along lines, which channels-last tensors do not keep together.
@@ -266,8 +276,8 @@ absl::Status convolve_images(Context& context, const prim::Convolution& paramete
     SCONCE_ASSIGN_OR_RETURN(windows.y, prim::empty(context, y.sizes(), y.dtype(), y.device()));
   }
   windows.axes = axes_of(parameters, windows.x, windows.weight, windows.y);
-  SCONCE_RETURN_IF_ERROR(parameters.transposed ? convolve_transposed<T>(context, windows)
-                                               : convolve_windows<T>(context.threads, windows));
+  SCONCE_RETURN_IF_ERROR(parameters.transposed ? convolve_transposed(context, algorithms, windows)
+                                               : algorithms.by_windows(context.threads, windows));
   return y.is_contiguous() ? absl::OkStatus() : prim::copy(context, y, windows.y);
 }
 
@@ -288,9 +298,8 @@ absl::StatusOr<Tensor> with_batch_last(Context& context, const Tensor& x) {
   return prim::unsqueeze(context, moved, 0);
 }
 
-template <typename T>
-absl::Status convolve_as_one_image(Context& context, prim::Convolution parameters,
-                                   Windows windows) {
+absl::Status convolve_as_one_image(Context& context, const Algorithms& algorithms,
+                                   prim::Convolution parameters, Windows windows) {
   const int64_t last = windows.x.dim() - 2;
   parameters.stride[last] = parameters.dilation[last] = 1;
   parameters.padding[last] = 0;
@@ -299,26 +308,31 @@ absl::Status convolve_as_one_image(Context& context, prim::Convolution parameter
   SCONCE_ASSIGN_OR_RETURN(windows.x, with_batch_last(context, windows.x));
   SCONCE_ASSIGN_OR_RETURN(windows.x, prim::contiguous(context, windows.x));
   SCONCE_ASSIGN_OR_RETURN(windows.weight, prim::unsqueeze(context, windows.weight, -1));
-  SCONCE_RETURN_IF_ERROR(convolve_images<T>(context, parameters, windows));
+  SCONCE_RETURN_IF_ERROR(convolve_images(context, algorithms, parameters, windows));
   return prim::copy(context, y, windows.y);
 }
 
-template <typename T>
-absl::Status convolve(Context& context, const Launch& launch) {
+absl::Status convolve(Context& context, const Algorithms& algorithms, const Launch& launch) {
   const prim::Convolution& parameters = *launch.as<prim::Convolution>();
   const Tensor& y = launch.outputs[0];
   Windows windows = {launch.inputs[0], launch.inputs[1], launch.inputs[2], y, parameters.groups};
   if (windows.x.numel() == 0) return fill_with_bias(context, y, windows.bias);
   SCONCE_ASSIGN_OR_RETURN(windows.weight, prim::contiguous(context, windows.weight));
   return has_many_small_images(parameters, windows)
-             ? convolve_as_one_image<T>(context, parameters, std::move(windows))
-             : convolve_images<T>(context, parameters, std::move(windows));
+             ? convolve_as_one_image(context, algorithms, parameters, std::move(windows))
+             : convolve_images(context, algorithms, parameters, std::move(windows));
+}
+
+template <typename T>
+absl::Status convolve_in(Context& context, const Launch& launch) {
+  return convolve(context, kAlgorithms<T>, launch);
 }
 
 }  // namespace
 
 absl::Status run_convolution(Context& context, const Launch& launch) {
-  return run_typed(context, launch, {convolve<float>, convolve<double>, convolve<uint64_t>});
+  return run_typed(context, launch,
+                   {convolve_in<float>, convolve_in<double>, convolve_in<uint64_t>});
 }
 
 }  // namespace sconce::cpu

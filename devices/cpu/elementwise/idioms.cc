@@ -50,7 +50,7 @@ class Matcher {
 
   std::optional<FoundIdiom> match_ending_in(int last) {
     if (!matches(Elementwise::kFirstStep + last)) return std::nullopt;
-    found_.inner_steps &= ~(1U << last);
+    found_.inner_steps[last] = false;
     for (uint8_t& slot : found_.operands) slot = slot == kUnbound ? found_.operands[0] : slot;
     return found_;
   }
@@ -71,7 +71,7 @@ class Matcher {
       return bound == slot && (term.kind == Term::Kind::kOperand || !std::isnan(number));
     }
     if (step < 0 || program_.steps[step].opcode != term.opcode) return false;
-    found_.inner_steps |= 1U << step;
+    found_.inner_steps[step] = true;
     for (int k = 0; k < traits_of(term.opcode).arity; ++k) {
       if (!matches(program_.steps[step].operands[k])) return false;
     }
@@ -85,11 +85,11 @@ class Matcher {
 
 }  // namespace
 
-std::optional<FoundIdiom> find_idiom(const Elementwise& program, int last, uint32_t available) {
+std::optional<FoundIdiom> find_idiom(const Elementwise& program, int last, StepSet available) {
   for (const auto& [idiom, spelling] : kSpellings) {
     if (spelling->opcode != program.steps[last].opcode) continue;
     const std::optional<FoundIdiom> found = Matcher(program, idiom, spelling).match_ending_in(last);
-    if (found && (found->inner_steps & ~available) == 0) return found;
+    if (found && (found->inner_steps & ~available).none()) return found;
   }
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 #ifndef SCONCE_DEVICES_CPU_ELEMENTWISE_IDIOMS_H_
 #define SCONCE_DEVICES_CPU_ELEMENTWISE_IDIOMS_H_
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 
@@ -10,15 +11,16 @@
 
 namespace sconce::cpu {
 
+using StepSet = std::bitset<prim::Elementwise::kMaxSteps>;
+
 struct FoundIdiom {
   Idiom idiom;
-  uint8_t operands[3];       // Slots. Those past its arity repeat the first.
-  uint32_t inner_steps = 0;  // A bit for each but the last.
+  uint8_t operands[3];  // Slots. Those past its arity repeat the first.
+  StepSet inner_steps;  // All but the last.
 };
 
-// The idiom that ends in step `last`, if its inner steps all have their bits in `available`.
-std::optional<FoundIdiom> find_idiom(const prim::Elementwise& program, int last,
-                                     uint32_t available);
+// The idiom that ends in step `last`, if its inner steps are all `available`.
+std::optional<FoundIdiom> find_idiom(const prim::Elementwise& program, int last, StepSet available);
 
 }  // namespace sconce::cpu
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sconce/devices/cpu/elementwise/idioms.h"
 #include "sconce/devices/cpu/elementwise/scalar_steps.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 
@@ -42,20 +41,21 @@ StepKernels::StepKernels(const Elementwise& program, DType result) : program_(pr
 }
 
 // It goes from the end, so that the longest idiom is found first.
-uint32_t StepKernels::join_idioms(uint32_t available) {
+StepSet StepKernels::join_idioms(StepSet available) {
   constexpr int kLeastSteps = 3;
-  uint32_t joined = 0;
+  StepSet joined;
   for (int i = program_.step_count - 1; i + 1 >= kLeastSteps; --i) {
     const std::optional<FoundIdiom> found =
-        (joined >> i & 1) != 0 ? std::nullopt : find_idiom(program_, i, available);
+        joined[i] ? std::nullopt : find_idiom(program_, i, available);
     const StepFunction whole =
         found ? SCONCE_FOR_ACTIVE_ISA(vector_idiom(lanes_, found->idiom)) : nullptr;
     if (whole == nullptr) continue;
     functions_[i] = whole;
     std::ranges::copy(found->operands, steps_[i].operands);
-    joined |= found->inner_steps | 1U << i;
+    joined |= found->inner_steps;
+    joined[i] = true;
     for (int inner = 0; inner < i; ++inner) {
-      if ((found->inner_steps >> inner & 1) != 0) functions_[inner] = nullptr;
+      if (found->inner_steps[inner]) functions_[inner] = nullptr;
     }
   }
   return joined;
@@ -67,17 +67,17 @@ void StepKernels::join_steps(absl::Span<const bool> stays_apart) {
     steps_[i] = program_.steps[i];
     for (int k = 0; k < traits_of(steps_[i].opcode).arity; ++k) ++readings[steps_[i].operands[k]];
   }
-  uint32_t available = 0;  // The steps that can vanish into the one that reads them.
+  StepSet available;  // The steps that can vanish into the one that reads them.
   for (int i = 0; i < program_.step_count; ++i) {
-    if (readings[Elementwise::kFirstStep + i] == 1 && !stays_apart[i]) available |= 1U << i;
+    available[i] = readings[Elementwise::kFirstStep + i] == 1 && !stays_apart[i];
   }
-  const uint32_t in_idioms = join_idioms(available);
+  const StepSet in_idioms = join_idioms(available);
   available &= ~in_idioms;
   for (int i = 1; i < program_.step_count; ++i) {
     const auto [opcode, operands] = steps_[i];
-    for (int k = 0; k < 2 && (in_idioms >> i & 1) == 0; ++k) {
+    for (int k = 0; k < 2 && !in_idioms[i]; ++k) {
       const int first = operands[k] - Elementwise::kFirstStep;
-      if (first < 0 || (available >> first & 1) == 0) continue;
+      if (first < 0 || !available[first]) continue;
       const StepFunction both =
           SCONCE_FOR_ACTIVE_ISA(vector_pair(lanes_, steps_[first].opcode, opcode));
       if (both == nullptr) continue;
@@ -86,7 +86,7 @@ void StepKernels::join_steps(absl::Span<const bool> stays_apart) {
       steps_[i] = {opcode, {earlier[0], earlier[1], other}};
       functions_[i] = both;
       functions_[first] = nullptr;
-      available &= ~(1U << i);
+      available[i] = false;
       break;
     }
   }

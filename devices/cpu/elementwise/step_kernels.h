@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/types/span.h"
+#include "sconce/devices/cpu/elementwise/idioms.h"
 #include "sconce/devices/cpu/elementwise/tile.h"
 #include "sconce/devices/prim/elementwise.h"
 
@@ -29,7 +30,7 @@ class StepKernels {
 
  private:
   bool try_functions(DType lanes);
-  uint32_t join_idioms(uint32_t available);  // Both have a bit for each step.
+  StepSet join_idioms(StepSet available);  // Returns all of their steps.
 
   const prim::Elementwise& program_;
   DType lanes_;
