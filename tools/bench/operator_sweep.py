@@ -8,12 +8,16 @@ ratio is PyTorch's least time over Sconce's: above 1, Sconce wins.
 
 import argparse
 import io
+import os
 import statistics
 import sys
 import time
 import warnings
 from collections.abc import Callable
 from typing import Any
+
+# OpenMP's idle workers would otherwise spin through Sconce's turn, on the core that it needs.
+os.environ["KMP_BLOCKTIME"] = "2"
 
 import torch
 import torch.nn.functional as F
@@ -25,6 +29,7 @@ import sconce
 
 ROUNDS = 3
 SECONDS_A_TURN = 0.004
+SECONDS_FOR_WORKERS_TO_REST = 0.015
 
 
 def as_module(case: Case, operands: list[Tensor]) -> torch.jit.ScriptModule:
@@ -39,6 +44,8 @@ def as_module(case: Case, operands: list[Tensor]) -> torch.jit.ScriptModule:
 
 
 def least_seconds(call: Callable[[], Any]) -> float:
+    if torch.get_num_threads() > 1:
+        time.sleep(SECONDS_FOR_WORKERS_TO_REST)
     times: list[float] = []
     while len(times) < 2 or sum(times) < SECONDS_A_TURN:
         start = time.perf_counter()

@@ -330,6 +330,22 @@ TEST_P(ElementwiseTest, CastsRoundAndOverflowAsOneElementDoes) {
   }
 }
 
+TEST_P(ElementwiseTest, CastsOfInt64AreExactOnBothSidesOfInt32sRange) {
+  for (const int64_t edge : {int64_t{INT32_MIN}, int64_t{INT32_MAX}}) {
+    for (int64_t rare = edge - 2; rare <= edge + 2; ++rare) {
+      std::vector<int64_t> values(70, -3);
+      values[37] = rare;
+      const Tensor x = *Tensor::from_vector(values, {std::ssize(values)});
+      const Tensor wide = *prim::to_dtype(context_, x, DType::kFloat64);
+      EXPECT_EQ(*wide.to_vector<double>(), std::vector<double>(values.begin(), values.end()));
+      EXPECT_EQ(*prim::to_dtype(context_, wide, DType::kInt64)->to_vector<int64_t>(), values);
+      const Tensor narrow = *prim::to_dtype(context_, x, DType::kFloat32);
+      values[37] = static_cast<int64_t>(static_cast<float>(rare));
+      EXPECT_EQ(*prim::to_dtype(context_, narrow, DType::kInt64)->to_vector<int64_t>(), values);
+    }
+  }
+}
+
 TEST_P(ElementwiseTest, FillsEveryLayout) {
   for (const DType dtype : {DType::kInt8, DType::kFloat16, DType::kFloat32, DType::kComplex64}) {
     for (const Shape& strides : layouts(9, 35)) {

@@ -40,6 +40,26 @@ HWY_INLINE To cast(From x) {
   }
 }
 
+// Only x86 before AVX-512 has no vector casts between int64 and floats. It has those of int32.
+template <typename From, typename To>
+constexpr bool kGoesThroughInt32 =
+    HWY_TARGET == HWY_AVX2 && ((std::is_same_v<From, int64_t> && std::is_floating_point_v<To>) ||
+                               (std::is_floating_point_v<From> && std::is_same_v<To, int64_t>));
+
+template <int64_t kCount, typename T>
+HWY_INLINE bool all_fit_int32(const T* values) {
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  Bits excess = 0;
+  for (int64_t k = 0; k < kCount; ++k) {
+    if constexpr (std::is_integral_v<T>) {
+      excess |= (static_cast<Bits>(values[k]) + 0x80000000) >> 32;
+    } else {
+      excess |= std::abs(values[k]) < T{0x1p31} ? Bits{0} : ~Bits{0};
+    }
+  }
+  return excess == 0;
+}
+
 // Compilers vectorize blocks of a fixed length even at -O2.
 template <typename From, typename To>
 void cast_run(const void* HWY_RESTRICT from, void* HWY_RESTRICT to, int64_t count) {
@@ -48,6 +68,13 @@ void cast_run(const void* HWY_RESTRICT from, void* HWY_RESTRICT to, int64_t coun
   auto* target = static_cast<To*>(to);
   int64_t i = 0;
   for (; i + kBlock <= count; i += kBlock) {
+    if constexpr (kGoesThroughInt32<From, To>) {
+      if (all_fit_int32<kBlock>(source + i)) {
+        for (int64_t k = 0; k < kBlock; ++k)
+          target[i + k] = static_cast<To>(static_cast<int32_t>(source[i + k]));
+        continue;
+      }
+    }
     for (int64_t k = 0; k < kBlock; ++k) target[i + k] = cast<To>(source[i + k]);
   }
   for (; i < count; ++i) target[i] = cast<To>(source[i]);
@@ -193,7 +220,8 @@ RunCast run_cast(DType from, DType to) {
   if (other == DType::kUInt8) return cast_run<Bool, uint8_t>;
   if (other == DType::kInt32)
     return other == to ? cast_run<Bool, int32_t> : cast_run<int32_t, Bool>;
-  return from == DType::kFloat64 ? cast_run<double, Bool> : nullptr;
+  if (other != DType::kFloat64) return nullptr;
+  return other == to ? cast_run<Bool, double> : cast_run<double, Bool>;
 }
 
 void transpose_tile(size_t bytes, const Tile& from, const Tile& to, TileSize size) {

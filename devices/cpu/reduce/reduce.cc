@@ -230,14 +230,24 @@ void reduce_complex(const Job& job) {
 }
 
 // Bools are read as bytes, because a file may hold any.
+int64_t count_nonzero_bytes(const uint8_t* row, int64_t length) {
+  constexpr int64_t kBlock = 128;  // The compiler counts these in vectors of bytes.
+  int64_t total = 0;
+  for (; length >= kBlock; length -= kBlock, row += kBlock) {
+    uint8_t count = 0;
+    for (int64_t j = 0; j < kBlock; ++j) count += row[j] != 0 ? 1 : 0;
+    total += count;
+  }
+  return total + std::count_if(row, row + length, std::identity());
+}
+
 void count_truths(const Job& job) {
   const Lines lines = job.lines;
   auto* counts = static_cast<int64_t*>(job.results);
   std::fill_n(counts, lines.count, 0);
   if (lines.are_rows()) {
     for (int64_t i = 0; i < lines.count; ++i)
-      counts[i] =
-          std::count_if(job.line<uint8_t>(i), job.line<uint8_t>(i) + lines.length, std::identity());
+      counts[i] = count_nonzero_bytes(job.line<uint8_t>(i), lines.length);
     return;
   }
   for (int64_t j = 0; j < lines.length; ++j) {

@@ -67,6 +67,7 @@ REDUCTIONS = [
         case("x.any(), x.any(1), (~x).all()", x=torch.arange(2 * 150).view(2, 150) == place)
         for place in (-1, 0, 149, 299)
     ],
+    case("x.sum(), x.sum(1), x[:, 1:].sum(1)", x=torch.arange(3 * 260).view(3, 260) % 7 != 0),
     *[
         case("torch.sort(x, stable=True), torch.sort(x, stable=True, descending=True)", x=x)
         for x in (
