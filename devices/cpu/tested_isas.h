@@ -27,6 +27,7 @@ inline const std::vector<Isa>& tested_isas() {
     is_tested("avx512 VNNI", has.avx512_vnni);
     is_tested("avx512 BF16", has.avx512_bfloat16);
     is_tested("neon dot products", has.neon_dot_product);
+    is_tested("neon BF16", has.neon_bfloat16);
     return std::getenv("SCONCE_ISA") == nullptr ? present : std::vector{active_isa()};
   }();
   return isas;

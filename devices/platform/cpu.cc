@@ -42,8 +42,12 @@ CpuFeatures detect() {
 
 #elif defined(__aarch64__) && defined(__linux__)
 CpuFeatures detect() {
-  constexpr unsigned long kDotProduct = 1 << 20;  // HWCAP_ASIMDDP, which old headers lack.
-  return {.neon = true, .neon_dot_product = (getauxval(AT_HWCAP) & kDotProduct) != 0};
+  // HWCAP_ASIMDDP and HWCAP2_BF16, which old headers lack.
+  constexpr unsigned long kDotProduct = 1 << 20;
+  constexpr unsigned long kBfloat16 = 1 << 14;
+  return {.neon = true,
+          .neon_dot_product = (getauxval(AT_HWCAP) & kDotProduct) != 0,
+          .neon_bfloat16 = (getauxval(AT_HWCAP2) & kBfloat16) != 0};
 }
 #elif defined(__aarch64__) && defined(__APPLE__)
 CpuFeatures detect() { return {.neon = true, .neon_dot_product = true}; }

@@ -14,6 +14,7 @@ struct CpuFeatures {
   bool avx512_bfloat16 = false;
   bool neon = false;
   bool neon_dot_product = false;
+  bool neon_bfloat16 = false;
 };
 
 const CpuFeatures& cpu_features();

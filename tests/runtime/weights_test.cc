@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "sconce/devices/cpu/isa.h"
+#include "sconce/devices/platform/cpu.h"
 #include "sconce/runtime/gradients.h"
 #include "sconce/tests/runtime/helpers.h"
 #include "sconce/tests/support/compare.h"
@@ -125,7 +126,9 @@ TEST_F(Weights, GiveTwoDigitsInBfloat16) {
     for (int call = 0; call < 3; ++call) must(rounded.forward({x}));
     const Value planned = must(rounded.forward({x}));
     EXPECT_TRUE(succeeds(compare_values(planned, exact, {.tolerance = 2e-2})));
-    if (isa != best) {
+    const platform::CpuFeatures& has = platform::cpu_features();
+    if (isa != best || (isa == cpu::Isa::kNeon && has.neon_bfloat16) ||
+        (isa == cpu::Isa::kAvx512 && has.avx512_bfloat16)) {
       EXPECT_FALSE(compare_values(planned, exact).ok());
     }
   }

@@ -65,6 +65,7 @@ Prepared prepare_bfloat16(const Machine& machine, const Layer& layer, ThreadPool
 
 bool has_bfloat16_products() {
   if (active_isa() == Isa::kAvx512) return platform::cpu_features().avx512_bfloat16;
+  if (active_isa() == Isa::kNeon) return platform::cpu_features().neon_bfloat16;
   // Portable kernels that were chosen over better ones emulate it, so its error shows on any CPU.
   return active_isa() == Isa::kPortable && (is_available(Isa::kAvx2) || is_available(Isa::kNeon));
 }

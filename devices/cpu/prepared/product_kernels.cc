@@ -6,11 +6,16 @@ namespace sconce::cpu::SCONCE_ISA {
 namespace {
 
 // The scalar form stands in for the instruction in tests, on CPUs that lack it.
-constexpr bool kHasPairs = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_SCALAR;
+constexpr bool kHasPairs = HWY_TARGET != HWY_AVX2;
 
 HWY_INLINE Floats add_pair_products(Floats a, Floats b, Floats sum) {
 #if HWY_TARGET == HWY_AVX3
   asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#elif HWY_TARGET == HWY_NEON
+  asm(".arch armv8.2-a+crypto+bf16\n\tbfdot %0.4s, %1.8h, %2.8h"
+      : "+w"(sum.raw)
+      : "w"(a.raw), "w"(b.raw));
   return sum;
 #else
   const hn::RebindToUnsigned<FloatTag> bits;

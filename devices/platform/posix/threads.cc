@@ -40,7 +40,12 @@ int cores_of_process() {
 void unpin(pthread_t thread, int cores_wanted) {
   cpu_set_t cores = cores_of_main_thread();
   if (CPU_COUNT(&cores) < cores_wanted) CPU_OR(&cores, &cores, &kCoresAtStart);
-  pthread_setaffinity_np(thread, sizeof cores, &cores);  // If it fails, the thread still works.
+  // A new thread may be queued behind its busy creator, and wait milliseconds for an idle core to
+  // take it. A moment without this core moves it at once. If either call fails, it still works.
+  cpu_set_t others = cores;
+  if (const int own = sched_getcpu(); own >= 0) CPU_CLR(own, &others);
+  pthread_setaffinity_np(thread, sizeof others, &others);
+  pthread_setaffinity_np(thread, sizeof cores, &cores);
 }
 
 void name_this_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
