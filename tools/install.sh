@@ -32,7 +32,8 @@ if ! mkdir -p "$prefix" || [[ ! -w $prefix ]]; then
   echo "Cannot write to $prefix. Choose another folder, or run this as a user who can." >&2
   exit 1
 fi
-run_bazel build --show_result=0 //tools:sconce //examples/foo_device:libsconce_foo.so \
+run_bazel build --config=installed --show_result=0 \
+  //tools:sconce //examples/foo_device:libsconce_foo.so \
   //tools/package:libsconce.a //tools/package:libsconce.so.0 //runtime/torch:aliases \
   //tools/triton:libtriton_pytorch.so >&2
 cd "$ROOT"

@@ -14,6 +14,10 @@
 
 namespace sconce::cpu {
 
+// What kernels assume of every CPU, in choosing blocks and fetching ahead.
+inline constexpr int64_t kLineBytes = 64;
+inline constexpr int64_t kPageBytes = 4096;
+
 // Each one includes those before it on its architecture.
 enum class Isa : uint8_t { kPortable, kNeon, kAvx2, kAvx512 };
 inline constexpr Isa kAllIsas[] = {Isa::kPortable, Isa::kNeon, Isa::kAvx2, Isa::kAvx512};

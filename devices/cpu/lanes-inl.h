@@ -51,10 +51,10 @@ HWY_INLINE void copy_few(const T* from, int64_t count, T* to) {
 // they share a page with one that is read.
 template <typename T>
 HWY_INLINE bool can_load_with_mask(const T* from, int64_t count) {
-  constexpr uintptr_t kPageBytes = 4096;
+  constexpr uintptr_t kSmallestPage = 4096;
   return kHasMaskedMemory ||
          (HWY_TARGET == HWY_AVX2 && count > 0 &&
-          reinterpret_cast<uintptr_t>(from) % kPageBytes <= kPageBytes - sizeof(Vector<T>));
+          reinterpret_cast<uintptr_t>(from) % kSmallestPage <= kSmallestPage - sizeof(Vector<T>));
 }
 
 template <typename T>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/status.h"
 #include "sconce/devices/support/memory_budget.h"
 
@@ -30,8 +31,7 @@ absl::StatusOr<Ref<Storage>> take_block(size_t bytes) {
 }  // namespace
 
 absl::StatusOr<Scratch> Scratch::allocate(size_t bytes_per_slice, int64_t slices) {
-  constexpr size_t kCacheLine = 64;
-  const size_t stride = (bytes_per_slice / kCacheLine + 1) * kCacheLine;
+  const size_t stride = (bytes_per_slice / kLineBytes + 1) * kLineBytes;
   size_t bytes = 0;
   if (stride < bytes_per_slice || __builtin_mul_overflow(stride, slices, &bytes)) {
     return resource_exhausted("the working memory for this operator is too large to count");

@@ -6,6 +6,7 @@
 #include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/platform/cpu.h"
 #include "sconce/runtime/gradients.h"
+#include "sconce/runtime/load/place.h"
 #include "sconce/tests/runtime/helpers.h"
 #include "sconce/tests/support/compare.h"
 
@@ -39,6 +40,23 @@ const std::string& heavy_file() {
 
 Module load_heavy(const LoadOptions& options) {
   return must(jit_load(view_memory(heavy_file().data(), heavy_file().size()), options));
+}
+
+TEST(PlacedWeights, LieTogetherAndEachOutlivesTheOthers) {
+  std::vector<Tensor> originals;
+  std::vector<Value> placed;
+  for (const int64_t count : {300'001, 7, 600'000, 5'000}) {
+    const Tensor& original = originals.emplace_back(noise({count}));
+    placed.emplace_back(must(Tensor::view_of(original.storage()->deferred_copy(Device::cpu()),
+                                             DType::kFloat32, {count}, {1}, 0)));
+  }
+  Context context;
+  ASSERT_TRUE(succeeds(place_weights(context, placed, absl::OkStatus)));
+  EXPECT_EQ(placed[2].as_tensor().data<float>() - placed[0].as_tensor().data<float>(), 300'016);
+  for (; !placed.empty(); placed.erase(placed.begin()), originals.erase(originals.begin())) {
+    for (size_t i = 0; i < placed.size(); ++i)
+      EXPECT_EQ(values_of(placed[i]), values_of(originals[i]));
+  }
 }
 
 class Weights : public testing::Test {

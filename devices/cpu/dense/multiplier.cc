@@ -105,8 +105,8 @@ template <typename T>
 void choose_copy_of_left(const Product<T>& product, const ProductKernels<T>& kernels,
                          Blocking& blocking) {
   constexpr int64_t kFarApart = 128;
-  constexpr int64_t kPage = 4096 / sizeof(T);
-  constexpr int64_t kLine = 64 / sizeof(T);
+  constexpr int64_t kPage = kPageBytes / sizeof(T);
+  constexpr int64_t kLine = kLineBytes / sizeof(T);
   constexpr int64_t kPanelsToRepay = 12;
   const Matrix<const T>& left = product.left;
   if (left.column_stride >= kFarApart && product.rows > 1) {

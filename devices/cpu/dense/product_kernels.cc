@@ -14,9 +14,6 @@ constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEO
 constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
 constexpr int tile_rows(int vectors) { return vectors == kPanelVectors ? 6 : 8; }
 
-constexpr int64_t kCacheLine = 64;
-constexpr int64_t kPageBytes = 4096;
-
 // The last few panels share out the vectors evenly, because a narrow one loads more than it sums.
 template <typename T>
 int64_t next_panel_columns(int64_t columns_left) {
@@ -76,7 +73,7 @@ struct Tile {
 
 template <typename T, int kRows, int kVectors, bool kListsRows>
 HWY_NOINLINE void multiply_tile(const Product<T>& product, const Panel<T>& panel, int64_t row) {
-  constexpr int64_t kLine = kCacheLine / sizeof(T);
+  constexpr int64_t kLine = kLineBytes / sizeof(T);
   Tile<T, kRows, kVectors> tile;
   tile.load(product.addend.from(row, panel.column));
   const int64_t left_stride = product.left.row_stride;
@@ -330,7 +327,7 @@ HWY_NOINLINE void multiply_dots(const Product<T>& product, int64_t row, int64_t 
   int64_t fetch_at = ahead + (is_shared && column > 0 ? product.depth / 2 : 0);
   int64_t k = 0;
   for (; k + kLanesOf<T> <= product.depth; k += kLanesOf<T>) {
-    if (spacing == 1 && k % (kCacheLine / sizeof(T)) == 0) {
+    if (spacing == 1 && k % (kLineBytes / sizeof(T)) == 0) {
       SCONCE_UNROLL for (const T* line : dots.left) __builtin_prefetch(line + fetch_at, 0, 2);
     }
     fetch_at += fetch_step;

@@ -22,7 +22,6 @@ using prim::Opcode;
 constexpr size_t kArenaBytes = 32768;
 constexpr size_t kLargestBuffer = 4096;
 constexpr size_t kLargestTransposedBuffer = 16384;  // Both of its sides take whole cache lines.
-constexpr size_t kLineBytes = 64;
 
 // Enough float32 additions to be worth another thread.
 constexpr int64_t kGrain = 16384;

@@ -33,7 +33,6 @@ using RowFunction = void (*)(const Rows& rows);
 // The processor cannot guess which row is next, though it does follow a long one.
 inline constexpr int64_t kRowsFetchedAhead = 12;
 [[gnu::always_inline]] inline void send_for_row(const void* row, size_t bytes) {
-  constexpr size_t kLineBytes = 64;
   constexpr size_t kMostBytes = 8 * kLineBytes;
   for (size_t at = 0; at < std::min(bytes, kMostBytes); at += kLineBytes)
     __builtin_prefetch(static_cast<const char*>(row) + at);

@@ -5,16 +5,14 @@
 #include <cstring>
 
 #include "sconce/devices/cpu/index/row_kernels.h"
+#include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/plan/executor.h"
 #include "sconce/devices/status.h"
 
 namespace sconce::cpu::plan {
 namespace {
 
-size_t in_whole_lines(size_t bytes) {
-  constexpr size_t kLineBytes = 64;
-  return (bytes + kLineBytes - 1) / kLineBytes * kLineBytes;
-}
+size_t in_whole_lines(size_t bytes) { return (bytes + kLineBytes - 1) / kLineBytes * kLineBytes; }
 
 Graph graph_of_block(const Band& band, int64_t rows) {
   Graph graph({});

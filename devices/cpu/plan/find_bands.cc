@@ -4,6 +4,7 @@
 #include <climits>
 #include <numeric>
 
+#include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/cpu/plan/passes.h"
 #include "sconce/devices/cpu/plan/segment.h"
 
@@ -18,7 +19,6 @@ constexpr int64_t kLeastRows = 64;
 
 // Of the widest operand: a few such blocks fit the second-level cache.
 constexpr int64_t kBytesOfABlock = int64_t{96} << 10;
-constexpr int64_t kLineBytes = 64;
 constexpr int64_t kRowsOfTiles = 24;  // A multiple of the height of every product's tiles.
 
 class BandFinder {

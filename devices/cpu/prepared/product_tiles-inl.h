@@ -16,7 +16,6 @@ using prepared::Product;
 
 inline constexpr int kMostVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int kMostRows = 8;  // Each takes a general register.
-inline constexpr int64_t kLineBytes = 64;
 
 constexpr int rows_for(int vectors) { return vectors == kMostVectors ? 6 : kMostRows; }
 

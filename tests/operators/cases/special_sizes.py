@@ -110,7 +110,9 @@ LAST_DIMENSION = [
     for d in (torch.float32, torch.int64, torch.complex64, torch.int16)
     for width in (8, 9, 23)
     for each in (
-        case("x.flip(1), x.flip(0, 1), x[:, 1:].flip(1), x.t().flip(0)", x=whole(3, width, dtype=d)),
+        case(
+            "x.flip(1), x.flip(0, 1), x[:, 1:].flip(1), x.t().flip(0)", x=whole(3, width, dtype=d)
+        ),
         case(
             "x.gather(1, i), x.scatter_add(1, i, x), x[0][i[0] - 2]",
             x=whole(3, width, dtype=d),
