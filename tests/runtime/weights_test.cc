@@ -5,6 +5,7 @@
 
 #include "sconce/devices/cpu/isa.h"
 #include "sconce/devices/platform/cpu.h"
+#include "sconce/devices/prim/copy.h"
 #include "sconce/runtime/gradients.h"
 #include "sconce/runtime/load/place.h"
 #include "sconce/tests/runtime/helpers.h"
@@ -132,6 +133,25 @@ TEST_F(Weights, AreCheckedWhereTheyLie) {
   std::string bytes = heavy_file();
   bytes[bytes.size() / 2] ^= 1;
   EXPECT_TRUE(fails_with(jit_load(lend_memory(bytes.data(), bytes.size())).status(), {"checksum"}));
+}
+
+TEST_F(Weights, OfBfloat16ComeBackAsTheyWere) {
+  Context context;
+  Module large = must(jit_load(fixture("bfloat16")));
+  for (const auto& [name, sizes] : Named<Shape>{{"weight", {7001, 20}}, {"bias", {7001}}}) {
+    const Tensor values = must(prim::to_dtype(context, noise(sizes), DType::kBFloat16));
+    ASSERT_TRUE(succeeds(large.set_attribute(concat("dense.", name), values)));
+  }
+  std::ostringstream before;
+  ASSERT_TRUE(succeeds(large.save(before)));
+  const std::string file = before.str();
+  const Module module = must(jit_load(view_memory(file.data(), file.size())));
+  for (int call = 0; call < 4; ++call) must(module.forward({noise({1, 8, 5, 6})}));
+  EXPECT_EQ(weight(module, "dense").storage()->is_parked(),
+            cpu::active_isa() != cpu::Isa::kPortable);
+  std::ostringstream after;
+  ASSERT_TRUE(succeeds(module.save(after)));
+  EXPECT_TRUE(after.str() == file);
 }
 
 TEST_F(Weights, GiveTwoDigitsInBfloat16) {

@@ -1,4 +1,4 @@
-"""Writes further cases for peers: larger batches, int8, and models that nothing was tuned on.
+"""Writes further cases for peers: larger batches, int8, bfloat16, and models that nothing was tuned on.
 
 Usage: more_cases.py OUT [NAME...]        NAME is a group, a case, or "group/case"
 """
@@ -21,6 +21,7 @@ sys.path += [str(CONFORMANCE), str(CONFORMANCE / "cases")]
 import zoo  # noqa: E402
 
 BATCHED = ["resnet18", "mobilenet_v2", "minilm", "lstm", "tcn", "policy_mlp"]
+ROUNDED = ["resnet18", "resnet50", "vit_small", "minilm", "bert_base"]
 
 
 def batched(name: str, batch: int) -> zoo.Case:
@@ -49,6 +50,22 @@ def quantized_minilm() -> zoo.Case:
     return dataclasses.replace(zoo.minilm(), export=zoo.dynamic_int8(zoo.traced))
 
 
+def traced_in_bfloat16(model: nn.Module, inputs: zoo.Inputs) -> torch.jit.ScriptModule:
+    class Rounded(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = copy.deepcopy(model).bfloat16()
+
+        def forward(self, *given: torch.Tensor) -> torch.Tensor:
+            return self.model(*(x.bfloat16() if x.is_floating_point() else x for x in given))
+
+    return zoo.traced(Rounded().eval(), inputs)
+
+
+def in_bfloat16(name: str) -> zoo.Case:
+    return dataclasses.replace(zoo.CASES[f"bench/{name}"](), export=traced_in_bfloat16)
+
+
 def vision(build: Callable[[], nn.Module]) -> zoo.Case:
     return zoo.Case(build(), zoo.IMAGE)
 
@@ -75,6 +92,7 @@ CASES: dict[str, Callable[[], zoo.Case]] = {
     "int8/resnet50": partial(quantized, models.quantization.resnet50),
     "int8/mobilenet_v2": partial(quantized, models.quantization.mobilenet_v2),
     "int8/minilm": quantized_minilm,
+    **{f"bfloat16/{name}": partial(in_bfloat16, name) for name in ROUNDED},
     "others/resnet34": partial(vision, models.resnet34),
     "others/densenet121": partial(vision, models.densenet121),
     "others/squeezenet": partial(vision, models.squeezenet1_1),

@@ -15,9 +15,9 @@ double flops_of(absl::Span<const Layer> layers) {
 }
 
 float* floats_of(const Tensor& tensor) {
-  return tensor.defined()
-             ? static_cast<float*>(tensor.storage()->handle()) + tensor.storage_offset()
-             : nullptr;
+  if (!tensor.defined()) return nullptr;
+  return reinterpret_cast<float*>(static_cast<char*>(tensor.storage()->handle()) +
+                                  tensor.storage_offset() * element_size(tensor.dtype()));
 }
 
 class LayerKernel final : public sconce::plan::Kernel {

@@ -29,6 +29,7 @@ void become_layer(const Graph& graph, Node& node, Layer layer, const View& resid
   if (residual.defined()) layer.epilogue.residual = Epilogue::Residual::kBeforeActivation;
   node.inputs[LayerChain::kResidual] = residual;
   node.inputs[LayerChain::kGate] = View();
+  layer.has_bfloat16_x = node.inputs[LayerChain::kX].dtype == DType::kBFloat16;
   layer.allows_winograd = graph.allows_winograd && node.exactness == Exactness::kWithinRounding;
   auto chain = std::make_shared<LayerChain>();
   chain->layers.push_back(std::move(layer));
@@ -150,18 +151,39 @@ View add_float32_like(Graph& graph, const View& view) {
       sconce::plan::is_dense(view) ? view.strides : contiguous_strides(view.sizes));
 }
 
-// A layer computes in float32, between copies that give it what the primitive would have summed,
-// and round as that would have. Returns the nodes that take the place of `node`.
+// Whether each pair of channels can be read as one float. An argument might be aligned for less.
+bool lies_in_pairs(const Graph& graph, const View& x, size_t channel_dim) {
+  for (size_t d = 0; d < x.sizes.size(); ++d) {
+    if (d == channel_dim ? x.strides[d] != 1 : x.sizes[d] > 1 && x.strides[d] % 2 != 0)
+      return false;
+  }
+  return x.offset % 2 == 0 && graph.buffers[x.buffer].is_temporary();
+}
+
+// Where a layer of 16 bits wants its x: in float32, unless it can multiply pairs of bfloat16.
+View place_for_x(Graph& graph, const Node& node) {
+  const View& x = node.inputs[0];
+  const bool is_product = node.is(Primitive::kMatmul);
+  if (!takes_bfloat16_x(x.dtype, is_product ? x.sizes.back() : node.inputs[1].sizes[1]))
+    return add_float32_like(graph, x);
+  if (lies_in_pairs(graph, x, is_product ? x.sizes.size() - 1 : 1)) return x;
+  return graph.add_temporary(
+      x.dtype, x.sizes, is_product ? contiguous_strides(x.sizes) : channels_last_strides(x.sizes));
+}
+
+// A layer sums in float32, between copies that give it what the primitive would have summed, and
+// round as that would have. Returns the nodes that take the place of `node`.
 std::vector<Node> convert_16_bit(Graph& graph, Node node) {
   std::vector<Node> nodes;
   Node layer = node;
-  for (const int input : {0, 2}) {
-    View& view = layer.inputs[input];
-    if (!view.defined() || (input > 0 && graph.is_constant(view) && repeats_before(view, 1)))
-      continue;
-    nodes.push_back(copy_node(view, add_float32_like(graph, view), node.origin));
-    view = nodes.back().outputs[0];
-  }
+  const auto move_input = [&](View& view, const View& place) {
+    if (place.buffer != view.buffer) nodes.push_back(copy_node(view, place, node.origin));
+    view = place;
+  };
+  move_input(layer.inputs[0], place_for_x(graph, node));
+  View& addend = layer.inputs[2];
+  if (addend.defined() && !(graph.is_constant(addend) && repeats_before(addend, 1)))
+    move_input(addend, add_float32_like(graph, addend));
   layer.outputs[0] = add_float32_like(graph, node.outputs[0]);
   convert(graph, layer);
   if (layer.fusion == nullptr) return {std::move(node)};

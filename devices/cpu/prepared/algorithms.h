@@ -22,6 +22,10 @@ int64_t best_winograd_tile(const Machine& machine, const Layer& layer, int64_t p
 Prepared prepare_winograd(const Machine& machine, const Layer& layer, int64_t tile,
                           ThreadPool* pool);
 
+// For an x of bfloat16.
+Prepared prepare_paired(const Machine& machine, const Layer& layer, ThreadPool* pool);
+
+// The same for an x of float32, which it rounds first.
 bool suits_bfloat16(const Machine& machine, const Layer& layer);
 Prepared prepare_bfloat16(const Machine& machine, const Layer& layer, ThreadPool* pool);
 

@@ -47,18 +47,22 @@ bool suits_bfloat16(const Machine& machine, const Layer& layer) {
          layer.groups == 1 && layer.in_channels % 2 == 0 && layer.in_channels >= 2 * kLineFloats;
 }
 
-Prepared prepare_bfloat16(const Machine& machine, const Layer& layer, ThreadPool* pool) {
+Prepared prepare_paired(const Machine& machine, const Layer& layer, ThreadPool* pool) {
   Machine paired = machine;
   paired.is_paired = true;
   paired.products.multiply = machine.products.multiply_pairs;
   Layer halved = layer;
   halved.in_channels /= 2;
-  const int64_t line = layer.width.inputs * halved.in_channels;
-  halved.x_strides = {layer.height.inputs * line, line, halved.in_channels, 1};
+  const auto [batch, height, width, channel] = layer.x_strides;
+  halved.x_strides = {batch / 2, height / 2, width / 2, 1};
+  return prepare_direct(paired, halved, pool);
+}
+
+Prepared prepare_bfloat16(const Machine& machine, const Layer& layer, ThreadPool* pool) {
   SCONCE_ASSIGN_OR_RETURN(std::unique_ptr<PreparedLayers> inner,
-                          prepare_direct(paired, halved, pool));
-  return std::make_unique<AfterRounding>(machine, layer.batch * halved.x_strides.batch,
-                                         std::move(inner));
+                          prepare_paired(machine, layer, pool));
+  const int64_t pixels = layer.batch * layer.height.inputs * layer.width.inputs;
+  return std::make_unique<AfterRounding>(machine, pixels * layer.in_channels / 2, std::move(inner));
 }
 
 }  // namespace prepared
@@ -68,6 +72,10 @@ bool has_bfloat16_products() {
   if (active_isa() == Isa::kNeon) return platform::cpu_features().neon_bfloat16;
   // Portable kernels that were chosen over better ones emulate it, so its error shows on any CPU.
   return active_isa() == Isa::kPortable && (is_available(Isa::kAvx2) || is_available(Isa::kNeon));
+}
+
+bool takes_bfloat16_x(DType weight, int64_t group_channels) {
+  return weight == DType::kBFloat16 && group_channels % 2 == 0 && has_bfloat16_products();
 }
 
 }  // namespace sconce::cpu

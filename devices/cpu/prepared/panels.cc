@@ -10,76 +10,77 @@
 namespace sconce::cpu::prepared {
 namespace {
 
+// How many neighbouring input channels of a column lie side by side in a panel.
+int64_t channels_together(const Machine& machine) { return machine.is_paired ? 2 : 1; }
+
 // Calls `visit` with each weight's place in the layer's tensor and in the panel, from their starts.
 template <typename Visit>
-void for_each_weight(Ints sizes, Ints strides, const Panel& panel, Visit visit) {
+void for_each_weight(Ints sizes, Ints strides, const Panel& panel, int64_t together, Visit visit) {
   const int64_t taps = sizes[2] * sizes[3];
   for (int64_t tap = 0; tap < taps; ++tap) {
     const int64_t corner = tap / sizes[3] * strides[2] + tap % sizes[3] * strides[3];
     for (int64_t c = 0; c < sizes[1]; ++c) {
+      const int64_t within = c % together;
+      const int64_t line = (tap * sizes[1] + c - within) * panel.width + within;
       for (int64_t column = 0; column < panel.columns; ++column) {
         visit(corner + c * strides[1] + (panel.channel + column) * strides[0],
-              (tap * sizes[1] + c) * panel.width + column);
+              line + column * together);
       }
     }
   }
 }
 
-void pack_pairs(const Tensor& weight, const Panel& panel, float* to) {
-  const float* from =
-      static_cast<const float*>(weight.storage()->handle()) + weight.storage_offset();
-  Shape sizes = to_shape(weight.sizes());
-  Shape strides = to_shape(weight.strides());
-  sizes[1] /= 2;
-  strides[1] *= 2;
-  std::fill_n(to, product(Ints(sizes).subspan(1)) * panel.width, 0);
-  for_each_weight(sizes, strides, panel, [&](int64_t source, int64_t target) {
-    auto* halves = reinterpret_cast<char*>(to + target);
-    Scalar(from[source]).store(DType::kBFloat16, halves);
-    Scalar(from[source + weight.stride(1)]).store(DType::kBFloat16, halves + 2);
-  });
+template <typename T>
+const T* first_of(const Tensor& weight) {
+  return static_cast<const T*>(weight.storage()->handle()) + weight.storage_offset();
 }
 
-// Keeps them in 16 bits.
-void pack_halves(const Tensor& weight, const Panel& panel, uint16_t* to) {
-  const uint16_t* from =
-      static_cast<const uint16_t*>(weight.storage()->handle()) + weight.storage_offset();
+// Weights of 16 bits stay as they are, and those of float32 are rounded to bfloat16.
+void pack_halves(const Tensor& weight, const Panel& panel, int64_t together, uint16_t* to) {
   if (panel.columns < panel.width)
     std::fill_n(to, product(weight.sizes().subspan(1)) * panel.width, 0);
-  for_each_weight(weight.sizes(), weight.strides(), panel,
-                  [&](int64_t source, int64_t target) { to[target] = from[source]; });
+  const auto pack = [&](auto half_at) {
+    for_each_weight(weight.sizes(), weight.strides(), panel, together,
+                    [=](int64_t source, int64_t target) { to[target] = half_at(source); });
+  };
+  if (weight.dtype() == DType::kFloat32) {
+    pack([from = first_of<float>(weight)](int64_t i) { return bfloat16_from_float(from[i]); });
+  } else {
+    pack([from = first_of<uint16_t>(weight)](int64_t i) { return from[i]; });
+  }
 }
 
 void widen_panel(const Layer& layer, const Panel& panel, Range channels, float* to) {
   const Tensor& weight = layer.weight;
-  const uint16_t* from = static_cast<const uint16_t*>(weight.storage()->handle()) +
-                         weight.storage_offset() + channels.begin * weight.stride(1);
+  const uint16_t* from = first_of<uint16_t>(weight) + channels.begin * weight.stride(1);
   const auto widen = weight.dtype() == DType::kFloat16 ? float_from_float16 : float_from_bfloat16;
   const int64_t sizes[] = {panel.columns, channels.size(), weight.size(2), weight.size(3)};
   std::fill_n(to, product(Ints(sizes).subspan(1)) * panel.width, 0);
-  for_each_weight(sizes, weight.strides(), panel, [&](int64_t source, int64_t target) {
+  for_each_weight(sizes, weight.strides(), panel, 1, [&](int64_t source, int64_t target) {
     to[target] =
         widen(from[source]) * layer.epilogue.scale.at_or(panel.channel + target % panel.width, 1);
   });
 }
 
-// Writes one of all the panels that start at `to`, in the weight's own dtype.
+// Writes one of all the panels that start at `to`.
 void pack_whole_panel(const Machine& machine, const Layer& layer, const Panel& panel, float* to) {
   const Tensor& weight = layer.weight;
   const int64_t first = panel.before * (weight.numel() / weight.size(0));
-  if (weight.dtype() != DType::kFloat32)
-    return pack_halves(weight, panel, reinterpret_cast<uint16_t*>(to) + first);
+  if (weight.dtype() != DType::kFloat32 || machine.is_paired)
+    return pack_halves(weight, panel, channels_together(machine),
+                       reinterpret_cast<uint16_t*>(to) + first);
   pack_panel(machine, layer, panel, {0, weight.size(1)}, to + first);
 }
 
 // Gives back the weights that were packed without a scale.
 class Unpacker final : public StorageSource {
  public:
-  Unpacker(const Tensor& weight, std::vector<Panel> panels, PackedWeights packed)
+  Unpacker(const Tensor& weight, std::vector<Panel> panels, int64_t together, PackedWeights packed)
       : sizes_(to_shape(weight.sizes())),
         strides_(to_shape(weight.strides())),
         has_floats_(weight.dtype() == DType::kFloat32),
         panels_(std::move(panels)),
+        together_(together),
         packed_(std::move(packed)) {}
 
   absl::Status read(void* to, size_t bytes) const override {
@@ -93,7 +94,7 @@ class Unpacker final : public StorageSource {
     for (const Panel& panel : panels_) {
       const char* from = reinterpret_cast<const char*>(packed_.get()) +
                          panel.before * product(Ints(sizes_).subspan(1)) * kBytes;
-      for_each_weight(sizes_, strides_, panel, [&](int64_t original, int64_t packed) {
+      for_each_weight(sizes_, strides_, panel, together_, [&](int64_t original, int64_t packed) {
         std::memcpy(static_cast<char*>(to) + original * kBytes, from + packed * kBytes, kBytes);
       });
     }
@@ -103,6 +104,7 @@ class Unpacker final : public StorageSource {
   const Shape strides_;
   const bool has_floats_;
   const std::vector<Panel> panels_;
+  const int64_t together_;
   const PackedWeights packed_;
 };
 
@@ -158,8 +160,7 @@ void pack_panel(const Machine& machine, const Layer& layer, const Panel& panel, 
   if (weight.dtype() != DType::kFloat32) return widen_panel(layer, panel, channels, to);
   const ChannelValues& scale = layer.epilogue.scale;
   const int64_t taps = layer.height.taps * layer.width.taps;
-  Transposition job = {.from = static_cast<const float*>(weight.storage()->handle()) +
-                               weight.storage_offset() + panel.channel * weight.stride(0) +
+  Transposition job = {.from = first_of<float>(weight) + panel.channel * weight.stride(0) +
                                channels.begin * weight.stride(1),
                        .from_stride = weight.stride(0),
                        .from_step = weight.stride(1),
@@ -227,7 +228,7 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
   const std::vector<Panel>& panels = packed.panels_;
   const Tensor& weight = layer.weight;
   const bool has_halves = weight.dtype() != DType::kFloat32;
-  if (has_halves) {
+  if (has_halves && !machine.is_paired) {
     packed.weights_in_a_float_ = 2;
     packed.machine_.products.multiply =
         SCONCE_FOR_ACTIVE_ISA(prepared_half_product(weight.dtype()));
@@ -242,20 +243,20 @@ absl::StatusOr<PanelWeights> PanelWeights::pack(const Machine& machine, const La
     packed.scale_ = std::exchange(source.epilogue.scale, {});
   }
   const auto fill = [&](float* to) {
-    run_tasks(pool, std::ssize(panels), [&](int64_t i, int) {
-      machine.is_paired ? pack_pairs(weight, panels[i], to + panels[i].before * packed.depth_)
-                        : pack_whole_panel(machine, source, panels[i], to);
-    });
+    run_tasks(pool, std::ssize(panels),
+              [&](int64_t i, int) { pack_whole_panel(machine, source, panels[i], to); });
     return absl::OkStatus();
   };
   Packing packing = {Packing::Kind::kPanels, machine.isa, floats, machine.is_paired ? 1 : 0};
-  if (layer.may_park_weight && is_large && !machine.is_paired &&
-      bytes == weight.storage()->size() && is_dense(weight)) {
+  const bool is_rounded = machine.is_paired && !has_halves;
+  if (layer.may_park_weight && is_large && !is_rounded && bytes == weight.storage()->size() &&
+      is_dense(weight)) {
     packing.replace = [&](float* to, PackedWeights from) {
       const auto move = [&](void* original) {
         move_into_panels(machine, source, panels, original, to, pool);
       };
-      return weight.storage()->park(make_ref<Unpacker>(weight, panels, std::move(from)), move);
+      return weight.storage()->park(
+          make_ref<Unpacker>(weight, panels, channels_together(machine), std::move(from)), move);
     };
   }
   SCONCE_ASSIGN_OR_RETURN(packed.weights_, packed_weights(source, packing, fill));

@@ -78,7 +78,10 @@ absl::Status check(const Layer& layer) {
   const Tensor& weight = layer.weight;
   const int64_t sizes[] = {layer.out_channels, layer.in_channels / layer.groups, layer.height.taps,
                            layer.width.taps};
-  SCONCE_REQUIRE(weight.defined() && takes_weights_of(weight.dtype()) && !weight.is_sparse() &&
+  const auto takes = [&](DType dtype) {
+    return layer.has_bfloat16_x ? takes_bfloat16_x(dtype, sizes[1]) : takes_weights_of(dtype);
+  };
+  SCONCE_REQUIRE(weight.defined() && takes(weight.dtype()) && !weight.is_sparse() &&
                      weight.device().is_cpu() && !weight.storage()->is_deferred() &&
                      weight.sizes() == Ints(sizes),
                  "this prepared layer's weight must be floats", Ints(sizes), " on the CPU");
@@ -107,6 +110,7 @@ bool needs_transposing(const Layer& layer) {
 Prepared choose(const Machine& machine, absl::Span<const Layer> chain, ThreadPool* pool) {
   const Layer& layer = chain.front();
   if (chain.size() > 1) return prepare_chain(machine, chain, pool);
+  if (layer.has_bfloat16_x) return prepare_paired(machine, layer, pool);
   if (is_depthwise(layer)) return prepare_depthwise(machine, layer, pool);
   if (const int64_t tile = best_winograd_tile(machine, layer, thread_count(pool))) {
     return prepare_winograd(machine, layer, tile, pool);

@@ -54,6 +54,10 @@ struct Layer {
     int64_t batch, height, width, channel;
   } x_strides;
 
+  // x is bfloat16, and not float32. Its channels are then innermost, its other strides are even,
+  // and the layer is neither gated nor chained. See takes_bfloat16_x.
+  bool has_bfloat16_x = false;
+
   // x is first multiplied by a dense [batch, in_channels] gate. Only for layers with one tap and
   // one group.
   bool is_gated = false;
@@ -66,7 +70,7 @@ struct Layer {
 };
 
 struct LayerOperands {
-  const float* x;
+  const float* x;         // Or pairs of bfloat16.
   const float* residual;  // Null if there is none. It may be x, and never overlaps y.
   const float* gate;
   float* y;
@@ -97,6 +101,9 @@ bool takes_weights_of(DType dtype);
 
 // Whether layers that allow bfloat16 should be told so.
 bool has_bfloat16_products();
+
+// Whether this CPU can multiply such a layer's operands as they are, which is twice as fast.
+bool takes_bfloat16_x(DType weight, int64_t group_channels);
 
 // One layer, or a chain whose inner results stay in the cache. It will be run with pools of the
 // size of `pool`. Packed weights are kept with the weight, for layers of any size.

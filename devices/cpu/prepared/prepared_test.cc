@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "sconce/devices/cpu/tested_isas.h"
 #include "sconce/devices/prim/copy.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/float16.h"
 
 namespace sconce::cpu {
 namespace {
@@ -118,6 +120,14 @@ Floats reference(const Layer& layer, const Floats& x, const Floats& gate, const 
   return y;
 }
 
+Floats in_pairs(const Floats& x) {
+  std::vector<uint16_t> halves(x.size());
+  std::ranges::transform(x, halves.begin(), bfloat16_from_float);
+  Floats pairs(x.size() / 2);
+  std::memcpy(pairs.data(), halves.data(), pairs.size() * sizeof(float));
+  return pairs;
+}
+
 Layer::Axis axis(int64_t inputs, int64_t taps = 1, int64_t stride = 1, int64_t dilation = 1,
                  int64_t before = 0, int64_t after = 0) {
   const int64_t outputs = (inputs + before + after - (taps - 1) * dilation - 1) / stride + 1;
@@ -190,13 +200,18 @@ class PreparedTest : public testing::Test {
     }
     const Floats gate = noise(first.batch * first.in_channels);
     const Floats residual = noise(output_count(chain.back()));
+    if (first.has_bfloat16_x) {
+      for (float& value : x) value = float_from_bfloat16(bfloat16_from_float(value));
+    }
     Floats want = x;
     for (const Layer& layer : chain) want = reference(layer, want, gate, residual);
+    if (first.has_bfloat16_x) x = in_pairs(x);
     const Guarded guarded_x(x), guarded_gate(gate), guarded_residual(residual);
     std::string names;
     for (const Isa isa : tested_isas()) {
       set_active_isa(isa);
-      if (!takes_weights_of(first.weight.dtype())) continue;
+      if (first.has_bfloat16_x ? !has_bfloat16_products() : !takes_weights_of(first.weight.dtype()))
+        continue;
       ThreadPool* pools[] = {nullptr, &two_, &three_};
       ThreadPool* pool = pools[up_to(3) - 1];
       const auto prepared = prepare_layers(chain, pool);
@@ -258,6 +273,29 @@ TEST_F(PreparedTest, WeightsOf16Bits) {
         *prim::to_dtype(context, layer.weight, i % 2 == 0 ? DType::kFloat16 : DType::kBFloat16);
     expect_reference({in_any_layout(layer)});
   }
+}
+
+TEST_F(PreparedTest, PairsOfBfloat16) {
+  const auto any_axis = [&](int64_t most) {
+    return axis(up_to(most), up_to(3), up_to(2), up_to(2), up_to(3) - 1, up_to(3) - 1);
+  };
+  const auto expect_in_pairs = [&](Layer layer) {
+    Context context;
+    layer.weight = *prim::to_dtype(context, layer.weight, DType::kBFloat16);
+    layer.has_bfloat16_x = true;
+    expect_reference({layer});
+  };
+  for (int i = 0; i < 100; ++i) {
+    const int64_t groups = pick({1, 1, 2, 5});
+    Layer layer = layer_of(up_to(2), groups * 2 * pick({1, up_to(40)}),
+                           groups * pick({1, up_to(70)}), groups, any_axis(12), any_axis(20));
+    const int64_t pixel = layer.in_channels + pick({0, 0, 6});
+    const int64_t line = layer.width.inputs * pixel + pick({0, 0, 2});
+    layer.x_strides = {layer.height.inputs * line, line, pixel, 1};
+    expect_in_pairs(layer);
+  }
+  expect_in_pairs(layer_of(1, 3002, 300, 1, axis(1), axis(1)));
+  expect_in_pairs(layer_of(1, 4200, 70, 1, axis(1), axis(50)));
 }
 
 TEST_F(PreparedTest, GatedLayers) {

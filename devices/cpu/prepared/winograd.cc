@@ -248,7 +248,7 @@ int64_t threads_for(const Machine& machine, const Layer& layer, int64_t pool_siz
 int64_t best_winograd_tile(const Machine& machine, const Layer& layer, int64_t pool_size) {
   const auto suits = [](const Layer::Axis& axis) { return axis.taps == kTaps && axis.stride == 1; };
   if (!layer.allows_winograd || !suits(layer.height) || !suits(layer.width) || layer.groups != 1 ||
-      layer.x_strides.channel != 1 || layer.in_channels < kLineFloats) {
+      layer.x_strides.channel != 1 || layer.has_bfloat16_x || layer.in_channels < kLineFloats) {
     return 0;
   }
   // The transformed weights are float32, and would undo what a model saves by having 16 bits.
