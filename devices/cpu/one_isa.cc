@@ -44,6 +44,7 @@
   SCONCE_OMIT(StepFunction vector_idiom(DType, Idiom)) \
   SCONCE_OMIT(StepFunction vector_power(DType, double)) \
   SCONCE_OMIT(ShortProduct short_product(DType)) \
+  SCONCE_OMIT(void add_bytes(const ByteSum&, const uint8_t*, const uint8_t*, uint8_t*, int64_t)) \
   SCONCE_OMIT(ShortSums short_sums(DType)) \
   SCONCE_OMIT(RunCast run_cast(DType, DType)) \
   SCONCE_OMIT(void transpose_tile(size_t, const Tile&, const Tile&, TileSize)) \

@@ -11,7 +11,9 @@
 #include "sconce/devices/cpu/elementwise/tile_loop.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 #include "sconce/devices/cpu/kernels.h"
+#include "sconce/devices/prim/strides.h"
 #include "sconce/devices/status.h"
+#include "sconce/devices/support/interruption.h"
 
 namespace sconce::cpu {
 namespace {
@@ -261,11 +263,38 @@ bool run_single_step(const Elementwise& program, Tensors inputs, const Tensor& o
   return function(call);
 }
 
+// A quantized network's residual connection. Step by step, it would cost a third as much as the
+// layers. Returns false for anything else.
+bool run_byte_sum(ThreadPool* threads, const Elementwise& program, Tensors inputs,
+                  const Tensor& output) {
+  if (output.dtype() != DType::kUInt8 || inputs.size() != 2 || !is_dense(output)) return false;
+  for (const Tensor& input : inputs) {
+    if (input.dtype() != DType::kUInt8 || input.sizes() != output.sizes()) return false;
+    for (int64_t d = 0; d < output.dim(); ++d) {
+      if (output.size(d) > 1 && input.stride(d) != output.stride(d)) return false;
+    }
+  }
+  const std::optional<ByteSum> sum = find_byte_sum(program);
+  if (!sum) return false;
+  const auto* a = inputs[0].data<const uint8_t>();
+  const auto* b = inputs[1].data<const uint8_t>();
+  auto* to = output.data<uint8_t>();
+  const auto add = [&](int64_t begin, int64_t end) {
+    SCONCE_FOR_ACTIVE_ISA(add_bytes(*sum, a + begin, b + begin, to + begin, end - begin));
+  };
+  parallel_for(threads, output.numel(), kGrain,
+               [&](int64_t begin, int64_t end) { until_interrupted(begin, end, kGrain, add); });
+  return true;
+}
+
 }  // namespace
 
 absl::Status run_elementwise(Context& context, const Launch& launch) {
   const Elementwise& program = *launch.as<Elementwise>();
-  if (run_single_step(program, launch.inputs, launch.outputs[0])) return absl::OkStatus();
+  if (run_single_step(program, launch.inputs, launch.outputs[0]) ||
+      run_byte_sum(context.threads, program, launch.inputs, launch.outputs[0])) {
+    return absl::OkStatus();
+  }
   return Interpreter(program, launch.inputs, launch.outputs[0]).run(context.threads);
 }
 

@@ -245,6 +245,29 @@ TEST_P(ElementwiseTest, IdiomsGiveWhatTheirStepsDo) {
   }
 }
 
+// Halves abound with these scales, so a sum that rounded otherwise would show.
+TEST_P(ElementwiseTest, SumsOfQuantizedBytesGiveWhatTheirStepsDo) {
+  const auto formula = [](const Tensor& a, const Tensor& b, double lowest) {
+    const Expr sum = (Expr(a) - 3.0) * 0.07 + (Expr(b) - 128.0) * 0.11;
+    return clamp(apply(kRound, sum * (1 / 0.06)) + 60.0, lowest, 255.0);
+  };
+  const auto as_floats = [&](const Tensor& x) {
+    return *prim::to_dtype(context_, x, DType::kFloat32);
+  };
+  for (const int64_t count : {1, 15, 16, 17, 200'003}) {
+    for (const double lowest : {0, 60}) {
+      std::vector<uint8_t> first(count), second(count);
+      for (int64_t i = 0; i < count; ++i) first[i] = i * 37, second[i] = random_();
+      const Tensor a = *Tensor::from_vector(first, {count});
+      const Tensor b = *Tensor::from_vector(second, {count});
+      const Tensor want = *prim::evaluate(context_, formula(as_floats(a), as_floats(b), lowest));
+      const Expr bytes = formula(a, b, lowest).computed_in(DType::kFloat32).to(DType::kUInt8);
+      ASSERT_TRUE(prim::evaluate_into(context_, bytes, a).ok());
+      EXPECT_EQ(*as_floats(a).to_vector<float>(), *want.to_vector<float>());
+    }
+  }
+}
+
 // Around the widths of vectors, of a cast's blocks and pieces, of tiles and of a thread's share.
 constexpr std::pair<int64_t, int64_t> kSizes[] = {
     {1, 1},   {1, 7},  {3, 8},   {2, 15},  {4, 16},  {5, 17},   {33, 3},   {400, 5},  {70, 12},

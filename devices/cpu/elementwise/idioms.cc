@@ -1,5 +1,7 @@
 #include "sconce/devices/cpu/elementwise/idioms.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -37,6 +39,11 @@ constexpr Term kSoftplusGradient[] = {kWhere,    kGreater, 'a',      'b', 'c',
                                       kMultiply, 'c',      kSigmoid, 'a'};
 constexpr Term kNanToZero[] = {kWhere, kEqual, 'a', 'a', kClamp, 'a', 'B', 'C', 0.0};
 constexpr Term kLerp[] = {kAdd, 'a', kMultiply, kAdd, kNegate, 'a', 'b', 'c'};
+// clang-format off
+constexpr Term kByteSum[] = {
+    kClamp, kAdd, kRound, kMultiply, kAdd, kMultiply, kSubtract, 'a', 'C', 'D',
+                                           kMultiply, kSubtract, 'b', 'E', 'F', 'G', 'H', 'I', 'J'};
+// clang-format on
 
 constexpr std::pair<Idiom, const Term*> kSpellings[] = {
     {Idiom::kHardSigmoid, kHardSigmoid}, {Idiom::kHardSwish, kHardSwish},
@@ -45,15 +52,22 @@ constexpr std::pair<Idiom, const Term*> kSpellings[] = {
 
 class Matcher {
  public:
-  Matcher(const Elementwise& program, Idiom idiom, const Term* spelling)
-      : program_(program), next_(spelling), found_{idiom, {kUnbound, kUnbound, kUnbound}} {}
-
-  std::optional<FoundIdiom> match_ending_in(int last) {
-    if (!matches(Elementwise::kFirstStep + last)) return std::nullopt;
-    found_.inner_steps[last] = false;
-    for (uint8_t& slot : found_.operands) slot = slot == kUnbound ? found_.operands[0] : slot;
-    return found_;
+  Matcher(const Elementwise& program, const Term* spelling) : program_(program), next_(spelling) {
+    slots_.fill(kUnbound);
   }
+
+  bool matches_ending_in(int last) {
+    if (!matches(Elementwise::kFirstStep + last)) return false;
+    inner_steps_[last] = false;
+    return true;
+  }
+
+  // For a letter that the spelling lacks, it is that of the first.
+  uint8_t slot_of(char name) const {
+    const uint8_t slot = slots_[Term(name).operand];
+    return slot == kUnbound ? slots_[0] : slot;
+  }
+  StepSet inner_steps() const { return inner_steps_; }
 
  private:
   static constexpr uint8_t kUnbound = UINT8_MAX;
@@ -66,12 +80,12 @@ class Matcher {
         constant >= 0 && step < 0 ? program_.constants[constant].to_double() : NAN;
     if (term.kind == Term::Kind::kNumber) return number == term.number && !std::signbit(number);
     if (term.kind != Term::Kind::kStep) {
-      uint8_t& bound = found_.operands[term.operand];
+      uint8_t& bound = slots_[term.operand];
       if (bound == kUnbound) bound = slot;
       return bound == slot && (term.kind == Term::Kind::kOperand || !std::isnan(number));
     }
     if (step < 0 || program_.steps[step].opcode != term.opcode) return false;
-    found_.inner_steps[step] = true;
+    inner_steps_[step] = true;
     for (int k = 0; k < traits_of(term.opcode).arity; ++k) {
       if (!matches(program_.steps[step].operands[k])) return false;
     }
@@ -80,7 +94,8 @@ class Matcher {
 
   const Elementwise& program_;
   const Term* next_;
-  FoundIdiom found_;
+  std::array<uint8_t, 'z' - 'a' + 1> slots_;
+  StepSet inner_steps_;
 };
 
 }  // namespace
@@ -88,10 +103,36 @@ class Matcher {
 std::optional<FoundIdiom> find_idiom(const Elementwise& program, int last, StepSet available) {
   for (const auto& [idiom, spelling] : kSpellings) {
     if (spelling->opcode != program.steps[last].opcode) continue;
-    const std::optional<FoundIdiom> found = Matcher(program, idiom, spelling).match_ending_in(last);
-    if (found && (found->inner_steps & ~available).none()) return found;
+    Matcher matcher(program, spelling);
+    if (!matcher.matches_ending_in(last) || (matcher.inner_steps() & ~available).any()) continue;
+    return FoundIdiom{idiom,
+                      {matcher.slot_of('a'), matcher.slot_of('b'), matcher.slot_of('c')},
+                      matcher.inner_steps()};
   }
   return std::nullopt;
+}
+
+std::optional<ByteSum> find_byte_sum(const Elementwise& program) {
+  constexpr float kLargest = 1e12F;  // A product of three such numbers is finite.
+  Matcher matcher(program, kByteSum);
+  if (program.dtype != DType::kFloat32 || !matcher.matches_ending_in(program.step_count - 1) ||
+      matcher.slot_of('a') != 0 || matcher.slot_of('b') != 1) {
+    return std::nullopt;
+  }
+  bool may_overflow = false;
+  const auto number = [&](char name) {
+    const Scalar& constant = program.constants[matcher.slot_of(name) - Elementwise::kFirstConstant];
+    const auto value = static_cast<float>(constant.to_double());
+    may_overflow |= std::abs(value) > kLargest;
+    return value;
+  };
+  const ByteSum sum = {{{number('C'), number('D')}, {number('E'), number('F')}},
+                       number('G'),
+                       number('H'),
+                       number('I'),
+                       number('J')};
+  const bool fits = 0 <= sum.lowest && sum.lowest <= sum.highest && sum.highest <= UINT8_MAX;
+  return fits && !may_overflow ? std::optional(sum) : std::nullopt;
 }
 
 }  // namespace sconce::cpu

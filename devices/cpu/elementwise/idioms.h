@@ -22,6 +22,9 @@ struct FoundIdiom {
 // The idiom that ends in step `last`, if its inner steps are all `available`.
 std::optional<FoundIdiom> find_idiom(const prim::Elementwise& program, int last, StepSet available);
 
+// If the whole program is such a sum of its first two inputs, whatever their dtypes.
+std::optional<ByteSum> find_byte_sum(const prim::Elementwise& program);
+
 }  // namespace sconce::cpu
 
 #endif  // SCONCE_DEVICES_CPU_ELEMENTWISE_IDIOMS_H_

@@ -42,6 +42,17 @@ SCONCE_DECLARE_FOR_EACH_ISA(StepFunction double_idiom_step(Idiom idiom))
 using ShortProduct = void (*)(Tile result, Tile a, Tile b, TileSize size);
 SCONCE_DECLARE_FOR_EACH_ISA(ShortProduct short_product(DType dtype))  // It may give null.
 
+// clamp(round((value(a) + value(b)) * factor) + zero_point, lowest, highest) in float32, where a
+// byte's value is (byte - zero_point) * scale. No step overflows, and the result fits a byte.
+struct ByteSum {
+  struct Term {
+    float zero_point, scale;
+  } terms[2];
+  float factor, zero_point, lowest, highest;
+};
+SCONCE_DECLARE_FOR_EACH_ISA(void add_bytes(const ByteSum& sum, const uint8_t* a, const uint8_t* b,
+                                           uint8_t* to, int64_t count))
+
 // Casts `count` neighbouring elements.
 using RunCast = void (*)(const void* from, void* to, int64_t count);
 

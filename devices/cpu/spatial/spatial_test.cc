@@ -4,6 +4,7 @@
 
 #include "gtest/gtest.h"
 #include "sconce/devices/cpu/reduce/kernel_checks.h"
+#include "sconce/devices/prim/copy.h"
 #include "sconce/devices/prim/pool.h"
 #include "sconce/devices/prim/resample.h"
 #include "sconce/devices/status.h"
@@ -87,6 +88,25 @@ TEST(PoolTest, SlidingWindowsMatchTheirDefinition) {
       for (const Pool::Kind kind : {Pool::Kind::kMax, Pool::Kind::kAverage}) {
         const Pool pool = {.kind = kind, .axes = {axis, axis}};
         expect_pooled(x, pool, *prim::pooled_sizes(x, pool, true), taps);
+      }
+    }
+  }
+}
+
+TEST(PoolTest, MaximaOfBytesAreThoseOfFloats) {
+  constexpr Pool::Axis kAxes[] = {{2, 2}, {3, 2, 1}, {5, 1, 2}, {6, 1, 3}, {2, 5}, {2, 1, 1, 3}};
+  Context context;
+  for (const Shape& shape : {Shape{2, 16, 6, 7}, Shape{1, 17, 5, 9}, Shape{3, 48, 41, 50}}) {
+    const Tensor x = noise(shape, 1);
+    for (float& value : absl::MakeSpan(x.data<float>(), x.numel())) value = std::floor(value * 127);
+    const Tensor bytes = with_channels_last(*prim::to_dtype(context, x, DType::kUInt8));
+    for (const Pool::Axis& down : kAxes) {
+      for (const Pool::Axis& across : kAxes) {
+        SCOPED_TRACE(concat(shape, " kernel ", down.kernel, " by ", across.kernel));
+        const Pool pool = {.axes = {down, across}};
+        const Shape sizes = *prim::pooled_sizes(x, pool, true);
+        expect_everywhere([&](Context& c) { return prim::pool(c, bytes, pool, sizes); },
+                          numbers_of(*prim::pool(context, x, pool, sizes)), 0);
       }
     }
   }
