@@ -1,4 +1,4 @@
-"""Writes model.pt, which holds every kind of packed parameters. Needs PyTorch 2.10."""
+"""Writes model.pt, with every kind of packed parameters, and large.pt. Needs PyTorch 2.10."""
 
 import sys
 from pathlib import Path
@@ -32,6 +32,19 @@ class Model(nn.Module):
         return self.half_head(self.head(self.lstm(steps)[0]))
 
 
+class Large(nn.Module):
+    """The same, with a weight large enough to be parked."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.head = nn.Linear(520, 505)
+        self.register_buffer("example", torch.rand(1, 520))
+        self.register_buffer("answer", torch.empty(0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(x)
+
+
 def main() -> None:
     torch.manual_seed(0)
     torch.backends.quantized.engine = "fbgemm"
@@ -48,6 +61,10 @@ def main() -> None:
     quantization.quantize_dynamic(model, kinds, inplace=True)
     model.answer = model(model.example)
     save_clean(torch.jit.script(model), HERE / "model.pt")
+
+    large = quantization.quantize_dynamic(Large().eval())
+    large.answer = large(large.example)
+    save_clean(torch.jit.script(large), HERE / "large.pt")
 
 
 if __name__ == "__main__":

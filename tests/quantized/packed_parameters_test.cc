@@ -48,6 +48,20 @@ TEST(PackedParameters, MoveWithTheModule) {
   }
 }
 
+TEST(PackedParameters, StandInForLargeOriginals) {
+  OpaqueBackend::install("other");
+  Module module = must(jit_load("tests/quantized/large.pt"));
+  expect_answer(module);
+  const Value head = must(module.attribute("head._packed_params._packed_params"));
+  EXPECT_TRUE(head.as_object()->slots[0].items()[0].as_tensor().storage()->is_parked());
+  for (const char* name : {"cpu", "other:0"}) {
+    ASSERT_TRUE(succeeds(module.to(name)));
+    std::stringstream file;
+    ASSERT_TRUE(succeeds(module.save(file)));
+    expect_answer(must(jit_load(file, "cpu")));
+  }
+}
+
 TEST(PackedParameters, AreSavedAsTheirStates) {
   std::stringstream file;
   ASSERT_TRUE(succeeds(load().save(file)));

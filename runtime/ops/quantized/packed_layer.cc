@@ -7,6 +7,7 @@
 #include "sconce/devices/prim/view.h"
 #include "sconce/ir/containers.h"
 #include "sconce/runtime/ops/quantized/block_sparse.h"
+#include "sconce/runtime/ops/quantized/parked_weights.h"
 #include "sconce/runtime/ops/quantized/prepare.h"
 
 namespace sconce::ops {
@@ -124,7 +125,7 @@ absl::StatusOr<prim::PackedWeights> pack(Context& context, const PackedLayer& la
   return prim::pack_weights(context, weights);
 }
 
-absl::Status prepare(Context& context, ir::Object& object) {
+absl::StatusOr<PackedLayer> prepare(Context& context, ir::Object& object) {
   SCONCE_ASSIGN_OR_RETURN(PackedLayer layer, read_state(object));
   if (layer.is_float16() && layer.rank == 0) {
     SCONCE_ASSIGN_OR_RETURN(layer.weight, round_to_float16(context, layer.weight));
@@ -134,7 +135,7 @@ absl::Status prepare(Context& context, ir::Object& object) {
   }
   const auto& [values, sums, zero_points, scales, bias] = layer.packed;
   add_packed_slot(object, Value::tuple({values, sums, zero_points, scales, bias}));
-  return absl::OkStatus();
+  return layer;
 }
 
 absl::StatusOr<Tensor> run_integers(Context& context, const PackedLayer& layer, const Tensor& x,
@@ -180,7 +181,11 @@ absl::StatusOr<Tensor> run_quantized(Context& context, const PackedLayer& layer,
 absl::Status prepare_quantized_layer(Context& context, ir::Object& object) {
   if (object.slots.size() != 1) return absl::OkStatus();
   if (object.type->name == SCONCE_PACKED_SPARSE) return prepare_block_sparse(context, object);
-  return is_layer(object) ? prepare(context, object) : absl::OkStatus();
+  if (!is_layer(object)) return absl::OkStatus();
+  SCONCE_ASSIGN_OR_RETURN(const PackedLayer layer, prepare(context, object));
+  if (layer.weight.dtype() == DType::kQInt8 && !layer.transposed)
+    park_behind_packed(layer.weight, layer.groups, layer.packed);
+  return absl::OkStatus();
 }
 
 void add_packed_slot(ir::Object& object, Value packed) {
@@ -210,7 +215,7 @@ absl::StatusOr<Value> pack_layer(Context& context, const PackedLayer& layer) {
                                      : layer.rank == 2 ? SCONCE_PACKED_CONV2D
                                                        : SCONCE_PACKED_CONV3D,
                                      write_state(layer));
-  SCONCE_RETURN_IF_ERROR(prepare(context, *object.as_object()));
+  SCONCE_RETURN_IF_ERROR(prepare(context, *object.as_object()).status());
   return object;
 }
 
