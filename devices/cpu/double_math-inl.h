@@ -103,16 +103,26 @@ HWY_INLINE Doubles double_tanh(Doubles x) {
   return hn::CopySign(t / (t + wide(2)), x);
 }
 
+struct FloatingParts {
+  Doubles exponent;
+  Doubles mantissa;  // Within a factor of the root of 2 from 1.
+};
+
+// Of a normal, positive number.
+HWY_INLINE FloatingParts exponent_and_mantissa(Doubles x) {
+  const auto root_half = bits_of(wide(0.7071067811865476));
+  const auto bits = bits_of(x) - root_half + bits_of(wide(1));
+  return {from_bits(hn::Or(hn::ShiftRight<52>(bits), bits_of(wide(0x1p52)))) - wide(0x1p52 + 1023),
+          from_bits(hn::And(bits, word((uint64_t{1} << 52) - 1)) + root_half)};
+}
+
 // It follows scaled_log of float32. The first parameter sets the length of the series.
 template <int kDegree = 21, bool kToBaseTwo = false>
 HWY_INLINE Doubles double_log(Doubles x) {
   const auto is_subnormal = x < wide(0x1p-1022);
-  const Doubles normal = hn::IfThenElse(is_subnormal, x * wide(0x1p54), x);
-  const auto root_half = bits_of(wide(0.7071067811865476));
-  const auto bits = bits_of(normal) - root_half + bits_of(wide(1));
-  const Doubles m = from_bits(hn::And(bits, word((uint64_t{1} << 52) - 1)) + root_half);
-  const Doubles n = from_bits(hn::Or(hn::ShiftRight<52>(bits), bits_of(wide(0x1p52)))) -
-                    hn::IfThenElse(is_subnormal, wide(0x1p52 + 1023 + 54), wide(0x1p52 + 1023));
+  const auto [exponent, m] =
+      exponent_and_mantissa(hn::IfThenElse(is_subnormal, x * wide(0x1p54), x));
+  const Doubles n = exponent - hn::IfThenElseZero(is_subnormal, wide(54));
   const Doubles f = m - wide(1);
   const Doubles s = f / (m + wide(1));
   const Doubles tail = s * s * atanh_series<3, kDegree>(s * s);

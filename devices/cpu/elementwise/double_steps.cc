@@ -1,6 +1,7 @@
 // The functions of float64 that run on whole vectors. scalar_steps.cc has them all too, so a
 // selective build can leave these out.
 #include "sconce/devices/cpu/elementwise/double_functions-inl.h"
+#include "sconce/devices/cpu/elementwise/double_power-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_idioms-inl.h"
 #include "sconce/devices/cpu/elementwise/vector_kernels.h"
 
@@ -12,6 +13,7 @@ StepFunction double_function_step(prim::Opcode opcode) {
   using enum prim::Opcode;
   if constexpr (HWY_TARGET == HWY_SCALAR) return nullptr;
   switch (opcode) {
+    case kPow: return kBinary<double, double_pow>;
     case kExp: return kUnary<double, double_exp>;
     case kExpm1: return kUnary<double, double_expm1>;
     case kLog: return kUnary<double, double_log<>>;

@@ -198,6 +198,29 @@ TEST_P(ElementwiseTest, PowersOfTenAndTheirLogarithmsAreExact) {
   }
 }
 
+// Long runs, since one rare operand sends its whole vector to the library.
+TEST_P(ElementwiseTest, Float64PowersAreAccurateAtEverySize) {
+  std::vector<double> a;
+  std::vector<double> b;
+  std::uniform_real_distribution<double> any(-1, 1);
+  for (const auto& [octaves, largest] : {std::pair(1e-9, 256), {0.6, 256}, {4, 250}, {1000, 1}}) {
+    for (int i = 0; i < 50'000; ++i) {
+      const double size = i % 97 == 0 ? 0 : std::exp2(any(random_) * octaves);
+      const double exponent = size == 0 ? i % 8 + 1 : any(random_) * largest;
+      a.push_back(i % 3 == 0 ? -size : size);
+      b.push_back(i % 3 == 0 ? std::round(exponent) : exponent);
+    }
+  }
+  const Tensor powers =
+      *prim::evaluate(context_, prim::pow(Tensor::from_blob(a.data(), {std::ssize(a)}),
+                                          Tensor::from_blob(b.data(), {std::ssize(b)})));
+  for (size_t i = 0; i < a.size(); ++i) {
+    ASSERT_TRUE(
+        is_near(powers.data<double>()[i], std::pow(Wide{a[i]}, Wide{b[i]}), {kPow, nullptr, 0.55}))
+        << a[i] << " to the " << b[i];
+  }
+}
+
 // Evaluating a part by itself breaks the idiom up.
 TEST_P(ElementwiseTest, IdiomsGiveWhatTheirStepsDo) {
   using Formula = Expr (*)(const Expr& a, const Expr& b, const std::function<Expr(Expr)>& part);

@@ -35,12 +35,16 @@ StepFunction power_step(double exponent) {
 }
 
 // Traces pass exponents as tensors, so only the step can tell.
-bool float32_power(const StepCall& call) {
+template <typename T>
+bool power(const StepCall& call, StepFunction general) {
   const Tile& exponent = call.operands[1];
   const StepFunction plain =
-      is_one_number<float>(exponent) ? power_step<float>(*exponent.row<float>(0)) : nullptr;
-  return (plain != nullptr ? plain : kBinary<float, vector_pow>)(call);
+      is_one_number<T>(exponent) ? power_step<T>(*exponent.row<T>(0)) : nullptr;
+  return (plain != nullptr ? plain : general)(call);
 }
+
+bool float32_power(const StepCall& call) { return power<float>(call, kBinary<float, vector_pow>); }
+bool float64_power(const StepCall& call) { return power<double>(call, double_function_step(kPow)); }
 
 // The first result is rounded as it would be in memory: the compiler must not fuse the two.
 template <typename T, auto kFirst, auto kSecond>
@@ -148,7 +152,9 @@ StepFunction float32_step(Opcode opcode) {
 
 StepFunction float64_step(Opcode opcode) {
   const StepFunction arithmetic = floating_step<double>(opcode);
-  return arithmetic != nullptr ? arithmetic : double_function_step(opcode);
+  if (arithmetic != nullptr) return arithmetic;
+  const StepFunction function = double_function_step(opcode);
+  return opcode == kPow && function != nullptr ? float64_power : function;
 }
 
 template <typename T, typename A = Arithmetic<T>>
