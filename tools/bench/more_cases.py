@@ -1,4 +1,4 @@
-"""Writes further cases for peers: larger batches, int8, bfloat16, and models that nothing was tuned on.
+"""Writes further cases for peers: larger batches, int8, bfloat16, and models never tuned on.
 
 Usage: more_cases.py OUT [NAME...]        NAME is a group, a case, or "group/case"
 """
